@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+# What the lab builds, and from what.
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/branchsnap
+override CACHE := $(abspath $(CACHE))
+export CACHE
+
+ALL_CPUS := skylake arch-lbr zen4 power9 power10 none
+CPUS := $(or $(CPU),$(ALL_CPUS))
+ONE_CPU := $(or $(firstword $(CPU)),skylake)
+STOCK_FLAG := $(if $(STOCK),--stock)
+
+ifneq ($(filter-out $(ALL_CPUS),$(CPUS)),)
+$(error There is no CPU '$(CPU)'. Choose from: $(ALL_CPUS))
+endif
+ifeq ($(filter run,$(MAKECMDGOALS))$(if $(CMD),-with-command),run)
+$(error Give the command to run: make run CMD='uname -a')
+endif
+
+# The targets that build the guests for some CPUs.
+guests = $(sort $(foreach cpu,$1,guest-$(if $(filter power%,$(cpu)),ppc64le,x86)$(if $(STOCK),-stock)))
+
+# $(call stamp,DIRECTORY,FILES,STAMPS): its name is a hash of what DIRECTORY is made from.
+stamp = $(CACHE)/$1/.done-$(shell { cat $2; echo $(notdir $3); } | sha256sum | cut -c1-16)
+
+TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/packages)
+DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
+BASE := $(call stamp,base,lab/setup/base,$(DOWNLOADS))
+QEMU := $(call stamp,qemu,lab/setup/qemu $(sort $(wildcard lab/qemu/*/*)),$(TOOLCHAIN) $(DOWNLOADS))
+PPC64LE_ROOT := $(call stamp,ppc64le-root,lab/setup/ppc64le-root,$(TOOLCHAIN) $(DOWNLOADS))
+# kbuild tracks the rest of a kernel's inputs: its sources and its configuration.
+CHECKOUT := $(call stamp,kernels/%,lab/kernel/checkout,$(TOOLCHAIN) $(BASE))
+
+.PHONY: host
+host:
+	@lab/setup/host
+
+$(TOOLCHAIN): | host
+	@lab/setup/once $@ 'Installing the toolchain (2 minutes)' lab/setup/toolchain $(@D)
+
+$(DOWNLOADS): | $(TOOLCHAIN)
+	@lab/setup/once $@ 'Fetching sources' lab/enter lab/setup/downloads /cache/downloads
+
+$(BASE): | $(DOWNLOADS)
+	@lab/setup/once $@ 'Unpacking Linux (1 minute)' lab/enter lab/setup/base /cache/base
+
+$(QEMU): | $(DOWNLOADS)
+	@lab/setup/once $@ 'Building QEMU (4 minutes)' lab/enter lab/setup/qemu /cache/qemu
+
+$(PPC64LE_ROOT): | $(DOWNLOADS)
+	@lab/setup/once $@ 'Building ppc64le libraries (1 minute)' \
+		lab/enter lab/setup/ppc64le-root /cache/ppc64le-root
+
+.PRECIOUS: $(CHECKOUT)
+$(CHECKOUT): | $(BASE)
+	@lab/setup/once $@ 'Checking out the $* kernel' lab/kernel/checkout $(@D)
+
+KERNELS := x86 x86-stock x86-lean-stock ppc64le ppc64le-stock
+.PHONY: $(KERNELS:%=guest-%) tree.diff
+
+guest-ppc64le guest-ppc64le-stock: $(PPC64LE_ROOT)
+$(KERNELS:%=guest-%): guest-%: $(TOOLCHAIN) $(QEMU) $(CHECKOUT) $(if $(TREE),tree.diff,export)
+	@lab/kernel/update $* $(if $(TREE),build/tree.diff,build/series/*.patch)
+
+tree.diff:
+	@git -C build/linux diff --no-ext-diff --no-color --src-prefix=a/ --dst-prefix=b/ base >build/$@

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Sourced by the lab's scripts.
+set -euo pipefail
+shopt -s inherit_errexit
+
+# shellcheck disable=SC2034 # for the scripts that source this
+repo=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+
+die() {
+	printf '%s\n' "$@" >&2
+	exit 1
+}
+
+# logged LOG WHAT COMMAND...: say WHAT, and show the end of the log only on failure.
+logged() {
+	local log=$1 what=$2
+	shift 2
+
+	echo "  $what" >&2
+	mkdir -p "$(dirname "$log")"
+	"$@" >"$log" 2>&1 && return
+	tail -n 30 "$log" >&2
+	die "Failed: $what" "The whole log is $log"
+}
+
+# Set kbuild (make arguments), cross (tool prefix) and image for a kernel's name.
+# shellcheck disable=SC2034
+select_kernel() {
+	case $1 in
+	x86*)
+		cross=
+		kbuild=(ARCH=x86)
+		image=arch/x86/boot/bzImage
+		;;
+	ppc64le*)
+		cross=powerpc64le-linux-gnu-
+		# GNU objdump takes minutes over the ftrace stubs of every link.
+		kbuild=(ARCH=powerpc "CROSS_COMPILE=$cross" OBJDUMP=llvm-objdump)
+		image=vmlinux
+		;;
+	esac
+}

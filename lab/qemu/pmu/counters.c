@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Cycle and instruction counters, and the PMI.
+ *
+ * An instruction takes one cycle; no other event counts.  An overflow is noticed
+ * when a translation block starts and the PMI is taken when that block ends, so
+ * PMIs skid as they do on hardware, and can arrive after the counters were stopped.
+ */
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "model.h"
+#include "hw/i386/apic.h"
+
+#define SELECT_USER		BIT_ULL(16)
+#define SELECT_KERNEL		BIT_ULL(17)
+#define SELECT_PMI		BIT_ULL(20)
+#define SELECT_ENABLE		BIT_ULL(22)
+#define EVENT_INSTRUCTIONS	0xc0
+
+#define FIXED_KERNEL		BIT(0)
+#define FIXED_USER		BIT(1)
+#define FIXED_PMI		BIT(3)
+#define FIXED_SLOTS		3	/* the first that counts neither of our events */
+
+struct counter {
+	uint64_t *value;
+	bool counts_in[LAB_RINGS];
+	bool pmi;
+};
+
+/* Describe the counter behind @bit of the global registers; false if it stands still. */
+static bool running_counter(struct lab_pmu *pmu, int bit, struct counter *c)
+{
+	uint64_t ctl, event;
+
+	if (pmu->status & STATUS_PMC_FROZEN)
+		return false;
+
+	if (bit >= FIRST_FIXED) {
+		bit -= FIRST_FIXED;
+		ctl = pmu->fixed_ctrl >> 4 * bit;
+		*c = (struct counter) {
+			&pmu->fixed[bit], { ctl & FIXED_KERNEL, ctl & FIXED_USER }, ctl & FIXED_PMI
+		};
+		return bit < FIXED_SLOTS;
+	}
+
+	ctl = pmu->select[bit];
+	event = ctl & pmu->model->event_mask;
+	*c = (struct counter) {
+		&pmu->general[bit], { ctl & SELECT_KERNEL, ctl & SELECT_USER }, ctl & SELECT_PMI
+	};
+	return (ctl & SELECT_ENABLE) &&
+	       (event == EVENT_INSTRUCTIONS || event == pmu->model->cycles_event);
+}
+
+static void raise_pmi(CPUX86State *env)
+{
+	struct lab_pmu *pmu = &env->lab_pmu;
+	CPUState *cs = env_cpu(env);
+	bool can_do_io = cs->neg.can_do_io;
+
+	if (pmu->debugctl & DEBUGCTL_FREEZE_LBR)
+		pmu->status |= STATUS_LBR_FROZEN;
+	if (pmu->debugctl & DEBUGCTL_FREEZE_PMC)
+		pmu->status |= STATUS_PMC_FROZEN;
+
+	/* -icount wants interrupts raised at the end of a block; ours may wait for it. */
+	BQL_LOCK_GUARD();
+	cs->neg.can_do_io = true;
+	apic_deliver_pmi(env_archcpu(env)->apic_state, pmu->model->pmi_masks_lvt);
+	cs->neg.can_do_io = can_do_io;
+}
+
+/* Add what has retired since the last call to the running counters. */
+void lab_counters_advance(CPUX86State *env)
+{
+	struct lab_pmu *pmu = &env->lab_pmu;
+	struct counter c;
+	bool pmi = false;
+
+	for (uint64_t bits = pmu->global_ctrl; bits; bits &= bits - 1) {
+		if (!running_counter(pmu, ctz64(bits), &c))
+			continue;
+
+		for (int ring = 0; ring < LAB_RINGS; ring++)
+			if (c.counts_in[ring])
+				*c.value += pmu->retired[ring] - pmu->counted[ring];
+		if (*c.value > COUNTER_MASK) {
+			*c.value &= COUNTER_MASK;
+			pmu->status |= BIT_ULL(ctz64(bits));
+			pmi |= c.pmi;
+		}
+	}
+	memcpy(pmu->counted, pmu->retired, sizeof(pmu->counted));
+	if (pmi)
+		raise_pmi(env);
+}
+
+/* Ask to be called no later than the next overflow. */
+void lab_counters_set_deadline(struct lab_pmu *pmu)
+{
+	uint64_t room = COUNTER_MASK;
+	struct counter c;
+
+	for (uint64_t bits = pmu->global_ctrl; bits; bits &= bits - 1)
+		if (running_counter(pmu, ctz64(bits), &c))
+			room = MIN(room, COUNTER_MASK - *c.value);
+
+	/* Either ring may use half of the room before the other is looked at. */
+	for (int ring = 0; ring < LAB_RINGS; ring++)
+		pmu->deadline[ring] = pmu->retired[ring] + room / 2 + 1;
+}

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Sourced by the scripts that move the series between the repository and a kernel tree.
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+# shellcheck disable=SC2034
+tree=$repo/build/linux
+# In a stored patch, this line stands for the repository's MAINTAINERS file.
+# shellcheck disable=SC2034
+entry_marker='@MAINTAINERS@'
+
+patch_names() {
+	grep -v '^\(#\|$\)' "$repo/patches/series" || true
+}
+
+# The files of ours that stored patches bring into the kernel, by their paths there.
+added_by() {
+	awk 'FNR == 1 { part = 0 } /^---$/ || /^diff / { part++ }
+	     part == 1 && sub(/^Adds: /, "")' "$@" </dev/null
+}
+
+our_files() {
+	local name
+
+	for name in $(patch_names); do
+		added_by "$repo/patches/$name"
+	done
+}
+
+# Where the repository keeps a file of ours.
+home_of() {
+	case $1 in
+	kernel/events/Kconfig) echo Kconfig ;;
+	*) echo "$1" ;;
+	esac
+}
+
+# Changes whenever the series, as the repository holds it, does.
+fingerprint() {
+	local file
+
+	{
+		echo patches/series MAINTAINERS
+		patch_names | sed 's,^,patches/,'
+		for file in $(our_files); do
+			home_of "$file"
+		done
+	} | (cd "$repo" && xargs sha256sum) | sha256sum
+}
+
+# Run git without the user's settings for diffs, hooks and signing.
+plain_git() {
+	GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git "$@"
+}
+
+# Remember that the work tree and the repository hold the same series.
+mark_in_step() {
+	git -C "$tree" update-ref refs/branchsnap/saved HEAD
+	fingerprint >"$tree/.git/branchsnap-fingerprint"
+}
+
+# require_committed DIR: refuse a git tree that is in the middle of something.
+require_committed() {
+	local state
+
+	for state in rebase-apply rebase-merge MERGE_HEAD CHERRY_PICK_HEAD; do
+		[[ ! -e $(git -C "$1" rev-parse --path-format=absolute --git-path $state) ]] ||
+			die "$1 is in the middle of a git operation: finish or abort it first."
+	done
+	[[ -z $(git -C "$1" status --porcelain "${@:2}") ]] ||
+		die "$1 has changes that are not committed: commit or stash them first."
+}
