@@ -45,10 +45,10 @@ $(BASE): | $(DOWNLOADS)
 	@lab/setup/once $@ 'Unpacking Linux (1 minute)' lab/enter lab/setup/base /cache/base
 
 $(QEMU): | $(DOWNLOADS)
-	@lab/setup/once $@ 'Building QEMU (4 minutes)' lab/enter lab/setup/qemu /cache/qemu
+	@lab/setup/once $@ 'Building QEMU (6 minutes)' lab/enter lab/setup/qemu /cache/qemu
 
 $(PPC64LE_ROOT): | $(DOWNLOADS)
-	@lab/setup/once $@ 'Building ppc64le libraries (1 minute)' \
+	@lab/setup/once $@ 'Building ppc64le libraries (2 minutes)' \
 		lab/enter lab/setup/ppc64le-root /cache/ppc64le-root
 
 .PRECIOUS: $(CHECKOUT)

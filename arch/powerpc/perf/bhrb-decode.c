@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From BHRB slots to branch entries.
+ *
+ * Slot 0 is the newest, and a slot of all zeroes ends the list.  A direct branch
+ * takes one slot, and its target is in the instruction.  A branch through LR,
+ * CTR or TAR takes two:
+ *
+ *	 63                       2   1   0
+ *	+--------------------------+---+---+
+ *	| target                   | 1 | P |	slot n, for those only
+ *	+--------------------------+---+---+
+ *	| address of the branch    | 0 | P |	slot n + 1
+ *	+--------------------------+---+---+
+ *
+ * P is set if the branch was mispredicted.  An address of 0 stands for a branch
+ * that the hardware failed to log.
+ */
+#include <linux/uaccess.h>
+
+#include <asm/text-patching.h>
+
+#include "bhrb.h"
+
+#define BHRB_MISPREDICTED	BIT_ULL(0)
+#define BHRB_TARGET		BIT_ULL(1)
+#define BHRB_ADDRESS		GENMASK_ULL(63, 2)
+
+#define OP_BC			16
+#define OP_B			18
+#define OP_XL_FORM		19
+#define XOP_BCLR		16
+#define XOP_BCCTR		528
+#define XOP_BCTAR		560
+#define BO_ALWAYS		(0x14 << 21)
+
+/* The instruction at @addr, or 0 if it cannot be read. */
+static u32 bhrb_fetch(unsigned long addr)
+{
+	u32 insn;
+
+	if (is_kernel_addr(addr))
+		return copy_from_kernel_nofault(&insn, (void *)addr, sizeof(insn)) ? 0 : insn;
+
+	return copy_from_user_nofault(&insn, (void __user *)addr, sizeof(insn)) ? 0 : insn;
+}
+
+/* Where the direct branch @insn at @addr goes, or 0 if it is none. */
+static unsigned long bhrb_target(u32 insn, unsigned long addr)
+{
+	/* Two words, as the decoder reads on if it finds a prefix. */
+	u32 copy[2] = { insn };
+	unsigned long target = branch_target(copy);
+
+	if (!target || (insn & BRANCH_ABSOLUTE))
+		return target;
+
+	return target - (unsigned long)copy + addr;
+}
+
+/* The PERF_SAMPLE_BRANCH_* types that @insn belongs to, other than ANY. */
+static u64 bhrb_classify(u32 insn)
+{
+	u64 cond = (insn & BO_ALWAYS) == BO_ALWAYS ? 0 : PERF_SAMPLE_BRANCH_COND;
+	unsigned int xop = (insn >> 1) & 0x3ff;
+	bool link = insn & BRANCH_SET_LINK;
+
+	switch (insn >> 26) {
+	case OP_B:
+		cond = 0;
+		fallthrough;
+	case OP_BC:
+		return cond | (link ? PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_CALL : 0);
+	case OP_XL_FORM:
+		if (xop != XOP_BCLR && xop != XOP_BCCTR && xop != XOP_BCTAR)
+			break;
+		if (link)
+			return cond | PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_IND_CALL;
+		if (xop == XOP_BCLR)
+			return cond | PERF_SAMPLE_BRANCH_ANY_RETURN;
+		return cond | PERF_SAMPLE_BRANCH_IND_JUMP;
+	}
+
+	return 0;
+}
+
+static int bhrb_type(u64 types)
+{
+	bool cond = types & PERF_SAMPLE_BRANCH_COND;
+
+	if (types & PERF_SAMPLE_BRANCH_IND_CALL)
+		return PERF_BR_IND_CALL;
+	if (types & PERF_SAMPLE_BRANCH_CALL)
+		return cond ? PERF_BR_COND_CALL : PERF_BR_CALL;
+	if (types & PERF_SAMPLE_BRANCH_ANY_RETURN)
+		return cond ? PERF_BR_COND_RET : PERF_BR_RET;
+	if (types & PERF_SAMPLE_BRANCH_IND_JUMP)
+		return PERF_BR_IND;
+
+	return cond ? PERF_BR_COND : PERF_BR_UNCOND;
+}
+
+/* POWER8 and POWER9 record the kernel whatever was asked for. */
+static bool bhrb_may_see(u64 filter, unsigned long addr)
+{
+	if (is_kernel_addr(addr))
+		return filter & PERF_SAMPLE_BRANCH_KERNEL;
+
+	return !addr || (filter & PERF_SAMPLE_BRANCH_USER);
+}
+
+/* Offer @reader the branch in @source, with its @target slot or 0. */
+static void bhrb_offer(struct perf_branch_reader *reader, u64 source, u64 target, u64 recorded)
+{
+	struct perf_branch_entry entry = {
+		.from		= source & BHRB_ADDRESS,
+		.to		= target & BHRB_ADDRESS,
+		.mispred	= (target ?: source) & BHRB_MISPREDICTED,
+	};
+	bool save_type = reader->filter & PERF_SAMPLE_BRANCH_TYPE_SAVE;
+	u64 types = PERF_SAMPLE_BRANCH_ANY;
+	u32 insn = 0;
+
+	entry.predicted = !entry.mispred;
+
+	if (!entry.to || save_type || !(reader->filter & types))
+		insn = bhrb_fetch(entry.from);
+	if (!entry.to)
+		entry.to = bhrb_target(insn, entry.from);
+
+	if (perf_branch_skip(reader, &entry) || !bhrb_may_see(reader->filter, entry.from))
+		return;
+
+	/* Of an instruction that is paged out, we know what the hardware let through. */
+	types |= insn ? bhrb_classify(insn) : recorded;
+	if (insn && save_type)
+		entry.type = bhrb_type(types);
+
+	if ((reader->filter & types) && bhrb_may_see(reader->filter, entry.to))
+		perf_branch_append(reader, &entry);
+}
+
+/*
+ * Read no more of the @slots than it takes to fill @reader.  MMCR0[PMAE] must be
+ * clear.  @recorded is the one type that MMCRA[IFM] lets through.
+ */
+void bhrb_decode(struct perf_branch_reader *reader, unsigned int slots, u64 recorded)
+{
+	u64 slot, target = 0;
+
+	reader->hw_idx = -1ULL;
+
+	for (int i = 0; i < slots && perf_branch_has_room(reader); i++) {
+		slot = read_bhrb(i);
+		if (!slot)
+			break;
+
+		if (slot & BHRB_TARGET) {
+			target = slot;
+			continue;
+		}
+
+		if (slot & BHRB_ADDRESS)
+			bhrb_offer(reader, slot, target, recorded);
+		target = 0;
+	}
+}

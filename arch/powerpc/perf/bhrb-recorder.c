@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The BHRB as perf's branch recorder.
+ */
+#include <linux/kprobes.h>
+
+#include <asm/hw_irq.h>
+#include <asm/ppc-opcode.h>
+#include <asm/reg.h>
+
+#include "bhrb.h"
+
+#define BHRB_UNSUPPORTED	(PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX |	\
+				 PERF_SAMPLE_BRANCH_NO_TX | PERF_SAMPLE_BRANCH_CALL_STACK |	\
+				 PERF_SAMPLE_BRANCH_COUNTERS)
+
+/* NULL if the CPU has no BHRB. */
+static struct power_pmu *bhrb_pmu __ro_after_init;
+static struct pmu *bhrb_core __ro_after_init;
+
+bool bhrb_supports(u64 filter)
+{
+	return bhrb_pmu && (filter & PERF_BRANCH_TYPES) && !(filter & BHRB_UNSUPPORTED);
+}
+
+/* MMCRA[IFM] names one type.  Find the narrowest that has all that this CPU's users want. */
+static u64 bhrb_recorded_type(void)
+{
+	u64 types = __this_cpu_read(perf_branch_cpu.filter) & PERF_BRANCH_TYPES;
+
+	if (is_power_of_2(types) && bhrb_pmu->bhrb_filter_map(types) != -1)
+		return types;
+
+	return types & ~PERF_BRANCH_CALLS ? PERF_SAMPLE_BRANCH_ANY : PERF_SAMPLE_BRANCH_ANY_CALL;
+}
+
+static void bhrb_wipe(void)
+{
+	asm volatile(PPC_CLRBHRB);
+}
+
+/* Choose the filter for the @events that are about to be enabled.  Is there any user? */
+bool bhrb_update(struct perf_event **events, int n_events, bool ebb)
+{
+	/* With event-based branches, user space drives the PMU and reads the BHRB. */
+	u64 filter = ebb ? PERF_BRANCH_FOREIGN : 0;
+
+	if (!bhrb_pmu)
+		return false;
+
+	for (int i = 0; i < n_events; i++)
+		filter = perf_branch_union(filter, events[i]->attr.branch_sample_type);
+
+	return perf_branch_update(filter, bhrb_wipe);
+}
+
+/* Add that filter to MMCRA, which has just been written without one. */
+void bhrb_configure(void)
+{
+	if (!(__this_cpu_read(perf_branch_cpu.filter) & PERF_BRANCH_TYPES))
+		return;
+
+	/* ->compute_mmcr() knows only of the hardware events. */
+	if (bhrb_pmu->flags & PPMU_ARCH_31)
+		mtspr(SPRN_MMCRA, mfspr(SPRN_MMCRA) & ~MMCRA_BHRB_DISABLE);
+
+	bhrb_pmu->config_bhrb(bhrb_pmu->bhrb_filter_map(bhrb_recorded_type()));
+}
+
+void bhrb_read(struct perf_branch_reader *reader)
+{
+	bhrb_decode(reader, bhrb_pmu->bhrb_nr, bhrb_recorded_type());
+}
+
+static notrace void bhrb_start(void)
+{
+	mtspr(SPRN_MMCR0, mfspr(SPRN_MMCR0) | MMCR0_PMXE);
+
+	/* A counter that went negative while PMAE was clear may never raise its alert. */
+	if (power_pmu_needs_pmi()) {
+		hard_irq_disable();
+		set_pmi_irq_pending();
+	}
+}
+NOKPROBE_SYMBOL(bhrb_start);
+
+static int bhrb_reserve(u64 filter)
+{
+	/* From POWER10 on, only user branches are recorded. */
+	if (!bhrb_supports(filter) ||
+	    ((bhrb_pmu->flags & PPMU_ARCH_31) && !(filter & PERF_SAMPLE_BRANCH_USER)))
+		return -EOPNOTSUPP;
+
+	return power_pmu_reserve();
+}
+
+static struct pmu *bhrb_core_pmu(void)
+{
+	return bhrb_core;
+}
+
+void __init bhrb_init(struct power_pmu *pmu, struct pmu *core)
+{
+	struct perf_branch_recorder recorder = {
+		.depth		= pmu->bhrb_nr,
+		.kernel		= pmu->flags & PPMU_ARCH_31 ? PERF_BRANCH_KERNEL_NEVER :
+							      PERF_BRANCH_KERNEL_ALWAYS,
+		.read		= bhrb_read,
+		.start		= bhrb_start,
+		.reserve	= bhrb_reserve,
+		.release	= power_pmu_release,
+		.pmu		= bhrb_core_pmu,
+	};
+
+	if (!pmu->bhrb_nr)
+		return;
+
+	bhrb_pmu = pmu;
+	bhrb_core = core;
+	perf_branch_register(&recorder);
+}

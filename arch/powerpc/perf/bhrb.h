@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The Branch History Rolling Buffer of POWER8 and later.
+ */
+#ifndef _POWERPC_PERF_BHRB_H
+#define _POWERPC_PERF_BHRB_H
+
+#include <linux/perf_branch.h>
+
+int power_pmu_reserve(void);
+void power_pmu_release(void);
+
+#ifdef CONFIG_PPC64
+
+void bhrb_decode(struct perf_branch_reader *reader, unsigned int slots, u64 recorded);
+
+void bhrb_init(struct power_pmu *pmu, struct pmu *core);
+bool bhrb_supports(u64 filter);
+bool bhrb_update(struct perf_event **events, int n_events, bool ebb);
+void bhrb_configure(void);
+void bhrb_read(struct perf_branch_reader *reader);
+
+bool power_pmu_needs_pmi(void);
+
+/* What the driver may write of @mmcr0: PMAE would start a paused BHRB. */
+static inline unsigned long bhrb_mmcr0(unsigned long mmcr0)
+{
+	return (mmcr0 & MMCR0_PMXE) && !perf_branch_may_start() ? mmcr0 & ~MMCR0_PMXE : mmcr0;
+}
+
+#else
+
+static inline void bhrb_init(struct power_pmu *pmu, struct pmu *core) { }
+static inline bool bhrb_supports(u64 filter) { return false; }
+static inline bool bhrb_update(struct perf_event **events, int n_events, bool ebb) { return false; }
+static inline void bhrb_configure(void) { }
+static inline unsigned long bhrb_mmcr0(unsigned long mmcr0) { return mmcr0; }
+
+#endif /* CONFIG_PPC64 */
+
+#endif /* _POWERPC_PERF_BHRB_H */

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Intel's LBR and AMD's LBRv2 as perf's branch recorder.
+ */
+#include <linux/kprobes.h>
+#include <linux/perf_branch.h>
+
+#include <asm/nospec-branch.h>
+#include <asm/perf_branch.h>
+#include <asm/text-patching.h>
+
+#include "perf_event.h"
+
+struct x86_lbr_switch x86_lbr_switch __ro_after_init;
+
+static void lbr_read(struct perf_branch_reader *reader)
+{
+	/* A guest's entries are restored before the filter is updated to say so. */
+	if (this_cpu_read(cpu_hw_events.lbr_select))
+		return;
+
+	reader->sel = x86_branch_sel(reader->filter);
+	x86_pmu.lbr_read(reader);
+
+	/* Drop the branch counter log. */
+	for (int i = 0; i < reader->nr; i++)
+		reader->entries[i].reserved = 0;
+}
+
+static notrace void lbr_start(void)
+{
+	u32 msr = x86_lbr_switch.msr;
+
+	native_wrmsrq(msr, native_rdmsrq(msr) | x86_lbr_switch.bit);
+}
+NOKPROBE_SYMBOL(lbr_start);
+
+/* The CPU has stopped the LBR to deliver #DB. */
+void perf_events_debug_exit(void)
+{
+	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
+
+	if (x86_lbr_switch.msr && cpuc->enabled && cpuc->lbr_filter && !cpuc->lbr_select &&
+	    perf_branch_may_start())
+		lbr_start();
+}
+NOKPROBE_SYMBOL(perf_events_debug_exit);
+
+#define RETURN_THUNK_SIZE	64
+
+bool arch_perf_branch_is_thunk(unsigned long addr)
+{
+	const u8 *thunk = (const u8 *)x86_return_thunk;
+
+	if (!cpu_feature_enabled(X86_FEATURE_RETHUNK))
+		return false;
+
+	if (addr - (unsigned long)thunk < RETURN_THUNK_SIZE)
+		return true;
+
+	/* The SRSO thunks call the code that has the RET. */
+	if (*thunk != CALL_INSN_OPCODE)
+		return false;
+
+	thunk += CALL_INSN_SIZE + *(const s32 *)(thunk + 1);
+	return addr - (unsigned long)thunk < RETURN_THUNK_SIZE;
+}
+
+static int lbr_reserve(u64 filter)
+{
+	u64 config;
+	int err;
+
+	/* Only hardware events can negotiate a filter with the sibling thread. */
+	if (x86_pmu.lbr_sel_map && !(x86_pmu.flags & PMU_FL_NO_HT_SHARING) &&
+	    __max_threads_per_core > 1)
+		return -EOPNOTSUPP;
+
+	err = x86_pmu.lbr_config(filter, &config);
+	if (err)
+		return err;
+
+	err = x86_add_exclusive(x86_lbr_exclusive_lbr);
+	if (err)
+		return err;
+
+	err = x86_reserve_hardware();
+	if (err)
+		x86_del_exclusive(x86_lbr_exclusive_lbr);
+
+	return err;
+}
+
+static void lbr_release(void)
+{
+	x86_release_hardware();
+	x86_del_exclusive(x86_lbr_exclusive_lbr);
+}
+
+/* NULL on a hybrid CPU whose PMU failed to come up. */
+static struct pmu *lbr_pmu(void)
+{
+	return this_cpu_read(cpu_hw_events.pmu);
+}
+
+void __init x86_pmu_register_lbr(u32 enable_msr, u32 enable_bit)
+{
+	struct perf_branch_recorder recorder = {
+		.depth		= x86_pmu.lbr_nr,
+		.read		= lbr_read,
+		.start		= lbr_start,
+		.reserve	= lbr_reserve,
+		.release	= lbr_release,
+		.pmu		= lbr_pmu,
+	};
+
+	if (cpu_feature_enabled(X86_FEATURE_XENPV))
+		return;
+
+	x86_lbr_switch.msr = enable_msr;
+	x86_lbr_switch.bit = enable_bit;
+	perf_branch_register(&recorder);
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The hooks through which software events use the branch recorder.
+ */
+#ifndef _KERNEL_EVENTS_BRANCH_H
+#define _KERNEL_EVENTS_BRANCH_H
+
+#include <linux/cleanup.h>
+#include <linux/perf_branch.h>
+#include <linux/perf_branch_hold.h>
+
+/* Is this a software event that asks for branches? */
+static inline bool has_sw_branch_stack(struct perf_event *event)
+{
+	return has_branch_stack(event) && (event->pmu->capabilities & PERF_PMU_CAP_SW_BRANCHES);
+}
+
+void perf_branch_prepare(struct perf_branch_reader *reader, u32 size);
+void perf_branch_read(struct perf_branch_reader *reader, unsigned long flags);
+long perf_branch_finish(struct perf_branch_reader *reader, u32 size);
+
+#ifdef CONFIG_PERF_BRANCH_HOLD
+
+/**
+ * struct perf_branch_trim - the search for the traced code's last entry
+ * @hold: the hold that is being read
+ * @hook_start: the function that took it; 0 if every type is recorded
+ * @hook_size: its size
+ * @returned: the traced code's return has been seen
+ */
+struct perf_branch_trim {
+	const struct perf_branch_hold	*hold;
+	unsigned long			hook_start;
+	unsigned long			hook_size;
+	bool				returned;
+};
+
+extern atomic_t perf_branch_swevents[PERF_COUNT_SW_MAX];
+
+void perf_branch_trim_init(struct perf_branch_trim *trim, const struct perf_branch_hold *hold);
+bool perf_branch_is_held(unsigned long sites, const void *key);
+bool perf_branch_held_for(struct perf_event *event, struct pt_regs *regs);
+void perf_branch_read_held(struct perf_branch_reader *reader, unsigned long flags);
+void perf_branch_cancel_hold(void);
+void perf_branch_drop_hold(void);
+void perf_branch_sites_init(struct perf_event *event);
+void perf_branch_sites_destroy(struct perf_event *event);
+
+/* The hook at the top of @func, which counts the software event @id. */
+static __always_inline void perf_branch_hold_swevent(u32 id, struct pt_regs *regs, void *func)
+{
+	if (perf_branch_site_on(PERF_BRANCH_AT_SWEVENT) &&
+	    likely(atomic_read(&perf_branch_swevents[id])))
+		__perf_branch_hold(perf_branch_pause(), PERF_BRANCH_AT_SWEVENT, regs, regs,
+				   (unsigned long)dereference_kernel_function_descriptor(func));
+}
+
+#else
+
+static inline void perf_branch_read_held(struct perf_branch_reader *reader, unsigned long flags) { }
+static inline void perf_branch_cancel_hold(void) { }
+static inline void perf_branch_drop_hold(void) { }
+static inline void perf_branch_sites_init(struct perf_event *event) { }
+static inline void perf_branch_sites_destroy(struct perf_event *event) { }
+static inline void perf_branch_hold_swevent(u32 id, struct pt_regs *regs, void *func) { }
+
+static inline bool perf_branch_held_for(struct perf_event *event, struct pt_regs *regs)
+{
+	return false;
+}
+
+#endif /* CONFIG_PERF_BRANCH_HOLD */
+
+#ifdef CONFIG_PERF_BRANCH_RECORDER
+
+int perf_branch_event_init(struct perf_event *event);
+void perf_branch_event_destroy(struct perf_event *event);
+void __perf_branch_count(struct perf_event *event, int delta);
+void perf_branch_sched_out(void);
+void perf_branch_sched_in(void);
+void perf_branch_set_guest(bool loaded);
+bool __perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
+			  struct pt_regs *regs);
+void __perf_branch_sample_done(void);
+
+#else
+
+static inline int perf_branch_event_init(struct perf_event *event) { return -EOPNOTSUPP; }
+static inline void perf_branch_event_destroy(struct perf_event *event) { }
+static inline void __perf_branch_count(struct perf_event *event, int delta) { }
+static inline void perf_branch_sched_out(void) { }
+static inline void perf_branch_sched_in(void) { }
+static inline void perf_branch_set_guest(bool loaded) { }
+static inline void __perf_branch_sample_done(void) { }
+
+static inline bool __perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
+					struct pt_regs *regs)
+{
+	return false;
+}
+
+#endif /* CONFIG_PERF_BRANCH_RECORDER */
+
+static inline void perf_branch_add(struct perf_event *event)
+{
+	if (unlikely(has_sw_branch_stack(event)))
+		__perf_branch_count(event, 1);
+}
+
+static inline void perf_branch_del(struct perf_event *event)
+{
+	if (unlikely(has_sw_branch_stack(event)))
+		__perf_branch_count(event, -1);
+}
+
+/* Give @data its branch stack, which is valid to the end of the scope. */
+DEFINE_CLASS(perf_branch_sample, bool, if (_T) __perf_branch_sample_done(),
+	     has_branch_stack(event) && __perf_branch_sample(event, data, regs),
+	     struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
+
+#endif /* _KERNEL_EVENTS_BRANCH_H */
