@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# In a kernel tree this uses the tree's libbpf and bpftool.  Anywhere else, or
+# with SYSTEM_LIBBPF=1, it uses the installed ones (libbpf 1.4 or later).
+
+TOOLS := $(abspath ../..)
+OUTPUT ?= $(CURDIR)/.output/
+override OUTPUT := $(abspath $(OUTPUT))/
+SYSTEM_LIBBPF ?= $(if $(wildcard $(TOOLS)/lib/bpf/Makefile),,1)
+
+prefix ?= /usr/local
+sbindir ?= $(prefix)/sbin
+mandir ?= $(prefix)/share/man
+
+ifeq ($(origin CC),default)
+CC := $(CROSS_COMPILE)gcc
+endif
+CLANG ?= clang
+INSTALL ?= install
+PKG_CONFIG ?= pkg-config
+RST2MAN ?= rst2man
+
+CFLAGS ?= -O2 -g
+override CFLAGS += -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -I$(OUTPUT) $(EXTRA_CFLAGS)
+LDLIBS := $(shell $(PKG_CONFIG) --libs libdw libelf zlib)
+
+ifeq ($(SYSTEM_LIBBPF),1)
+BPFTOOL ?= bpftool
+LDLIBS += $(shell $(PKG_CONFIG) --libs libbpf)
+else
+BPFTOOL ?= $(OUTPUT)bpftool/bootstrap/bpftool
+LIBBPF := $(OUTPUT)libbpf/libbpf.a
+INCLUDES := -I$(OUTPUT)libbpf/include -I$(TOOLS)/include/uapi
+endif
+
+# The BPF target has no <asm/types.h> of its own.
+BPF_INCLUDES := $(INCLUDES) -idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null || \
+						      gcc -print-multiarch)
+
+OBJS := $(addprefix $(OUTPUT),main.o options.o recorder.o probes.o path.o print.o source.o \
+			      symbols.o kallsyms.o mappings.o)
+
+.PHONY: all install clean
+.DELETE_ON_ERROR:
+
+all: $(OUTPUT)branchsnap
+
+$(OUTPUT)branchsnap: $(OBJS) $(LIBBPF)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+$(OUTPUT)%.o: %.c branchsnap.h record.h $(LIBBPF) | $(OUTPUT)
+	$(CC) $(CFLAGS) $(INCLUDES) -c $< -o $@
+
+$(OUTPUT)probes.o: $(OUTPUT)branchsnap.skel.h
+
+$(OUTPUT)branchsnap.bpf.o: branchsnap.bpf.c record.h $(LIBBPF) | $(OUTPUT)
+	$(CLANG) -g -O2 -Wall --target=bpf $(BPF_INCLUDES) -c $< -o $@
+
+$(OUTPUT)branchsnap.skel.h: $(OUTPUT)branchsnap.bpf.o $(filter $(OUTPUT)%,$(BPFTOOL))
+	$(BPFTOOL) gen skeleton $< name branchsnap >$@
+
+$(OUTPUT)libbpf/libbpf.a: $(wildcard $(TOOLS)/lib/bpf/*.[ch])
+	mkdir -p $(@D)
+	$(MAKE) -C $(TOOLS)/lib/bpf OUTPUT=$(@D)/ DESTDIR=$(@D) prefix= $@ install_headers
+
+$(OUTPUT)bpftool/bootstrap/bpftool:
+	mkdir -p $(OUTPUT)bpftool
+	$(MAKE) -C $(TOOLS)/bpf/bpftool OUTPUT=$(OUTPUT)bpftool/ bootstrap
+
+$(OUTPUT)branchsnap.8: branchsnap.rst | $(OUTPUT)
+	$(RST2MAN) --strict $< >$@
+
+$(OUTPUT):
+	mkdir -p $@
+
+install: $(OUTPUT)branchsnap $(OUTPUT)branchsnap.8
+	$(INSTALL) -D -m 755 $(OUTPUT)branchsnap "$(DESTDIR)$(sbindir)/branchsnap"
+	$(INSTALL) -D -m 644 $(OUTPUT)branchsnap.8 "$(DESTDIR)$(mandir)/man8/branchsnap.8"
+
+clean:
+	$(RM) -r $(OBJS) $(addprefix $(OUTPUT),libbpf bpftool branchsnap) \
+		$(addprefix $(OUTPUT)branchsnap.,8 bpf.o skel.h)

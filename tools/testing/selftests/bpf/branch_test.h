@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The frame of a test of the branch recorder.
+ */
+#ifndef _BRANCH_TEST_H
+#define _BRANCH_TEST_H
+
+#include <test_progs.h>
+
+#include "branch_probes.h"
+
+/* Close or destroy a local variable when it goes out of scope. */
+#define EVENT(name)	struct event name __attribute__((cleanup(event_close))) = NO_EVENT
+#define LINK(name)	struct bpf_link *name __attribute__((cleanup(link_destroy))) = NULL
+
+#define RUN(func)	({ if (test__start_subtest(#func)) func(); })
+
+static inline void link_destroy(struct bpf_link **link)
+{
+	bpf_link__destroy(*link);
+	*link = NULL;
+}
+
+/* If this returns true, branch_teardown() must follow. */
+static inline bool branch_test_begin(void)
+{
+	if (ASSERT_OK(branch_setup(), "branch_setup") && machine.recorder)
+		return true;
+
+	if (!machine.recorder)
+		test__skip();
+	branch_teardown();
+	return false;
+}
+
+/* For a subtest that is about kernel branches, which POWER10 does not record. */
+static inline bool need_kernel_branches(void)
+{
+	if (!machine.kernel)
+		test__skip();
+	return machine.kernel;
+}
+
+/* The probe of @skel that is attached must show the traced code, behind @limit entries at most. */
+static inline bool expect_path(struct branch_probes *skel, enum probe_kind kind, int limit)
+{
+	struct stack stack;
+	int wasted = measure_waste(skel, kind, &stack);
+
+	if (ASSERT_GE(wasted, 0, "known path") && ASSERT_LE(wasted, limit, "wasted entries"))
+		return true;
+
+	print_stack(&stack);
+	return false;
+}
+
+#endif /* _BRANCH_TEST_H */

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * User space code with known branches.
+ */
+#ifndef _BRANCH_WORKLOADS_H
+#define _BRANCH_WORKLOADS_H
+
+#include <linux/types.h>
+
+#include "test_kmods/bpf_test_branches.h"
+
+/* Each of these takes its path and then, with no other branch, does the one thing. */
+extern struct branch_path user_store_path, user_other_store_path, user_syscall_path;
+extern struct branch_path user_call_path, user_jump_path;
+
+void user_store(char *addr);
+void user_other_store(char *addr);
+long user_syscall(long nr, long arg1, long arg2, long arg3);
+void user_call(void);		/* calls user_callee() */
+void user_callee(void);
+void user_jump(void *addr);	/* does not return */
+
+enum spin_branch {
+	SPIN_CALL,
+	SPIN_IND_CALL,
+	SPIN_RETURN,
+	SPIN_IND_JUMP,
+	SPIN_JUMP,
+	SPIN_COND,
+	SPIN_BRANCHES
+};
+
+/* A loop with one branch of each type.  The return has two targets, so its is 0 here. */
+extern struct branch user_spin_branches[SPIN_BRANCHES];
+extern char user_spin_start[], user_spin_end[];
+
+void user_spin(unsigned long iterations);
+
+#endif /* _BRANCH_WORKLOADS_H */

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The same snapshot from every kind of probe.
+ */
+#include <vmlinux.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+char _license[] SEC("license") = "GPL";
+
+/* Read-only, so that the verifier sees a constant. */
+__u64 flags SEC(".rodata");
+
+__u8 buffer[1024] __attribute__((aligned(8)));
+__u32 size;
+long result;
+int hits;
+bool ignore;
+
+static __always_inline int snapshot(void)
+{
+	/* Without a flag, the verifier removes this test and its branch. */
+	if (flags && ignore)
+		return 0;
+
+	result = bpf_get_branch_snapshot(buffer, size & (sizeof(buffer) - 1), flags);
+	hits++;
+	return 0;
+}
+
+#define PROBE(name, section)	SEC(section) int name(void *ctx) { return snapshot(); }
+
+PROBE(fexit, "fexit/bpf_branches_target")
+PROBE(fsession, "fsession/bpf_branches_target")
+PROBE(fentry, "fentry/bpf_branches_target")
+PROBE(kretprobe, "kretprobe/bpf_branches_target")
+PROBE(kretprobe_multi, "kretprobe.multi/bpf_branches_target")
+PROBE(kprobe, "kprobe/bpf_branches_target")
+PROBE(kprobe_multi, "kprobe.multi/bpf_branches_target")
+PROBE(tracepoint, "tracepoint/bpf_test_branches/bpf_branches_event")
+PROBE(raw_tp, "raw_tp/bpf_branches_event")
+PROBE(tp_btf, "tp_btf/bpf_branches_event")

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Kernel code with known branches, for the tests of the branch recorder.
+ */
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/delay.h>
+#include <linux/error-injection.h>
+#include <linux/interrupt.h>
+#include <linux/irq_work.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <linux/uaccess.h>
+
+#include "bpf_test_branches.h"
+
+#define CREATE_TRACE_POINTS
+#include "bpf_test_branches-events.h"
+
+#define DECLARE_PATH(name)	extern struct branch_path name
+
+DECLARE_PATH(bpf_branches_caller_path);
+DECLARE_PATH(bpf_branches_target_path);
+DECLARE_PATH(bpf_branches_tracer_path);
+
+/* Weak, so that the compiler neither clones nor second-guesses them. */
+__bpf_hook_start();
+
+__weak noinline notrace void bpf_branches_leaf(void)
+{
+	barrier();
+}
+
+__weak noinline int bpf_branches_target(int ret)
+{
+	FILL_RECORDER();
+	bpf_branches_leaf();
+	TAKE_PATH(bpf_branches_target_path);
+	return ret;
+}
+ALLOW_ERROR_INJECTION(bpf_branches_target, ERRNO);
+
+__weak noinline int bpf_branches_caller(void)
+{
+	int ret;
+
+	FILL_RECORDER();
+	TAKE_PATH(bpf_branches_caller_path);
+	ret = bpf_branches_target(0);
+	barrier();	/* no tail call */
+	return ret;
+}
+
+__weak noinline int bpf_branches_tracer(void)
+{
+	FILL_RECORDER();
+	TAKE_PATH(bpf_branches_tracer_path);
+	trace_bpf_branches_event(0);
+	return 0;
+}
+
+__weak noinline int bpf_branches_inner(void)
+{
+	return 0;
+}
+
+__weak noinline void bpf_branches_spin(void)
+{
+	for (int i = 0; i < 500000; i++)
+		barrier();
+}
+
+__bpf_hook_end();
+
+struct errand {
+	int			(*func)(void);
+	struct irq_work		irq;
+	struct tasklet_struct	softirq;
+	bool			done;
+};
+
+static void run_errand(struct errand *errand)
+{
+	errand->func();
+	WRITE_ONCE(errand->done, true);
+}
+
+static void errand_in_irq(struct irq_work *work)
+{
+	run_errand(container_of(work, struct errand, irq));
+}
+
+static void errand_in_softirq(struct tasklet_struct *tasklet)
+{
+	run_errand(container_of(tasklet, struct errand, softirq));
+}
+
+/* Run @func on this CPU, on top of the caller. */
+static int call_in(enum branches_context context, int (*func)(void))
+{
+	struct errand errand = { .func = func, .irq = IRQ_WORK_INIT_HARD(errand_in_irq) };
+
+	switch (context) {
+	case BRANCHES_IN_TASK:
+		return func();
+	case BRANCHES_IN_SOFTIRQ:
+		tasklet_setup(&errand.softirq, errand_in_softirq);
+		local_bh_disable();
+		tasklet_schedule(&errand.softirq);
+		local_bh_enable();
+		while (!READ_ONCE(errand.done))
+			cpu_relax();
+		tasklet_unlock_spin_wait(&errand.softirq);
+		return 0;
+	case BRANCHES_IN_IRQ:
+		irq_work_queue(&errand.irq);
+		while (irq_work_is_busy(&errand.irq))
+			cpu_relax();
+		return 0;
+	}
+
+	return -EINVAL;
+}
+
+__bpf_kfunc_start_defs();
+
+__bpf_kfunc void bpf_branches_act(int action)
+{
+	switch (action) {
+	case BRANCHES_CALL_INNER:
+		call_in(BRANCHES_IN_TASK, bpf_branches_inner);
+		break;
+	case BRANCHES_CALL_INNER_IN_SOFTIRQ:
+		call_in(BRANCHES_IN_SOFTIRQ, bpf_branches_inner);
+		break;
+	case BRANCHES_CALL_INNER_IN_IRQ:
+		call_in(BRANCHES_IN_IRQ, bpf_branches_inner);
+		break;
+	case BRANCHES_TRACE_INNER:
+		trace_bpf_branches_inner_event(0);
+		break;
+	case BRANCHES_SPIN:
+		bpf_branches_spin();
+		break;
+	}
+}
+
+__bpf_kfunc void bpf_branches_sleep(void)
+{
+	usleep_range(500, 1000);
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(branches_kfunc_ids)
+BTF_ID_FLAGS(func, bpf_branches_act)
+BTF_ID_FLAGS(func, bpf_branches_sleep, KF_SLEEPABLE)
+BTF_KFUNCS_END(branches_kfunc_ids)
+
+static const struct btf_kfunc_id_set branches_kfunc_set = {
+	.owner	= THIS_MODULE,
+	.set	= &branches_kfunc_ids,
+};
+
+static void note_depth(struct perf_event *event, struct perf_sample_data *data,
+		       struct pt_regs *regs)
+{
+	u64 *deepest = event->overflow_handler_context;
+
+	if (data->sample_flags & PERF_SAMPLE_BRANCH_STACK)
+		*deepest = max(*deepest, data->br_stack->nr);
+}
+
+static long sample_kernel_counter(void)
+{
+	struct perf_event_attr attr = {
+		.size			= sizeof(attr),
+		.type			= PERF_TYPE_HARDWARE,
+		.config			= PERF_COUNT_HW_CPU_CYCLES,
+		.sample_period		= 100000,
+		.sample_type		= PERF_SAMPLE_BRANCH_STACK,
+		.branch_sample_type	= PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL,
+	};
+	struct perf_event *event;
+	u64 deepest = 0;
+
+	event = perf_event_create_kernel_counter(&attr, -1, current, note_depth, &deepest);
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+
+	bpf_branches_spin();
+	perf_event_release_kernel(event);
+	return deepest;
+}
+
+static long branches_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct branches_layout layout;
+
+	switch (cmd) {
+	case BRANCHES_LAYOUT:
+		layout.caller = bpf_branches_caller_path;
+		layout.target = bpf_branches_target_path;
+		layout.tracer = bpf_branches_tracer_path;
+		return copy_to_user((void __user *)arg, &layout, sizeof(layout)) ? -EFAULT : 0;
+	case BRANCHES_CALL:
+		return call_in(arg, bpf_branches_caller);
+	case BRANCHES_TRACE:
+		return bpf_branches_tracer();
+	case BRANCHES_COUNTER:
+		return sample_kernel_counter();
+	}
+
+	return -ENOTTY;
+}
+
+static const struct file_operations branches_fops = {
+	.owner		= THIS_MODULE,
+	.unlocked_ioctl	= branches_ioctl,
+};
+
+static struct miscdevice branches_device = {
+	.minor	= MISC_DYNAMIC_MINOR,
+	.name	= "bpf_test_branches",
+	.fops	= &branches_fops,
+};
+
+static int __init branches_init(void)
+{
+	return register_btf_kfunc_id_set(BPF_PROG_TYPE_TRACING, &branches_kfunc_set) ?:
+	       misc_register(&branches_device);
+}
+module_init(branches_init);
+
+static void __exit branches_exit(void)
+{
+	misc_deregister(&branches_device);
+}
+module_exit(branches_exit);
+
+MODULE_DESCRIPTION("Known branches for the BPF selftests");
+MODULE_LICENSE("GPL");

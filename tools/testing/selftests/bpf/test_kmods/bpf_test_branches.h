@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Known branches, and the interface of the module that takes them.
+ */
+#ifndef _BPF_TEST_BRANCHES_H
+#define _BPF_TEST_BRANCHES_H
+
+struct branch {
+	__u64 from, to;
+};
+
+/* A jump, a conditional branch and a jump, taken in that order with none between. */
+#define PATH_HOPS	3
+
+struct branch_path {
+	struct branch hop[PATH_HOPS];
+};
+
+#define PATH_TABLE(name)						\
+	".pushsection .data\n"						\
+	".balign 8\n"							\
+	".globl " #name "\n"						\
+	#name ": .quad 1b, 2b, 3b, 4b, 5b, 6b\n"			\
+	".popsection\n"
+
+/* TAKE_PATH() also defines @name.  FILL_RECORDER() takes more branches than any can hold. */
+#if defined(__x86_64__)
+#define TAKE_PATH(name)							\
+	asm volatile("1: jmp 2f; nop; 2: xor %%ecx, %%ecx\n"		\
+		     "3: jz 4f; nop; 4: nop\n"				\
+		     "5: jmp 6f; nop; 6:\n" PATH_TABLE(name) : : : "rcx", "cc", "memory")
+#define FILL_RECORDER()							\
+	asm volatile("mov $40, %%ecx; 1: dec %%ecx; jnz 1b" : : : "rcx", "cc", "memory")
+#elif defined(__powerpc64__)
+#define TAKE_PATH(name)							\
+	asm volatile("1: b 2f; nop; 2: cmpw 1, 1\n"			\
+		     "3: beq 4f; nop; 4: nop\n"				\
+		     "5: b 6f; nop; 6:\n" PATH_TABLE(name) : : : "cr0", "memory")
+#define FILL_RECORDER()							\
+	asm volatile("li 9, 40; mtctr 9; 1: bdnz 1b" : : : "r9", "ctr", "memory")
+#else
+/* The tests skip on an architecture that has no path here. */
+#define TAKE_PATH(name)							\
+	asm volatile("1: 2: 3: 4: 5: 6:\n.pushsection .data\n.globl " #name "\n"	\
+		     #name ": .zero 48\n.popsection\n")
+#define FILL_RECORDER()	do { } while (0)
+#endif
+
+struct branches_layout {
+	struct branch_path caller;	/* ends just before the call of the target */
+	struct branch_path target;	/* ends just before its return */
+	struct branch_path tracer;	/* ends just before the tracepoint */
+};
+
+enum branches_context {
+	BRANCHES_IN_TASK,
+	BRANCHES_IN_SOFTIRQ,
+	BRANCHES_IN_IRQ,
+};
+
+/* What a program can do through bpf_branches_act(). */
+enum branches_action {
+	BRANCHES_NOTHING,
+	BRANCHES_CALL_INNER,
+	BRANCHES_CALL_INNER_IN_SOFTIRQ,
+	BRANCHES_CALL_INNER_IN_IRQ,
+	BRANCHES_TRACE_INNER,
+	BRANCHES_SPIN,			/* for a millisecond */
+};
+
+/* The ioctls of /dev/bpf_test_branches */
+#define BRANCHES_LAYOUT		0x4200	/* fill a struct branches_layout */
+#define BRANCHES_CALL		0x4201	/* call the target in a branches_context */
+#define BRANCHES_TRACE		0x4202	/* hit the tracepoint */
+#define BRANCHES_COUNTER	0x4203	/* sample a kernel counter; return its deepest stack */
+
+#endif /* _BPF_TEST_BRANCHES_H */
