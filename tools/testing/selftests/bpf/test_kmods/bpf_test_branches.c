@@ -9,6 +9,7 @@
 #include <linux/interrupt.h>
 #include <linux/irq_work.h>
 #include <linux/miscdevice.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/uaccess.h>
@@ -215,8 +216,26 @@ static long branches_ioctl(struct file *file, unsigned int cmd, unsigned long ar
 	return -ENOTTY;
 }
 
+static vm_fault_t branches_fault(struct vm_fault *vmf)
+{
+	vmf->page = alloc_page(GFP_KERNEL | __GFP_ZERO);
+
+	return vmf->page ? VM_FAULT_MAJOR : VM_FAULT_OOM;
+}
+
+static const struct vm_operations_struct branches_vm_ops = {
+	.fault	= branches_fault,
+};
+
+static int branches_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	vma->vm_ops = &branches_vm_ops;
+	return 0;
+}
+
 static const struct file_operations branches_fops = {
 	.owner		= THIS_MODULE,
+	.mmap		= branches_mmap,
 	.unlocked_ioctl	= branches_ioctl,
 };
 

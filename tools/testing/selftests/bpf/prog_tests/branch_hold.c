@@ -1,0 +1,450 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * BPF_F_BRANCH_SNAPSHOT_TRIGGER, and what can happen during a hold.
+ */
+#include "branch_test.h"
+#include "branch_hold.skel.h"
+
+#define TRIGGER		BPF_F_BRANCH_SNAPSHOT_TRIGGER
+#define ATTACH(link, name) \
+	ASSERT_OK_PTR((link) = bpf_program__attach(skel->progs.name), "attach " #name)
+
+static struct branch_probes *held, *plain;
+static struct branch_hold *skel;
+static struct event recorder;
+
+static bool open_recorder(void)
+{
+	return ASSERT_OK(event_open_cpu(&recorder, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)),
+			 "dummy event");
+}
+
+static int waste_of(const struct snapshot *snapshot, enum probe_kind kind)
+{
+	struct stack stack;
+
+	stack_from(&stack, snapshot->entries, snapshot->result);
+	return wasted_entries(kind, &stack);
+}
+
+/* Fire until @snapshot ends in the traced code's last branch. */
+static void expect_held(const struct snapshot *snapshot, enum probe_kind kind)
+{
+	struct stack stack;
+	int wasted = -1;
+
+	/* If the first hit kept its hold, the second has none. */
+	for (int i = 0; i < ATTEMPTS && wasted; i++) {
+		fire(held, kind, &stack);
+		fire(held, kind, &stack);
+		wasted = waste_of(snapshot, kind);
+	}
+	ASSERT_EQ(wasted, 0, "wasted entries");
+}
+
+/* No hold may be left over: the recorder runs, and the next trigger gets its own. */
+static void expect_released(void)
+{
+	LINK(link);
+
+	link = attach_probe(held, "tp_btf");
+	expect_path(held, ON_TRACEPOINT, 0);
+}
+
+static void from_probe(const struct probe *probe)
+{
+	struct stack stack;
+	LINK(link);
+
+	link = attach_probe(held, probe->name);
+	if (!ASSERT_OK_PTR(link, "attach"))
+		return;
+
+	expect_path(held, probe->kind, 0);
+	ASSERT_EQ(fire(held, probe->kind, &stack), machine.depth * ENTRY_SIZE, "length");
+}
+
+static void keeps_twelve_slots(void)
+{
+	struct stack stack;
+	LINK(link);
+
+	link = attach_probe(held, "fexit");
+	ASSERT_EQ(measure_waste(held, ON_RETURN, &stack), 0, "wasted entries");
+	ASSERT_GE(stack.nr, 12, "entries");
+}
+
+static void filtered_by_type(void)
+{
+	__u64 filter = BR_KERNEL | PERF_SAMPLE_BRANCH_CALL;
+	struct stack stack;
+	int at = -1;
+	LINK(link);
+
+	if (!need_kernel_branches())
+		return;
+
+	event_close(&recorder);
+	ASSERT_OK(event_open_cpu(&recorder, software_attr(PERF_COUNT_SW_DUMMY, 0, filter)), "open");
+	link = attach_probe(held, "fentry");
+	for (int i = 0; i < ATTEMPTS && at; i++) {
+		fire(held, ON_ENTRY, &stack);
+		at = find_between(&stack, "bpf_branches_caller", "bpf_branches_target");
+	}
+	if (!ASSERT_EQ(at, 0, "the call is the newest entry"))
+		print_stack(&stack);
+
+	event_close(&recorder);
+	open_recorder();
+}
+
+/* Each probe on a tracepoint gets the same history, however many run before it. */
+static void several_probes(void)
+{
+	LINK(first);
+	LINK(link);
+
+	first = attach_probe(plain, "raw_tp");
+	link = attach_probe(held, "tp_btf");
+	expect_path(held, ON_TRACEPOINT, 0);
+}
+
+/* Once the flagged program has gone, the others are called without a hold again. */
+static void others_do_not_hold(void)
+{
+	struct stack stack;
+	LINK(link);
+
+	if (!need_kernel_branches())
+		return;
+
+	for (int i = 0; i < NR_PROBES; i++) {
+		link = attach_probe(plain, probes[i].name);
+		bpf_link__destroy(attach_probe(held, probes[i].name));
+
+		fire(plain, probes[i].kind, &stack);
+		ASSERT_STREQ(symbol_of(stack.entry[0].to), "perf_branch_snapshot", probes[i].name);
+		link_destroy(&link);
+	}
+}
+
+static void not_a_constant(void)
+{
+	LINK(link);
+
+	if (!ATTACH(link, variable))
+		return;
+
+	skel->bss->variable_flags = TRIGGER;
+	call_target(BRANCHES_IN_TASK);
+	ASSERT_EQ(skel->bss->outer.result, -EINVAL, "with the flag");
+
+	skel->bss->variable_flags = 0;
+	call_target(BRANCHES_IN_TASK);
+	ASSERT_EQ(skel->bss->outer.result, machine.depth * ENTRY_SIZE, "without");
+}
+
+static void recorder_off(void)
+{
+	struct stack stack;
+	LINK(link);
+
+	event_close(&recorder);
+	link = attach_probe(held, "fexit");
+	ASSERT_EQ(fire(held, ON_RETURN, &stack), -ENOENT, "result");
+
+	if (open_recorder())
+		expect_path(held, ON_RETURN, 0);
+}
+
+static void nest(enum branches_action action)
+{
+	LINK(outer);
+	LINK(inner);
+
+	if (!ATTACH(outer, acting) || !ATTACH(inner, nested))
+		return;
+
+	skel->bss->action = action;
+	expect_held(&skel->bss->outer, ON_RETURN);
+	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "nested with the flag");
+	ASSERT_GE(waste_of(&skel->bss->second, ON_RETURN), 0, "nested without sees it frozen");
+
+	link_destroy(&inner);
+	skel->bss->inner.result = 0;
+	if (!ATTACH(inner, nested_kprobe))
+		return;
+	expect_held(&skel->bss->outer, ON_RETURN);
+	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "nested kprobe");
+}
+
+static void nested_in_task(void)
+{
+	nest(BRANCHES_CALL_INNER);
+}
+
+static void nested_in_softirq(void)
+{
+	nest(BRANCHES_CALL_INNER_IN_SOFTIRQ);
+}
+
+static void nested_in_irq(void)
+{
+	nest(BRANCHES_CALL_INNER_IN_IRQ);
+}
+
+/* PMIs go on or are made up for, and none takes the held entries for its own. */
+static void sampled_during_hold(void)
+{
+	int ret, during = 0, wrong = 0, after = 0;
+	struct stack stack;
+	EVENT(event);
+	LINK(link);
+
+	if (!ATTACH(link, acting) ||
+	    !ASSERT_OK(event_open(&event, cycles_attr(100003, BR_ALL)), "open") ||
+	    !ASSERT_OK(ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skel->progs.overflow)),
+		       "attach"))
+		return;
+
+	skel->bss->action = BRANCHES_SPIN;
+	expect_held(&skel->bss->outer, ON_RETURN);
+	user_spin(100000);
+	ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	while ((ret = event_next(&event, &stack)) > 0) {
+		if (in_symbol(stack.ip, "bpf_branches_spin")) {
+			during++;
+			wrong += stack.nr > 0;
+		}
+		after += in_spin(stack.ip) && find_spin(&stack) == 0;
+	}
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_EQ(wrong, 0, "stacks during the hold");
+	ASSERT_GT(after, 0, "samples after the hold");
+	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "the flag in the PMI");
+#ifdef __x86_64__
+	ASSERT_GT(during, 1, "samples during the hold");
+#endif
+}
+
+static void sleeping(void)
+{
+	LINK(link);
+
+	if (!ATTACH(link, sleeping))
+		return;
+
+	expect_held(&skel->bss->outer, ON_RETURN);
+	ASSERT_EQ(skel->bss->second.result, -ENOENT, "after the sleep");
+}
+
+static struct bpf_link *spinner;
+
+/* Wait for the program to spin in its hold, do one thing to it, and let it go. */
+static void *interfere(void *what)
+{
+	struct sched_param urgent = { .sched_priority = 1 };
+
+	pin_to_cpu(1);
+	while (!READ_ONCE(skel->bss->waiting))
+		usleep(100);
+
+	if (!strcmp(what, "preempt")) {
+		sched_setscheduler(0, SCHED_FIFO, &urgent);
+		pin_to_cpu(0);
+	} else if (!strcmp(what, "close")) {
+		ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
+	} else if (!strcmp(what, "reopen")) {
+		ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(recorder.fd, PERF_EVENT_IOC_ENABLE, 0);
+	} else {
+		link_destroy(&spinner);
+	}
+
+	WRITE_ONCE(skel->bss->may_go, true);
+	return NULL;
+}
+
+static void spin_through(const char *what)
+{
+	pthread_t thread;
+
+	if (ATTACH(spinner, spinning) &&
+	    ASSERT_OK(pthread_create(&thread, NULL, interfere, (void *)what), "thread")) {
+		usleep(1000);
+		call_target(BRANCHES_IN_TASK);
+		pthread_join(thread, NULL);
+	}
+
+	link_destroy(&spinner);
+	ioctl(recorder.fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void preempted(void)
+{
+	spin_through("preempt");
+	if (skel->bss->preempted)
+		ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
+	else
+		test__skip();	/* this kernel does not preempt */
+}
+
+static void last_event_closed(void)
+{
+	spin_through("close");
+	ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
+}
+
+static void recorder_restarted(void)
+{
+	spin_through("reopen");
+	ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
+}
+
+static void detached(void)
+{
+	spin_through("detach");
+	if (skel->bss->preempted)
+		ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
+	else
+		ASSERT_EQ(waste_of(&skel->bss->outer, ON_RETURN), 0, "wasted entries");
+}
+
+static void fmod_ret(void)
+{
+	LINK(entry);
+	LINK(exit);
+
+	if (!ATTACH(entry, refusing) || !ATTACH(exit, after_refusing))
+		return;
+
+	expect_held(&skel->bss->outer, ON_ENTRY);
+	expect_held(&skel->bss->second, ON_RETURN);
+
+	/* When the function is skipped, the call into it is its last branch. */
+	skel->bss->action = -EPERM;
+	ASSERT_EQ(call_target(BRANCHES_IN_TASK), -EPERM, "result");
+	expect_held(&skel->bss->second, ON_ENTRY);
+}
+
+static void tail_calls(void)
+{
+	int key = 0, fd = bpf_program__fd(skel->progs.tail_target);
+	struct bpf_program *without = skel->progs.tail_without_hold;
+	LINK(outer);
+	LINK(link);
+
+	if (!ASSERT_OK(bpf_map_update_elem(bpf_map__fd(skel->maps.targets), &key, &fd, 0), "map") ||
+	    !ATTACH(link, tail_with_hold))
+		return;
+	expect_held(&skel->bss->inner, ON_TRACEPOINT);
+	link_destroy(&link);
+
+	link = bpf_program__attach_raw_tracepoint(without, "bpf_branches_event");
+	hit_tracepoint();
+	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "under a program without a hold");
+	link_destroy(&link);
+
+	/* The same, inside the hold of another tracepoint. */
+	link = bpf_program__attach_raw_tracepoint(without, "bpf_branches_inner_event");
+	skel->bss->action = BRANCHES_TRACE_INNER;
+	skel->bss->inner.result = 0;
+	if (ATTACH(outer, acting_tracepoint))
+		expect_held(&skel->bss->outer, ON_TRACEPOINT);
+	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "under another trigger's hold");
+}
+
+static void extend(struct bpf_program *target, bool has_hold)
+{
+	struct branch_hold *extension = branch_hold__open();
+	struct bpf_program *prog;
+	LINK(link);
+
+	if (!ASSERT_OK_PTR(extension, "open"))
+		return;
+
+	bpf_object__for_each_program(prog, extension->obj)
+		bpf_program__set_autoload(prog, prog == extension->progs.replacement);
+	prog = extension->progs.replacement;
+	bpf_program__set_attach_target(prog, bpf_program__fd(target), "replaceable");
+
+	link = bpf_program__attach(target);
+	if (ASSERT_OK(branch_hold__load(extension), "load") &&
+	    ASSERT_OK_PTR(extension->links.replacement = bpf_program__attach(prog), "attach")) {
+		hit_tracepoint();
+		if (has_hold)
+			expect_held(&extension->bss->inner, ON_TRACEPOINT);
+		else
+			ASSERT_EQ(extension->bss->inner.result, -ENOENT, "result");
+	}
+
+	branch_hold__destroy(extension);
+}
+
+static void freplace(void)
+{
+	extend(skel->progs.extended_with_hold, true);
+	extend(skel->progs.extended_without_hold, false);
+}
+
+static bool begin(const char *name)
+{
+	if (!test__start_subtest(name))
+		return false;
+
+	memset(skel->bss, 0, sizeof(*skel->bss));
+	return open_recorder();
+}
+
+static void end(void)
+{
+	expect_released();
+	event_close(&recorder);
+}
+
+#define RUN_HELD(func)	({ if (begin(#func)) { func(); end(); } })
+
+void serial_test_branch_hold(void)
+{
+	if (!branch_test_begin())
+		return;
+
+	held = load_probes(TRIGGER);
+	plain = load_probes(0);
+	skel = branch_hold__open_and_load();
+	if (!ASSERT_TRUE(held && plain && skel, "load"))
+		goto out;
+
+	for (int i = 0; i < NR_PROBES; i++) {
+		if (begin(probes[i].name)) {
+			from_probe(&probes[i]);
+			end();
+		}
+	}
+
+	RUN_HELD(keeps_twelve_slots);
+	RUN_HELD(filtered_by_type);
+	RUN_HELD(several_probes);
+	RUN_HELD(others_do_not_hold);
+	RUN_HELD(not_a_constant);
+	RUN_HELD(recorder_off);
+	RUN_HELD(nested_in_task);
+	RUN_HELD(nested_in_softirq);
+	RUN_HELD(nested_in_irq);
+	RUN_HELD(sampled_during_hold);
+	RUN_HELD(sleeping);
+	RUN_HELD(preempted);
+	RUN_HELD(last_event_closed);
+	RUN_HELD(recorder_restarted);
+	RUN_HELD(detached);
+	RUN_HELD(fmod_ret);
+	RUN_HELD(tail_calls);
+	RUN_HELD(freplace);
+out:
+	branch_hold__destroy(skel);
+	branch_probes__destroy(plain);
+	branch_probes__destroy(held);
+	branch_teardown();
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A software event sees only its own task, and only what it may.
+ */
+#include "branch_test.h"
+
+#define USER_ANY	(BR_USER | BR_ANY)
+#define HW_INDEX	PERF_SAMPLE_BRANCH_HW_INDEX
+#define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
+#define NOBODY		65534
+
+static struct perf_event_attr faults(__u64 filter)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, filter);
+
+	attr.exclude_kernel = !(filter & BR_KERNEL);
+	return attr;
+}
+
+/* Only @child's branches are indirect calls, so they would outlast many of ours. */
+static void two_tasks_with(pid_t pid, int cpu, bool inherit)
+{
+	struct perf_event_attr attr = faults(BR_USER | PERF_SAMPLE_BRANCH_IND_CALL);
+	int ret = 0, own = 0, foreign = 0, samples = 0;
+	struct stack stack;
+	pid_t child;
+	EVENT(event);
+
+	attr.inherit = inherit;
+	if (!ASSERT_OK(event_open_at(&event, attr, pid, cpu, -1, 0), "open"))
+		return;
+
+	child = fork();
+	if (!child) {
+		if (pid == 0 && !inherit)
+			event_open(&event, attr);
+		for (;;) {
+			user_spin(100);
+			sched_yield();
+		}
+	}
+
+	for (int i = 0; i < 50 && !ret; i++) {
+		sleep_briefly();
+		fault_through(user_store);
+		while ((ret = event_next(&event, &stack)) > 0) {
+			if (stack.pid != getpid())
+				continue;
+			samples++;
+			own += find_between(&stack, NULL, NULL) == 0 &&
+			       stack.entry[0].to - (unsigned long)user_store <= 8;
+			foreign += find_spin(&stack) >= 0 || has_kernel_address(&stack);
+		}
+	}
+
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(samples, 0, "samples");
+	ASSERT_GT(own, 0, "samples with our own call");
+	ASSERT_EQ(foreign, 0, "samples with foreign branches");
+}
+
+static void two_tasks(void)
+{
+	two_tasks_with(0, -1, false);
+}
+
+/* Between a parent and its child, perf swaps the contexts and reschedules nothing. */
+static void two_tasks_inherited(void)
+{
+	two_tasks_with(0, 0, true);
+}
+
+static void two_tasks_one_cpu_event(void)
+{
+	two_tasks_with(-1, 0, false);
+}
+
+/* How many samples have the path, or -1 if any is malformed or has a kernel address. */
+static int clean_samples(struct event *event)
+{
+	struct stack stack;
+	int ret, found = 0;
+
+	while ((ret = event_next(event, &stack)) > 0) {
+		if (has_kernel_address(&stack) || (event->hw_index && stack.hw_idx != -1ULL))
+			return -1;
+		found += find_path(&stack, &user_store_path) >= 0;
+	}
+
+	return ret ? -1 : found;
+}
+
+static void two_events_one_trigger(void)
+{
+	EVENT(before);
+	EVENT(wide);
+	EVENT(after);
+
+	if (!ASSERT_OK(event_open(&before, faults(USER_ANY | HW_INDEX)), "before") ||
+	    !ASSERT_OK(event_open(&wide, faults(BR_ALL)), "wide") ||
+	    !ASSERT_OK(event_open(&after, faults(USER_ANY)), "after"))
+		return;
+
+	for (int i = 0; i < ATTEMPTS; i++)
+		fault_through(user_store);
+
+	ASSERT_GT(clean_samples(&before), 0, "opened before");
+	ASSERT_GT(count_path(&wide, &user_store_path), 0, "wide");
+	ASSERT_GT(clean_samples(&after), 0, "opened after");
+}
+
+/* Events without branches share the trigger's sample data too. */
+static void beside_call_chain(void)
+{
+	struct perf_event_attr attr = faults(0);
+	EVENT(before);
+	EVENT(chain);
+	EVENT(after);
+
+	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	if (!ASSERT_OK(event_open(&before, faults(USER_ANY)), "before") ||
+	    !ASSERT_OK(event_open(&chain, attr), "chain") ||
+	    !ASSERT_OK(event_open(&after, faults(USER_ANY)), "after"))
+		return;
+
+	for (int i = 0; i < ATTEMPTS; i++)
+		fault_through(user_store);
+
+	ASSERT_GT(clean_samples(&before), 0, "opened before");
+	ASSERT_GT(clean_samples(&after), 0, "opened after");
+}
+
+/* Returns the number of the step that went wrong. */
+static int as_nobody(int level)
+{
+	int expected = level >= 2 ? -EACCES : 0, err;
+	struct perf_event_attr attr = faults(BR_ALL);
+	EVENT(event);
+
+	if (setuid(NOBODY))
+		return 1;
+
+	attr.exclude_kernel = 1;
+	err = event_open(&event, attr);
+	event_close(&event);
+	if (err != expected)
+		return 2;
+
+	for (int hw_index = 0; hw_index < 2; hw_index++) {
+		if (event_open(&event, faults(USER_ANY | (hw_index ? HW_INDEX : 0))))
+			return 3;
+		for (int i = 0; i < ATTEMPTS; i++)
+			fault_through(user_store);
+		if (clean_samples(&event) <= 0)
+			return 4;
+		event_close(&event);
+	}
+
+	return 0;
+}
+
+static void unprivileged(void)
+{
+	char old[16] = "", value[16];
+	int fd = open(PARANOID, O_RDWR), status;
+	EVENT(root);
+
+	if (!ASSERT_GT(read(fd, old, sizeof(old) - 1), 0, "paranoid") ||
+	    !ASSERT_OK(event_open_cpu(&root, faults(BR_ALL)), "root's event"))
+		goto out;
+
+	for (int level = -1; level <= 2; level++) {
+		ASSERT_GT(pwrite(fd, value, sprintf(value, "%d", level), 0), 0, "set the level");
+		if (!fork())
+			_exit(as_nobody(level));
+		wait(&status);
+		ASSERT_OK(status, "the user's step");
+	}
+
+	ASSERT_GT(pwrite(fd, old, strlen(old), 0), 0, "restore the level");
+out:
+	close(fd);
+}
+
+void serial_test_branch_isolation(void)
+{
+	if (!branch_test_begin())
+		return;
+
+	RUN(two_tasks);
+	RUN(two_tasks_inherited);
+	RUN(two_tasks_one_cpu_event);
+	RUN(two_events_one_trigger);
+	RUN(beside_call_chain);
+	RUN(unprivileged);
+
+	branch_teardown();
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A software event keeps its branches however it is scheduled.
+ */
+#include "branch_test.h"
+#include "cgroup_helpers.h"
+
+#define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
+
+/* Page faults at the one known store. */
+static struct perf_event_attr faults(void)
+{
+	return software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_USER | BR_ANY);
+}
+
+static void fault_often(void)
+{
+	for (int i = 0; i < ATTEMPTS; i++)
+		fault_through(user_store);
+}
+
+static int faults_seen(struct event *event)
+{
+	fault_often();
+	return count_path(event, &user_store_path);
+}
+
+static void per_cpu(void)
+{
+	EVENT(event);
+
+	if (!ASSERT_OK(event_open_at(&event, faults(), -1, 1, -1, 0), "open"))
+		return;
+
+	ASSERT_EQ(faults_seen(&event), 0, "on another CPU");
+	pin_to_cpu(1);
+	ASSERT_GT(faults_seen(&event), 0, "on its CPU");
+	pin_to_cpu(0);
+}
+
+static void per_task(void)
+{
+	EVENT(event);
+
+	if (!ASSERT_OK(event_open(&event, faults()), "open"))
+		return;
+
+	for (int cpu = 1; cpu >= 0; cpu--) {
+		pin_to_cpu(cpu);
+		ASSERT_GT(faults_seen(&event), 0, "after a migration");
+	}
+}
+
+static void per_cgroup(void)
+{
+	int cgroup = -1;
+	EVENT(event);
+
+	if (!ASSERT_OK(setup_cgroup_environment(), "cgroups"))
+		return;
+
+	cgroup = create_and_get_cgroup("/branches");
+	if (ASSERT_OK(event_open_at(&event, faults(), cgroup, 0, -1, PERF_FLAG_PID_CGROUP), "open")) {
+		ASSERT_EQ(faults_seen(&event), 0, "outside");
+		ASSERT_OK(join_cgroup("/branches"), "join");
+		sleep_briefly();
+		ASSERT_GT(faults_seen(&event), 0, "inside");
+	}
+
+	event_close(&event);
+	close(cgroup);
+	cleanup_cgroup_environment();
+}
+
+static void inherited(void)
+{
+	struct perf_event_attr attr = faults();
+	pid_t child;
+	EVENT(event);
+
+	attr.inherit = 1;
+	if (!ASSERT_OK(event_open_at(&event, attr, 0, 0, -1, 0), "open"))
+		return;
+
+	child = fork();
+	if (!child) {
+		fault_often();
+		_exit(0);
+	}
+
+	waitpid(child, NULL, 0);
+	ASSERT_GT(count_path(&event, &user_store_path), 0, "the child's faults");
+}
+
+static void in_group(struct perf_event_attr leader_attr)
+{
+	EVENT(leader);
+	EVENT(event);
+
+	leader_attr.disabled = 1;
+	if (!ASSERT_OK(event_open(&leader, leader_attr), "leader") ||
+	    !ASSERT_OK(event_open_at(&event, faults(), 0, -1, leader.fd, 0), "sibling"))
+		return;
+
+	ASSERT_EQ(faults_seen(&event), 0, "disabled");
+	ioctl(leader.fd, PERF_EVENT_IOC_ENABLE, 0);
+	ASSERT_GT(faults_seen(&event), 0, "enabled");
+}
+
+static void groups(void)
+{
+	struct perf_event_attr plain = cycles_attr(0, 0);
+
+	plain.sample_type = 0;
+	in_group(software_attr(PERF_COUNT_SW_DUMMY, 0, BR_USER | BR_ANY));
+	in_group(cycles_attr(0, BR_USER | BR_ANY));
+	in_group(plain);
+}
+
+static void enable_on_exec(void)
+{
+	struct perf_event_attr attr = faults();
+	int ret, gate[2], known = 0, found = 0;
+	struct stack stack;
+	pid_t child;
+	EVENT(event);
+
+	if (!ASSERT_OK(pipe(gate), "pipe"))
+		return;
+
+	child = fork();
+	if (!child) {
+		close(gate[1]);
+		if (!read(gate[0], &ret, 1))
+			fault_often();
+		execlp("true", "true", NULL);
+		_exit(1);
+	}
+
+	attr.disabled = 1;
+	attr.enable_on_exec = 1;
+	ret = event_open_at(&event, attr, child, -1, -1, 0);
+	close(gate[0]);
+	close(gate[1]);
+	waitpid(child, NULL, 0);
+	if (!ASSERT_OK(ret, "open"))
+		return;
+
+	/* A fault on code comes right after the branch into that code. */
+	while ((ret = event_next(&event, &stack)) > 0) {
+		known += find_path(&stack, &user_store_path) >= 0;
+		found += stack.nr && stack.entry[0].to == stack.ip;
+	}
+	ASSERT_OK(ret, "ring");
+	ASSERT_EQ(known, 0, "before exec");
+	ASSERT_GT(found, 0, "after exec");
+}
+
+static void ioctls(void)
+{
+	EVENT(event);
+
+	if (!ASSERT_OK(event_open(&event, faults()), "open"))
+		return;
+
+	for (int i = 0; i < 3; i++) {
+		ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
+		ASSERT_EQ(faults_seen(&event), 0, "disabled");
+		ioctl(event.fd, PERF_EVENT_IOC_ENABLE, 0);
+		ASSERT_GT(faults_seen(&event), 0, "enabled");
+	}
+}
+
+static bool set_online(const char *state)
+{
+	int fd = open(CPU1_ONLINE, O_WRONLY);
+	bool done = write(fd, state, 1) == 1;
+
+	close(fd);
+	return ASSERT_TRUE(done, "hotplug");
+}
+
+/* A CPU's own events die with it, and must take their claim on the recorder along. */
+static void hotplug(void)
+{
+	struct branch_probes *skel = load_probes(0);
+	struct stack stack;
+	EVENT(of_cpu);
+	EVENT(of_task);
+
+	if (!ASSERT_OK_PTR(skel, "load") ||
+	    !ASSERT_OK(event_open_at(&of_cpu, faults(), -1, 1, -1, 0), "open") ||
+	    !ASSERT_OK(event_open(&of_task, faults()), "open") ||
+	    !set_online("0") || !set_online("1"))
+		goto out;
+
+	skel->links.fexit = attach_probe(skel, "fexit");
+	ASSERT_OK(pin_to_cpu(1), "migrate");
+	ASSERT_GT(faults_seen(&of_task), 0, "after hotplug");
+
+	event_close(&of_task);
+	ASSERT_EQ(fire(skel, ON_RETURN, &stack), -ENOENT, "recorder off");
+	pin_to_cpu(0);
+out:
+	branch_probes__destroy(skel);
+}
+
+void serial_test_branch_scope(void)
+{
+	if (!branch_test_begin())
+		return;
+
+	RUN(per_cpu);
+	RUN(per_task);
+	RUN(per_cgroup);
+	RUN(inherited);
+	RUN(groups);
+	RUN(enable_on_exec);
+	RUN(ioctls);
+	RUN(hotplug);
+
+	branch_teardown();
+}

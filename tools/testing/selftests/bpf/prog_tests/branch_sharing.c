@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Software and hardware events on one recorder.
+ */
+#include "branch_test.h"
+
+#define USER_ANY	(BR_USER | BR_ANY)
+#define USER_CALLS	(BR_USER | PERF_SAMPLE_BRANCH_ANY_CALL)
+#define MAX_COUNTERS	32
+
+static struct branch_probes *skel;
+
+static struct perf_event_attr faults(__u64 filter)
+{
+	return software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, filter);
+}
+
+static int faults_seen(struct event *event)
+{
+	count_path(event, &user_store_path);
+	for (int i = 0; i < ATTEMPTS; i++)
+		fault_through(user_store);
+	return count_path(event, &user_store_path);
+}
+
+static void expect_off(void)
+{
+	struct stack stack;
+
+	ASSERT_EQ(fire(skel, ON_RETURN, &stack), -ENOENT, "recorder off");
+}
+
+static void no_counter(void)
+{
+	struct perf_event_attr attr = cycles_attr(0, 0);
+	struct event counters[MAX_COUNTERS];
+	struct event_count count;
+	int nr;
+	EVENT(event);
+
+	/* A pinned event that finds no counter goes into error, and reads as end of file. */
+	attr.sample_type = 0;
+	attr.pinned = 1;
+	for (nr = 0; nr < MAX_COUNTERS; nr++) {
+		if (!ASSERT_OK(event_open(&counters[nr], attr), "counter"))
+			break;
+		if (!event_read(&counters[nr]).enabled) {
+			event_close(&counters[nr]);
+			if (attr.config == PERF_COUNT_HW_INSTRUCTIONS)
+				break;
+			attr.config = PERF_COUNT_HW_INSTRUCTIONS;
+			nr--;
+		}
+	}
+	ASSERT_LT(nr, MAX_COUNTERS, "counters");
+
+	if (ASSERT_OK(event_open(&event, faults(USER_ANY)), "open")) {
+		ASSERT_GT(faults_seen(&event), 0, "branches");
+		sleep_briefly();
+		ASSERT_GT(faults_seen(&event), 0, "branches after a switch");
+	}
+
+	while (nr--) {
+		count = event_read(&counters[nr]);
+		ASSERT_GT(count.value, 0, "count");
+		ASSERT_EQ(count.running, count.enabled, "time running");
+		event_close(&counters[nr]);
+	}
+}
+
+static void counts_the_same(void)
+{
+	struct perf_event_attr attr = faults(0);
+	__u64 with, without;
+	EVENT(plain);
+	EVENT(event);
+
+	attr.sample_type = 0;
+	attr.disabled = 1;
+	if (!ASSERT_OK(event_open(&plain, attr), "plain") ||
+	    !ASSERT_OK(event_open_at(&event, faults(BR_ALL), 0, -1, plain.fd, 0), "open"))
+		return;
+
+	ioctl(plain.fd, PERF_EVENT_IOC_ENABLE, 0);
+	ASSERT_GT(faults_seen(&event), 0, "branches");
+	ioctl(plain.fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	with = event_read(&event).value;
+	without = event_read(&plain).value;
+	ASSERT_EQ(with, without, "count");
+}
+
+/* The hardware event must always get its branches, and run all the time. */
+static void expect_hardware(struct event *event)
+{
+	struct event_count count;
+	struct stack stack;
+	int found = 0;
+
+	user_spin(100000);
+	while (event_next(event, &stack) > 0)
+		found += find_spin(&stack) == 0;
+
+	count = event_read(event);
+	ASSERT_GT(found, 0, "the hardware event's branches");
+	ASSERT_EQ(count.running, count.enabled, "time running");
+}
+
+/* An event that cannot be served still samples, with an empty stack. */
+static void expect_empty(struct event *event)
+{
+	struct stack stack;
+	int ret, samples = 0;
+
+	count_path(event, &user_store_path);
+	fault_through(user_store);
+	while ((ret = event_next(event, &stack)) > 0) {
+		samples++;
+		ASSERT_EQ(stack.nr, 0, "entries");
+	}
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(samples, 0, "samples");
+}
+
+static void in_every_order(__u64 hardware_filter, bool served)
+{
+	struct perf_event_attr hardware_attr = cycles_attr(100003, hardware_filter);
+	struct perf_event_attr software = faults(USER_ANY | PERF_SAMPLE_BRANCH_HW_INDEX);
+	EVENT(hardware);
+	EVENT(event);
+
+	for (int order = 0; order < 4; order++) {
+		if ((order & 1) && !ASSERT_OK(event_open(&hardware, hardware_attr), "hardware"))
+			return;
+		if (!ASSERT_OK(event_open(&event, software), "software"))
+			return;
+		if (!(order & 1) && !ASSERT_OK(event_open(&hardware, hardware_attr), "hardware"))
+			return;
+
+		expect_hardware(&hardware);
+		if (served)
+			ASSERT_GT(faults_seen(&event), 0, "beside the hardware event");
+		else
+			expect_empty(&event);
+
+		if (order & 2) {
+			event_close(&hardware);
+			ASSERT_GT(faults_seen(&event), 0, "alone");
+			event_close(&event);
+		} else {
+			event_close(&event);
+			expect_hardware(&hardware);
+			event_close(&hardware);
+		}
+		expect_off();
+	}
+}
+
+static void equal_filters(void)
+{
+	in_every_order(USER_ANY, true);
+}
+
+static void conflicting_filters(void)
+{
+	in_every_order(USER_CALLS, false);
+}
+
+/* Two software events get their union, and each its own part of it. */
+static void two_software_filters(void)
+{
+	struct stack stack;
+	int found = 0;
+	EVENT(calls);
+	EVENT(event);
+
+	if (!ASSERT_OK(event_open(&calls, faults(USER_CALLS)), "calls") ||
+	    !ASSERT_OK(event_open(&event, faults(USER_ANY)), "any"))
+		return;
+
+	ASSERT_GT(faults_seen(&event), 0, "jumps in the wide event");
+	ASSERT_EQ(count_path(&calls, &user_store_path), 0, "jumps in the narrow event");
+
+	event_close(&event);
+	for (int i = 0; i < ATTEMPTS; i++)
+		fault_through(user_store);
+	while (event_next(&calls, &stack) > 0)
+		found += stack.nr && stack.entry[0].to - (unsigned long)user_store <= 8;
+	ASSERT_GT(found, 0, "calls in the narrow event");
+}
+
+static void debug_exception(void)
+{
+	static __u64 watched;
+	struct perf_event_attr attr = watchpoint_attr(&watched, 0);
+	EVENT(watch);
+	EVENT(event);
+
+	attr.sample_type = 0;
+	if (!ASSERT_OK(event_open(&event, faults(USER_ANY)), "open") ||
+	    !ASSERT_OK(event_open(&watch, attr), "watchpoint"))
+		return;
+
+	user_other_store((char *)&watched);
+	ASSERT_GT(faults_seen(&event), 0, "branches");
+	ASSERT_EQ(event_read(&watch).value, 1, "exceptions");
+}
+
+void serial_test_branch_sharing(void)
+{
+	if (!branch_test_begin())
+		return;
+
+	skel = load_probes(0);
+	if (ASSERT_OK_PTR(skel, "load")) {
+		skel->links.fexit = attach_probe(skel, "fexit");
+		RUN(no_counter);
+		RUN(counts_the_same);
+		RUN(equal_filters);
+		RUN(conflicting_filters);
+		RUN(two_software_filters);
+		RUN(debug_exception);
+	}
+
+	branch_probes__destroy(skel);
+	branch_teardown();
+}
+
+static void expect_refused(struct perf_event_attr attr, int error, const char *what)
+{
+	EVENT(event);
+
+	ASSERT_EQ(event_open(&event, attr), error, what);
+}
+
+/* This one runs without a recorder too. */
+void serial_test_branch_refusals(void)
+{
+	static __u64 watched;
+	__u64 bad = USER_ANY | PERF_SAMPLE_BRANCH_COUNTERS;
+	struct perf_event_attr attr = faults(USER_ANY);
+	EVENT(event);
+
+	skel = ASSERT_OK(branch_setup(), "branch_setup") ? load_probes(0) : NULL;
+	if (!ASSERT_OK_PTR(skel, "load"))
+		goto out;
+	skel->links.fexit = attach_probe(skel, "fexit");
+
+	if (!machine.recorder)
+		bad = USER_ANY;
+	expect_refused(faults(bad), -EOPNOTSUPP, "page faults");
+	expect_refused(software_attr(PERF_COUNT_SW_DUMMY, 0, bad), -EOPNOTSUPP, "dummy");
+	expect_refused(software_attr(PERF_COUNT_SW_CPU_CLOCK, 10000, bad), -EOPNOTSUPP, "clock");
+	expect_refused(tracepoint_attr("bpf_test_branches/bpf_branches_event", bad), -EOPNOTSUPP,
+		       "tracepoint");
+	expect_refused(kprobe_attr("bpf_branches_inner", false, bad), -EOPNOTSUPP, "kprobe");
+	expect_refused(uprobe_attr(user_callee, bad), -EOPNOTSUPP, "uprobe");
+	expect_refused(watchpoint_attr(&watched, bad), -EOPNOTSUPP, "watchpoint");
+
+	expect_refused(faults(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK), -EOPNOTSUPP, "call stack");
+	expect_refused(software_attr(PERF_COUNT_SW_BPF_OUTPUT, 1, USER_ANY), -EOPNOTSUPP, "output");
+	expect_refused(faults(BR_USER), -EINVAL, "no type");
+	if (!machine.kernel)
+		expect_refused(faults(BR_KERNEL | BR_ANY), -EOPNOTSUPP, "kernel only");
+
+	/* This fails after the recorder has admitted the event. */
+	attr.aux_output = 1;
+	expect_refused(attr, -EOPNOTSUPP, "later failure");
+
+	expect_off();
+	if (machine.recorder && ASSERT_OK(event_open(&event, faults(USER_ANY)), "open"))
+		ASSERT_GT(faults_seen(&event), 0, "branches");
+out:
+	event_close(&event);
+	branch_probes__destroy(skel);
+	branch_teardown();
+	/* A leaked probe would pin the module. */
+	ASSERT_ERR(access("/dev/bpf_test_branches", F_OK), "module unloaded");
+}

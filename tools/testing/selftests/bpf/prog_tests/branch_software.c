@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each kind of software event, with a branch stack.
+ */
+#include <setjmp.h>
+#include <sys/mman.h>
+
+#include "branch_test.h"
+#include "branch_overflow.skel.h"
+
+#define USER_ANY	(BR_USER | BR_ANY)
+#define CLOCK_PERIOD	100000
+
+static struct stack stack;
+
+/*
+ * Run @trigger until a sample of @attr has @path as its newest entries, after
+ * @own more.  POWER9 overwrites a user-only stack on a long way into the
+ * kernel; there, @deep events can only be checked for what must not be in it.
+ */
+static void expect_user_path(struct perf_event_attr attr, void (*trigger)(void),
+			     const struct branch_path *path, int own, bool deep)
+{
+	int ret = 0, samples = 0, found = 0, leaks = 0;
+	EVENT(event);
+
+	if (!ASSERT_OK(event_open(&event, attr), "open"))
+		return;
+
+	for (int i = 0; i < ATTEMPTS && !found && !ret; i++) {
+		trigger();
+		while ((ret = event_next(&event, &stack)) > 0) {
+			samples++;
+			found += find_path(&stack, path) == own;
+			leaks += has_kernel_address(&stack);
+		}
+	}
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(samples, 0, "samples");
+	ASSERT_EQ(leaks, 0, "samples with kernel addresses");
+	if (!deep || !machine.always_kernel)
+		ASSERT_GT(found, 0, "samples that end in the path");
+}
+
+/* Run @trigger until a sample of @attr has a branch from the kernel function @func. */
+static void expect_branch_from(struct perf_event_attr attr, void (*trigger)(void), const char *func)
+{
+	int ret = 0, found = 0;
+	EVENT(event);
+
+	if (!need_kernel_branches() || !ASSERT_OK(event_open(&event, attr), "open"))
+		return;
+
+	for (int i = 0; i < ATTEMPTS && !found && !ret; i++) {
+		trigger();
+		while ((ret = event_next(&event, &stack)) > 0)
+			found += find_between(&stack, func, NULL) >= 0;
+	}
+
+	ASSERT_OK(ret, "ring");
+	if (!ASSERT_GT(found, 0, "samples with the function"))
+		print_stack(&stack);
+}
+
+static void fault(void)
+{
+	fault_through(user_store);
+}
+
+static void page_faults(void)
+{
+	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, USER_ANY), fault,
+			 &user_store_path, 0, true);
+}
+
+static void minor_faults(void)
+{
+	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1, USER_ANY), fault,
+			 &user_store_path, 0, true);
+}
+
+/* The module reports each fault on its device as major. */
+static void major_fault(void)
+{
+	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE, machine.device, 0);
+
+	user_store(page);
+	munmap(page, 1);
+}
+
+static void major_faults(void)
+{
+	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1, USER_ANY), major_fault,
+			 &user_store_path, 0, true);
+}
+
+static sigjmp_buf escape;
+
+static void on_segv(int signal)
+{
+	siglongjmp(escape, 1);
+}
+
+static void bad_jump(void)
+{
+	sighandler_t old = signal(SIGSEGV, on_segv);
+
+	if (!sigsetjmp(escape, 1))
+		user_jump((void *)0x1000);
+	signal(SIGSEGV, old);
+}
+
+static void jump_to_nowhere(void)
+{
+	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, USER_ANY), bad_jump,
+			 &user_jump_path, 1, true);
+}
+
+static void context_switches(void)
+{
+	expect_user_path(software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES, 1, USER_ANY), sleep_briefly,
+			 &user_syscall_path, 0, true);
+}
+
+static void migrate(void)
+{
+	pin_to_cpu(1);
+	pin_to_cpu(0);
+}
+
+/* This fires just after the wipe, so all there is to see is the end of the switch. */
+static void cpu_migrations(void)
+{
+	__u64 returns = BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN;
+
+	expect_branch_from(software_attr(PERF_COUNT_SW_CPU_MIGRATIONS, 1, returns), migrate,
+			   machine.mitigated ? NULL : "__perf_event_task_sched_in");
+}
+
+static void expect_clock(__u64 config)
+{
+	int ret, samples = 0, found = 0;
+	EVENT(event);
+
+	if (!ASSERT_OK(event_open(&event, software_attr(config, CLOCK_PERIOD, USER_ANY)), "open"))
+		return;
+
+	user_spin(200000);
+	while ((ret = event_next(&event, &stack)) > 0) {
+		samples += in_spin(stack.ip);
+		found += find_spin(&stack) == 0;
+		ASSERT_FALSE(has_kernel_address(&stack), "kernel address");
+	}
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(samples, 0, "samples");
+	if (!machine.always_kernel)
+		ASSERT_GE(found, samples, "samples that end in the loop");
+}
+
+static void cpu_clock(void)
+{
+	expect_clock(PERF_COUNT_SW_CPU_CLOCK);
+}
+
+static void task_clock(void)
+{
+	expect_clock(PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static void call(void)
+{
+	call_target(BRANCHES_IN_TASK);
+}
+
+static void tracepoint(void)
+{
+	expect_user_path(tracepoint_attr("bpf_test_branches/bpf_branches_event", USER_ANY),
+			 hit_tracepoint, &user_syscall_path, 0, true);
+}
+
+static void kprobe(void)
+{
+	expect_user_path(kprobe_attr("bpf_branches_target", false, USER_ANY), call,
+			 &user_syscall_path, 0, true);
+}
+
+static void kretprobe(void)
+{
+	expect_user_path(kprobe_attr("bpf_branches_target", true, USER_ANY), call,
+			 &user_syscall_path, 0, true);
+}
+
+static void uprobe(void)
+{
+	expect_user_path(uprobe_attr(user_callee, USER_ANY), user_call, &user_call_path, 1, true);
+}
+
+static __u64 watched;
+
+static void store(void)
+{
+	user_store((char *)&watched);
+}
+
+static void breakpoint(void)
+{
+	expect_user_path(watchpoint_attr(&watched, USER_ANY), store, &user_store_path, 0, true);
+}
+
+static void dummy(void)
+{
+	struct branch_probes *skel = load_probes(0);
+	EVENT(event);
+
+	if (!ASSERT_OK_PTR(skel, "load"))
+		return;
+
+	skel->links.fexit = attach_probe(skel, "fexit");
+	if (ASSERT_OK(event_open_cpu(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)), "open"))
+		expect_path(skel, ON_RETURN, machine.depth);
+
+	event_close(&event);
+	ASSERT_EQ(fire(skel, ON_RETURN, &stack), -ENOENT, "closed");
+	branch_probes__destroy(skel);
+}
+
+static void spin(void)
+{
+	user_spin(200000);
+}
+
+/* The program must see what the sample has, or -ENOENT if @attr asks for no branches. */
+static void expect_records(struct perf_event_attr attr, void (*trigger)(void))
+{
+	struct branch_overflow *skel = branch_overflow__open_and_load();
+	struct stack records, last = {};
+	EVENT(event);
+
+	if (!ASSERT_OK_PTR(skel, "load") || !ASSERT_OK(event_open(&event, attr), "open"))
+		goto out;
+
+	skel->bss->ip_high = -1ULL;
+	ASSERT_OK(ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skel->progs.read_records)),
+		  "attach");
+	trigger();
+	ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	ASSERT_GT(skel->bss->hits, 0, "hits");
+	ASSERT_EQ(skel->bss->queried_size, skel->bss->records_size, "size query");
+	if (!attr.branch_sample_type) {
+		ASSERT_EQ(skel->bss->records_size, -ENOENT, "result");
+		goto out;
+	}
+
+	while (event_next(&event, &stack) > 0)
+		last = stack;
+	stack_from(&records, skel->bss->records, skel->bss->records_size);
+	if (ASSERT_GT(records.nr, 0, "entries") && ASSERT_EQ(records.nr, last.nr, "entries"))
+		ASSERT_MEMEQ(records.entry, last.entry, last.nr * ENTRY_SIZE, "same entries");
+out:
+	branch_overflow__destroy(skel);
+}
+
+static void read_records(void)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CPU_CLOCK, CLOCK_PERIOD, BR_ALL);
+
+	expect_records(attr, spin);
+	expect_records(software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_ALL), fault);
+
+	attr.sample_type = PERF_SAMPLE_IP;
+	attr.branch_sample_type = 0;
+	expect_records(attr, spin);
+}
+
+static void read_records_breakpoint(void)
+{
+	expect_records(watchpoint_attr(&watched, BR_ALL), store);
+}
+
+void serial_test_branch_software(void)
+{
+	if (!branch_test_begin())
+		return;
+
+	RUN(dummy);
+	RUN(page_faults);
+	RUN(minor_faults);
+	RUN(major_faults);
+	RUN(jump_to_nowhere);
+	RUN(context_switches);
+	RUN(cpu_migrations);
+	RUN(cpu_clock);
+	RUN(task_clock);
+	RUN(tracepoint);
+	RUN(kprobe);
+	RUN(kretprobe);
+	RUN(uprobe);
+	RUN(breakpoint);
+	RUN(read_records);
+	RUN(read_records_breakpoint);
+
+	branch_teardown();
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Programs that do things while the recorder is held for them.
+ */
+#include <vmlinux.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "../test_kmods/bpf_test_branches.h"
+
+char _license[] SEC("license") = "GPL";
+
+/* BPF_F_BRANCH_SNAPSHOT_TRIGGER, spelled out so that this builds for any kernel. */
+#define TRIGGER	1
+
+void bpf_branches_act(int action) __ksym;
+void bpf_branches_sleep(void) __ksym;
+
+struct snapshot {
+	struct perf_branch_entry entries[32];
+	long result;
+} outer, inner, second;
+
+int action;
+__u64 variable_flags;
+bool waiting, may_go, preempted;
+
+static __always_inline int take(struct snapshot *snapshot, __u64 flags)
+{
+	snapshot->result = bpf_get_branch_snapshot(snapshot->entries, sizeof(snapshot->entries),
+						   flags);
+	return 0;
+}
+
+SEC("fexit/bpf_branches_target")
+int acting(void *ctx)
+{
+	bpf_branches_act(action);
+	return take(&outer, TRIGGER);
+}
+
+SEC("fexit/bpf_branches_inner")
+int nested(void *ctx)
+{
+	take(&second, 0);
+	return take(&inner, TRIGGER);
+}
+
+SEC("kprobe.multi/bpf_branches_inner")
+int nested_kprobe(void *ctx)
+{
+	return take(&inner, TRIGGER);
+}
+
+SEC("fexit.s/bpf_branches_target")
+int sleeping(void *ctx)
+{
+	take(&outer, TRIGGER);
+	bpf_branches_sleep();
+	return take(&second, TRIGGER);
+}
+
+/* Spin until the test lets us go, or takes the CPU. */
+SEC("fexit/bpf_branches_target")
+int spinning(void *ctx)
+{
+	__u64 before = bpf_get_current_task_btf()->nivcsw;
+
+	waiting = true;
+	bpf_repeat(5000) {
+		bpf_branches_act(BRANCHES_SPIN);
+		if (may_go)
+			break;
+	}
+
+	preempted = bpf_get_current_task_btf()->nivcsw != before;
+	return take(&outer, TRIGGER);
+}
+
+SEC("fexit/bpf_branches_target")
+int variable(void *ctx)
+{
+	return take(&outer, variable_flags);
+}
+
+SEC("fmod_ret/bpf_branches_target")
+int refusing(void *ctx)
+{
+	take(&outer, TRIGGER);
+	return action;
+}
+
+SEC("fexit/bpf_branches_target")
+int after_refusing(void *ctx)
+{
+	return take(&second, TRIGGER);
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, int);
+	__type(value, int);
+} targets SEC(".maps");
+
+SEC("raw_tp")
+int tail_target(void *ctx)
+{
+	return take(&inner, TRIGGER);
+}
+
+SEC("raw_tp/bpf_branches_event")
+int tail_with_hold(void *ctx)
+{
+	take(&outer, TRIGGER);
+	bpf_tail_call(ctx, &targets, 0);
+	return 0;
+}
+
+SEC("raw_tp")
+int tail_without_hold(void *ctx)
+{
+	bpf_tail_call(ctx, &targets, 0);
+	return 0;
+}
+
+SEC("tp_btf/bpf_branches_event")
+int acting_tracepoint(void *ctx)
+{
+	bpf_branches_act(action);
+	return take(&outer, TRIGGER);
+}
+
+__noinline int replaceable(int value)
+{
+	barrier_var(value);
+	return value;
+}
+
+SEC("raw_tp/bpf_branches_event")
+int extended_with_hold(void *ctx)
+{
+	take(&outer, TRIGGER);
+	return replaceable(action);
+}
+
+SEC("raw_tp/bpf_branches_event")
+int extended_without_hold(void *ctx)
+{
+	return replaceable(action);
+}
+
+SEC("?freplace")
+int replacement(int value)
+{
+	return take(&inner, TRIGGER);
+}
+
+SEC("perf_event")
+int overflow(void *ctx)
+{
+	take(&second, 0);
+	take(&inner, TRIGGER);
+	return 1;
+}
