@@ -28,6 +28,7 @@ DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
 BASE := $(call stamp,base,lab/setup/base,$(DOWNLOADS))
 QEMU := $(call stamp,qemu,lab/setup/qemu $(sort $(wildcard lab/qemu/*/*)),$(TOOLCHAIN) $(DOWNLOADS))
 PPC64LE_ROOT := $(call stamp,ppc64le-root,lab/setup/ppc64le-root,$(TOOLCHAIN) $(DOWNLOADS))
+PPC64LE_PERF := $(call stamp,ppc64le-perf,lab/setup/ppc64le-perf,$(PPC64LE_ROOT) $(BASE))
 # kbuild tracks the rest of a kernel's inputs: its sources and its configuration.
 CHECKOUT := $(call stamp,kernels/%,lab/kernel/checkout,$(TOOLCHAIN) $(BASE))
 
@@ -51,6 +52,10 @@ $(PPC64LE_ROOT): | $(DOWNLOADS)
 	@lab/setup/once $@ 'Building ppc64le libraries (2 minutes)' \
 		lab/enter lab/setup/ppc64le-root /cache/ppc64le-root
 
+$(PPC64LE_PERF): | $(PPC64LE_ROOT) $(BASE)
+	@lab/setup/once $@ 'Building perf for ppc64le (1 minute)' \
+		lab/enter lab/setup/ppc64le-perf /cache/ppc64le-perf
+
 .PRECIOUS: $(CHECKOUT)
 $(CHECKOUT): | $(BASE)
 	@lab/setup/once $@ 'Checking out the $* kernel' lab/kernel/checkout $(@D)
@@ -58,7 +63,7 @@ $(CHECKOUT): | $(BASE)
 KERNELS := x86 x86-stock x86-lean-stock ppc64le ppc64le-stock
 .PHONY: $(KERNELS:%=guest-%) tree.diff
 
-guest-ppc64le guest-ppc64le-stock: $(PPC64LE_ROOT)
+guest-ppc64le guest-ppc64le-stock: $(PPC64LE_PERF)
 $(KERNELS:%=guest-%): guest-%: $(TOOLCHAIN) $(QEMU) $(CHECKOUT) $(if $(TREE),tree.diff,export)
 	@lab/kernel/update $* $(if $(TREE),build/tree.diff,build/series/*.patch)
 

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Count register accesses and guest instructions, for the benchmark.
+ *
+ * Guest time advances by one nanosecond for each instruction.  Each figure is the
+ * least of several batches, which leaves out the timer and the other CPU.
+ */
+#include <err.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "branch_probes.h"
+
+#define BATCHES		15
+#define BATCH		20
+#define TRIGGER		1
+#define MANY_EVENTS	1000
+
+/* On Power, a kprobe counts the reads of BHRB slots. */
+static struct event slot_reads = NO_EVENT;
+
+static long instructions(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static long accesses(void)
+{
+#ifdef __x86_64__
+	unsigned int count = 0x4c414200;	/* the lab's CPUID leaf */
+
+	asm volatile("cpuid" : "+a"(count) : : "ebx", "ecx", "edx");
+	return count;
+#else
+	return event_read(&slot_reads).value;
+#endif
+}
+
+static double measure(long (*meter)(void), void (*action)(void))
+{
+	long least = LONG_MAX;
+
+	for (int i = 0; i < BATCHES; i++) {
+		long start = meter();
+
+		for (int j = 0; j < BATCH; j++)
+			action();
+		start = meter() - start;
+		least = MIN(least, start);
+	}
+
+	return (double)least / BATCH;
+}
+
+static double measure_accesses(void (*action)(void))
+{
+	double count;
+
+#ifndef __x86_64__
+	struct perf_event_attr attr = kprobe_attr("read_bhrb", false, 0);
+
+	attr.sample_type = 0;
+	attr.sample_period = 0;
+	if (event_open(&slot_reads, attr))
+		errx(1, "cannot probe read_bhrb");
+#endif
+	count = measure(accesses, action);
+	event_close(&slot_reads);
+	return count;
+}
+
+static void system_call(void)
+{
+	syscall(SYS_getppid);
+}
+
+static char *pages;
+
+static void page_fault(void)
+{
+	asm volatile("" : : "r"(*pages));
+	pages += getpagesize();
+}
+
+static void map_pages(void)
+{
+	pages = mmap(NULL, 2L * BATCHES * BATCH * getpagesize(), PROT_READ,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void yield(void)
+{
+	sched_yield();
+}
+
+static void hot_paths(void)
+{
+	struct sched_param realtime = { .sched_priority = 1 };
+	pid_t partner;
+
+	printf("idle: system-call %.1f\n", measure(instructions, system_call));
+	map_pages();
+	printf("idle: page-fault %.1f\n", measure(instructions, page_fault));
+
+	/* Two real-time tasks that yield take strict turns. */
+	sched_setscheduler(0, SCHED_FIFO, &realtime);
+	partner = fork();
+	while (!partner)
+		sched_yield();
+	printf("idle: context-switch %.1f\n", measure(instructions, yield) / 2);
+
+	kill(partner, SIGKILL);
+	waitpid(partner, NULL, 0);
+	realtime.sched_priority = 0;
+	sched_setscheduler(0, SCHED_OTHER, &realtime);
+}
+
+static void call(void)
+{
+	call_target(BRANCHES_IN_TASK);
+}
+
+/* cost: PROBE MODE, then accesses and instructions for 4 entries, for 32, and when ignored. */
+static void probe_costs(struct branch_probes *skel, const struct probe *probe, const char *mode)
+{
+	void (*trigger)(void) = probe->kind == ON_TRACEPOINT ? hit_tracepoint : call;
+	double bare = measure(instructions, trigger);
+	struct bpf_link *link = attach_probe(skel, probe->name);
+
+	printf("cost: %s %s", probe->name, mode);
+	for (int column = 0; column < 3; column++) {
+		skel->bss->size = (column ? 32 : 4) * ENTRY_SIZE;
+		skel->bss->ignore = column == 2;
+		trigger();
+
+		if (skel->bss->result <= 0 || (column == 2 && !skel->rodata->flags))
+			printf(" - -");
+		else
+			printf(" %.0f %.0f", measure_accesses(trigger),
+			       measure(instructions, trigger) - bare);
+	}
+
+	putchar('\n');
+	bpf_link__destroy(link);
+}
+
+static void snapshots(__u64 flags)
+{
+	struct branch_probes *skel = load_probes(flags);
+	struct event event;
+
+	if (!skel || event_open_cpu(&event, cycles_attr(0, BR_ALL)))
+		errx(1, "cannot load the probes or start the recorder");
+
+	for (int i = 0; i < NR_PROBES; i++)
+		probe_costs(skel, &probes[i], flags ? "held" : "plain");
+
+	event_close(&event);
+	branch_probes__destroy(skel);
+}
+
+/* Page-fault events that never overflow, and then ones that always do, with nowhere to write. */
+static void software_events(void)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1 << 30, BR_ANY | BR_USER);
+	struct rlimit files = { 2 * MANY_EVENTS, 2 * MANY_EVENTS };
+	struct event event;
+	double bare;
+	int nr = 0;
+
+	map_pages();
+	bare = measure(instructions, page_fault);
+	if (event_open(&event, attr))
+		return;
+
+	map_pages();
+	printf("software: accesses-without-overflow %.0f\n", measure_accesses(page_fault));
+	event_close(&event);
+
+	setrlimit(RLIMIT_NOFILE, &files);
+	attr.sample_period = 1;
+	for (int events = 10; events <= MANY_EVENTS; events *= 10) {
+		for (; nr < events; nr++)
+			if (syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) < 0)
+				err(1, "cannot open %d events", events);
+
+		map_pages();
+		printf("software: instructions-per-sample-of-%d %.0f\n", events,
+		       (measure(instructions, page_fault) - bare) / events);
+	}
+}
+
+int main(void)
+{
+	if (branch_setup())
+		errx(1, "cannot load bpf_test_branches.ko from this directory");
+
+	hot_paths();
+	snapshots(0);
+	snapshots(TRIGGER);
+	software_events();
+	return 0;
+}

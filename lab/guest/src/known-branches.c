@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A small program for perf to look at: main calls first, which calls second.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define FUNCTION	__attribute__((noipa))
+
+FUNCTION int second(int value)
+{
+	return value + 1;
+}
+
+FUNCTION int first(int value)
+{
+	return second(value) + 1;
+}
+
+FUNCTION void touch(char *page)
+{
+	*page = 1;
+}
+
+FUNCTION void probed(void)
+{
+	asm volatile("nop");
+}
+
+int main(int argc, char **argv)
+{
+	long turns = argc > 1 ? atol(argv[1]) : 1000000;
+	int value = 0;
+
+	for (int i = 0; i < 10; i++) {
+		touch(mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+		probed();
+		usleep(100);
+	}
+
+	for (long i = 0; i < turns; i++)
+		value = first(value);
+
+	return value != 2 * turns;
+}

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Everything that uses the branch recorder, at once.
+ *
+ * Usage: stress SEED SECONDS [OPENS SNAPSHOTS]
+ *
+ * With OPENS and SNAPSHOTS, the run ends as soon as it has made that many, and
+ * fails if the time is up first.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "branch_probes.h"
+#include "stress.h"
+#include "stress.skel.h"
+
+#define TRIGGER		1
+#define MAX_LINKS	32
+/* What allocator caches may keep. */
+#define SLACK_KB	8192
+
+struct totals *totals;
+
+static struct stress *skel;
+static int nr_cpus;
+
+int pick(int choices)
+{
+	return random() % choices;
+}
+
+static void spinning_events(void)
+{
+	churn_events(true);
+}
+
+static void storing_events(void)
+{
+	churn_events(false);
+}
+
+static void pmis(void)
+{
+	take_pmis(bpf_program__fd(skel->progs.overflow));
+}
+
+static void triggers(void)
+{
+	struct event event;
+
+	if (event_open(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)))
+		errx(1, "cannot start the recorder");
+
+	while (running()) {
+		call_target(pick(16) ? BRANCHES_IN_TASK : BRANCHES_IN_SOFTIRQ + pick(2));
+		hit_tracepoint();
+		if (!pick(500))
+			pin_to_cpu(pick(nr_cpus));
+	}
+}
+
+static void attach_and_detach(void)
+{
+	struct bpf_program *programs[MAX_LINKS], *program;
+	struct bpf_link *links[MAX_LINKS];
+	int nr = 0;
+
+	bpf_object__for_each_program(program, skel->obj) {
+		if (program != skel->progs.overflow) {
+			programs[nr] = program;
+			links[nr++] = bpf_program__attach(program);
+		}
+	}
+
+	while (running()) {
+		int i = pick(nr);
+
+		bpf_link__destroy(links[i]);
+		usleep(50000);
+		links[i] = bpf_program__attach(programs[i]);
+		if (!links[i])
+			err(1, "cannot attach %s", bpf_program__name(programs[i]));
+		count(attaches, 1);
+	}
+}
+
+/* The kernel refuses those that it cannot survive. */
+static void probe_ourselves(void)
+{
+	static const char * const functions[] = {
+		"perf_branch_read", "perf_branch_trim", "perf_branch_update", "perf_branch_resume",
+		"perf_branch_release", "perf_branch_snapshot", "perf_branch_is_held",
+		"perf_branch_cancel_hold", "perf_branch_sched_in", "__perf_branch_sample",
+		"__perf_branch_count", "bpf_branch_release", "x86_branch_sel", "bhrb_decode",
+	};
+	struct event event;
+
+	while (running()) {
+		const char *name = functions[pick(sizeof(functions) / sizeof(*functions))];
+
+		event_open_at(&event, kprobe_attr(name, pick(2), BR_ALL), -1, 0, -1, 0);
+		usleep(100000);
+		event_close(&event);
+		usleep(400000);
+	}
+}
+
+static void fork_and_exec(void)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_ALL);
+	struct event event;
+
+	attr.inherit = 1;
+	if (event_open(&event, attr))
+		errx(1, "cannot open an inherited event");
+
+	while (running()) {
+		if (!fork()) {
+			pin_to_cpu(pick(nr_cpus));
+			execlp("true", "true", NULL);
+			_exit(1);
+		}
+		wait(NULL);
+		count(forks, 1);
+		usleep(pick(200000));
+	}
+}
+
+static void set_online(int cpu, const char *state)
+{
+	char path[64];
+	int fd;
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu);
+	fd = open(path, O_WRONLY);
+	if (write(fd, state, 1) != 1)
+		err(1, "cannot write %s to %s", state, path);
+	close(fd);
+}
+
+static void hotplug(void)
+{
+	while (running()) {
+		int cpu = 1 + pick(nr_cpus - 1);
+
+		set_online(cpu, "0");
+		usleep(100000);
+		set_online(cpu, "1");
+		count(hotplugs, 1);
+		sleep(3);
+	}
+}
+
+static void (*const loads[])(void) = {
+	spinning_events, storing_events, spinning_events, storing_events, triggers, pmis,
+	attach_and_detach, probe_ourselves, fork_and_exec, hotplug,
+};
+
+static long kernel_memory_kb(void)
+{
+	FILE *file;
+	long kb = 0;
+
+	/* Wait for RCU, and empty KASAN's quarantine. */
+	file = popen("sleep 3; for cache in /sys/kernel/slab/*/shrink; do echo 1 >$cache; done\n"
+		     "awk '/^(SUnreclaim|Percpu)/ { kb += $2 } END { print kb }' /proc/meminfo", "r");
+	if (!file || fscanf(file, "%ld", &kb) != 1)
+		errx(1, "cannot read /proc/meminfo");
+	pclose(file);
+	return kb;
+}
+
+/* On each CPU, the recorder is off, and when it is turned on again a hold works. */
+static void check_afterwards(void)
+{
+	struct branch_probes *plain = load_probes(0), *held = load_probes(TRIGGER);
+	struct event event;
+	struct stack stack;
+
+	if (!plain || !held || !attach_probe(plain, "fentry") || !attach_probe(held, "fexit"))
+		errx(1, "cannot attach the probes");
+
+	for (int cpu = 0; cpu < nr_cpus; cpu++) {
+		pin_to_cpu(cpu);
+		if (fire(plain, ON_ENTRY, &stack) != -ENOENT)
+			errx(1, "the recorder of CPU %d is still on", cpu);
+
+		event_open(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL));
+		if (measure_waste(held, ON_RETURN, &stack))
+			errx(1, "a hold is left on CPU %d", cpu);
+		event_close(&event);
+	}
+}
+
+static void start_loads(int seed)
+{
+	cpu_set_t all;
+
+	CPU_ZERO(&all);
+	for (int cpu = 0; cpu < nr_cpus; cpu++)
+		CPU_SET(cpu, &all);
+	sched_setaffinity(0, sizeof(all), &all);
+
+	for (int i = 0; i < sizeof(loads) / sizeof(*loads); i++) {
+		if (!fork()) {
+			srandom(seed * 100 + i);
+			loads[i]();
+			exit(0);
+		}
+	}
+}
+
+int main(int argc, char **argv)
+{
+	long opens = argc > 4 ? atol(argv[3]) : 0, snapshots = argc > 4 ? atol(argv[4]) : 0;
+	bool reached = false, failed = false;
+	time_t start = time(NULL);
+	long memory;
+	int status;
+
+	if (argc != 3 && argc != 5)
+		errx(2, "usage: stress SEED SECONDS [OPENS SNAPSHOTS]");
+
+	nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
+	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	skel = branch_setup() ? NULL : stress__open_and_load();
+	if (!skel)
+		errx(1, "cannot load bpf_test_branches.ko from this directory, or the programs");
+
+	memcpy(skel->bss->known, machine.layout.target.hop, sizeof(skel->bss->known));
+	memory = kernel_memory_kb();
+	start_loads(atoi(argv[1]));
+
+	while (!reached && !failed && time(NULL) - start < atol(argv[2])) {
+		sleep(1);
+		failed = waitpid(-1, &status, WNOHANG) > 0 || skel->bss->faults;
+		reached = opens && totals->opens >= opens && skel->bss->snapshots >= snapshots;
+	}
+
+	totals->stop = true;
+	while (wait(&status) > 0)
+		failed |= status;
+	memory = kernel_memory_kb() - memory;
+
+	printf("stress: %lds, %ld opens, %llu snapshots (and %llu refused), %ld samples, %ld entries,\n",
+	       time(NULL) - start, totals->opens, (unsigned long long)skel->bss->snapshots,
+	       (unsigned long long)skel->bss->refusals, totals->samples, totals->entries);
+	printf("stress: %ld attaches, %ld forks, %ld hotplugs, %+ld kB of kernel memory\n",
+	       totals->attaches, totals->forks, totals->hotplugs, memory);
+
+	if (failed || skel->bss->faults)
+		errx(1, "a load failed, or found one of %llu wrong snapshots",
+		     (unsigned long long)skel->bss->faults);
+	if (!totals->entries || !totals->pmis || !skel->bss->snapshots || (opens && !reached))
+		errx(1, "the load did too little: give it more time");
+	if (memory > SLACK_KB)
+		errx(1, "kernel memory has leaked");
+
+	check_afterwards();
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef LAB_STRESS_H
+#define LAB_STRESS_H
+
+#include <err.h>
+
+#include "branch_helpers.h"
+
+/* Shared by all the processes of a run. */
+extern struct totals {
+	long opens, samples, entries, attaches, forks, hotplugs, pmis;
+	bool stop;
+} *totals;
+
+#define count(field, n)	__atomic_add_fetch(&totals->field, n, __ATOMIC_RELAXED)
+
+static inline bool running(void)
+{
+	return !__atomic_load_n(&totals->stop, __ATOMIC_RELAXED);
+}
+
+int pick(int choices);
+void churn_events(bool spinner);
+void take_pmis(int program);
+
+#endif /* LAB_STRESS_H */
