@@ -7,8 +7,9 @@ export CACHE
 
 ALL_CPUS := skylake arch-lbr zen4 power9 power10 none
 CPUS := $(or $(CPU),$(ALL_CPUS))
-ONE_CPU := $(or $(firstword $(CPU)),skylake)
-STOCK_FLAG := $(if $(STOCK),--stock)
+ONE_CPU := $(or $(firstword $(CPU)),zen4)
+RECORDERS := $(filter-out none,$(CPUS))
+STOCK_FLAG := $(if $(STOCK),--kernel stock)
 
 ifneq ($(filter-out $(ALL_CPUS),$(CPUS)),)
 $(error There is no CPU '$(CPU)'. Choose from: $(ALL_CPUS))
@@ -60,10 +61,17 @@ $(PPC64LE_PERF): | $(PPC64LE_ROOT) $(BASE)
 $(CHECKOUT): | $(BASE)
 	@lab/setup/once $@ 'Checking out the $* kernel' lab/kernel/checkout $(@D)
 
-KERNELS := x86 x86-stock x86-lean-stock ppc64le ppc64le-stock
+# What only "make check-series" needs.
+SPHINX := $(call stamp,sphinx,lab/setup/sphinx)
+CHECKS := $(SPHINX) $(foreach name,x86-prefix ppc64le-prefix scratch,$(subst %,$(name),$(CHECKOUT)))
+
+$(SPHINX): | host
+	@lab/setup/once $@ 'Installing Sphinx (1 minute)' lab/setup/sphinx $(@D)
+
+KERNELS := x86-lean-stock $(foreach arch,x86 ppc64le,$(arch) $(arch)-stock $(arch)-debug)
 .PHONY: $(KERNELS:%=guest-%) tree.diff
 
-guest-ppc64le guest-ppc64le-stock: $(PPC64LE_PERF)
+guest-ppc64le guest-ppc64le-stock guest-ppc64le-debug: $(PPC64LE_PERF)
 $(KERNELS:%=guest-%): guest-%: $(TOOLCHAIN) $(QEMU) $(CHECKOUT) $(if $(TREE),tree.diff,export)
 	@lab/kernel/update $* $(if $(TREE),build/tree.diff,build/series/*.patch)
 

@@ -23,6 +23,18 @@ logged() {
 	die "Failed: $what" "The whole log is $log"
 }
 
+# result NAME COMMAND...: run it as a test, for lab/test/verdict.
+result() {
+	local name=$1
+	shift
+
+	if ("$@") 2>&1; then
+		echo "PASS $name"
+	else
+		echo "FAIL $name"
+	fi
+}
+
 # Set kbuild (make arguments), cross (tool prefix) and image for a kernel's name.
 # shellcheck disable=SC2034
 select_kernel() {

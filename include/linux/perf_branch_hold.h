@@ -79,7 +79,7 @@ DECLARE_PER_CPU(struct perf_branch_hold, perf_branch_hold);
 extern struct static_key_false perf_branch_sites[PERF_BRANCH_NR_SITES];
 
 bool __perf_branch_hold(unsigned long flags, enum perf_branch_site site, const void *frame,
-			const void *key, unsigned long origin);
+			const void *key, unsigned long origin, unsigned long hook);
 void perf_branch_release(void);
 void __perf_branch_release_frame(const void *frame);
 long perf_branch_snapshot_held(void *buf, u32 size, unsigned long sites, const void *key);
@@ -99,18 +99,24 @@ static __always_inline bool perf_branch_site_on(enum perf_branch_site site)
 	return static_branch_unlikely(&perf_branch_sites[site]);
 }
 
+/* Take a hold, whether or not anybody has asked for the site.  See __perf_branch_hold(). */
+static __always_inline bool perf_branch_take(enum perf_branch_site site, const void *frame,
+					     const void *key, unsigned long origin)
+{
+	return __perf_branch_hold(perf_branch_pause(), site, frame, key, origin, _THIS_IP_);
+}
+
 /* Return: true if perf_branch_release() must follow. */
 static __always_inline bool perf_branch_hold_at(enum perf_branch_site site, unsigned long origin)
 {
-	return perf_branch_site_on(site) &&
-	       __perf_branch_hold(perf_branch_pause(), site, NULL, NULL, origin);
+	return perf_branch_site_on(site) && perf_branch_take(site, NULL, NULL, origin);
 }
 
 static __always_inline void perf_branch_hold_frame(enum perf_branch_site site, const void *frame,
 						   unsigned long origin)
 {
 	if (perf_branch_site_on(site))
-		__perf_branch_hold(perf_branch_pause(), site, frame, frame, origin);
+		perf_branch_take(site, frame, frame, origin);
 }
 
 /* Preemption is harmless here: it ends the hold, and no other has this frame. */

@@ -51,8 +51,8 @@ static __always_inline void perf_branch_hold_swevent(u32 id, struct pt_regs *reg
 {
 	if (perf_branch_site_on(PERF_BRANCH_AT_SWEVENT) &&
 	    likely(atomic_read(&perf_branch_swevents[id])))
-		__perf_branch_hold(perf_branch_pause(), PERF_BRANCH_AT_SWEVENT, regs, regs,
-				   (unsigned long)dereference_kernel_function_descriptor(func));
+		perf_branch_take(PERF_BRANCH_AT_SWEVENT, regs, regs,
+				 (unsigned long)dereference_kernel_function_descriptor(func));
 }
 
 #else

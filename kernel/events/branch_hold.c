@@ -24,12 +24,14 @@ DEFINE_PER_CPU(struct perf_branch_hold, perf_branch_hold);
  * @frame: the name that perf_branch_release_frame() will give, or NULL
  * @key: the name that readers will give
  * @origin: see enum perf_branch_site
+ * @hook: an address in the caller
  *
  * Context: any, including entry code.
  * Return: without @frame, whether perf_branch_release() must follow.
  */
 noinstr bool __perf_branch_hold(unsigned long flags, enum perf_branch_site site,
-				const void *frame, const void *key, unsigned long origin)
+				const void *frame, const void *key, unsigned long origin,
+				unsigned long hook)
 {
 	struct perf_branch_hold *hold = raw_cpu_ptr(&perf_branch_hold);
 	bool release = true;
@@ -38,7 +40,7 @@ noinstr bool __perf_branch_hold(unsigned long flags, enum perf_branch_site site,
 		hold->frame = frame;
 		hold->key = key;
 		hold->origin = origin;
-		hold->hook = _RET_IP_;
+		hold->hook = hook;
 		hold->nested = 0;
 		/* The timer's hook comes before the interrupt is accounted. */
 		hold->level = site == PERF_BRANCH_AT_TIMER ? 2 : interrupt_context_level();
@@ -96,8 +98,7 @@ NOKPROBE_SYMBOL(__perf_branch_release_frame);
 #ifdef CONFIG_TRACEPOINTS
 noinstr bool perf_branch_hold_tracepoint(struct tracepoint *tp)
 {
-	return __perf_branch_hold(perf_branch_pause(), PERF_BRANCH_AT_TRACEPOINT, NULL, tp,
-				  (unsigned long)tp->iterator);
+	return perf_branch_take(PERF_BRANCH_AT_TRACEPOINT, NULL, tp, (unsigned long)tp->iterator);
 }
 EXPORT_SYMBOL(perf_branch_hold_tracepoint);
 
@@ -137,15 +138,13 @@ bool perf_branch_is_held(unsigned long sites, const void *key)
 	       hold->level == interrupt_context_level();
 }
 
-/* Fill @reader from the hold.  As perf_branch_read(), but with no pause to end. */
+/* As perf_branch_read(), without the entries that the holder has used. */
 void perf_branch_read_held(struct perf_branch_reader *reader, unsigned long flags)
 {
 	struct perf_branch_trim trim;
 
 	perf_branch_trim_init(&trim, raw_cpu_ptr(&perf_branch_hold));
 	reader->trim = &trim;
-
-	raw_cpu_inc(perf_branch_cpu.paused);
 	perf_branch_read(reader, flags);
 }
 
@@ -168,6 +167,8 @@ long perf_branch_snapshot_held(void *buf, u32 size, unsigned long sites, const v
 
 	flags = arch_perf_branch_mask();
 	if (perf_branch_is_held(sites, key)) {
+		/* The recorder is stopped, so this is all that a pause takes. */
+		raw_cpu_inc(perf_branch_cpu.paused);
 		perf_branch_prepare(&reader, size);
 		perf_branch_read_held(&reader, flags);
 	} else {

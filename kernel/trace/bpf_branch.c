@@ -75,14 +75,12 @@ BPF_CALL_5(bpf_get_held_branches, void *, buf, u32, size, u64, flags,
 
 noinstr void bpf_branch_hold_entry(struct bpf_tramp_run_ctx *run_ctx, unsigned long func)
 {
-	__perf_branch_hold(perf_branch_pause(), PERF_BRANCH_AT_FENTRY, run_ctx,
-			   &run_ctx->run_ctx, func);
+	perf_branch_take(PERF_BRANCH_AT_FENTRY, run_ctx, &run_ctx->run_ctx, func);
 }
 
 noinstr void bpf_branch_hold_exit(struct bpf_tramp_run_ctx *run_ctx)
 {
-	__perf_branch_hold(perf_branch_pause(), PERF_BRANCH_AT_FEXIT, run_ctx,
-			   &run_ctx->run_ctx, _RET_IP_);
+	perf_branch_take(PERF_BRANCH_AT_FEXIT, run_ctx, &run_ctx->run_ctx, _RET_IP_);
 }
 
 notrace void bpf_branch_release(struct bpf_tramp_run_ctx *run_ctx)

@@ -118,7 +118,7 @@ struct branch {
 	__u64 from, to;
 };
 
-/* The traced code's branches, oldest first.  The return of the function itself goes to 0. */
+/* The traced code's branches, oldest first.  0 stands for the traced function's caller. */
 struct path {
 	int nr;
 	struct branch branch[MAX_ENTRIES];

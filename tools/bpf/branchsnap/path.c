@@ -58,6 +58,30 @@ static int count_ours(const struct perf_branch_entry *entries, int nr, const cha
 	return ours && (options.filter & PERF_SAMPLE_BRANCH_ANY) ? nr : ours;
 }
 
+/* In a short function, the path reaches back through our own trampoline.  Cut that out. */
+static void drop_detour(struct path *path, const char *function)
+{
+	int end = path->nr, start;
+
+	while (end && !(is_trampoline(path->branch[end - 1].from) &&
+			is_in(path->branch[end - 1].to, function)))
+		end--;
+	if (!end)
+		return;
+
+	for (start = end - 1; start && !is_in(path->branch[start - 1].to, function); start--)
+		;
+
+	/* If the call itself is no longer there, this branch stands in for it. */
+	if (!start) {
+		end--;
+		path->branch[end].from = 0;
+	}
+
+	memmove(path->branch + start, path->branch + end, (path->nr - end) * sizeof(struct branch));
+	path->nr -= end - start;
+}
+
 void path_of(struct path *path, const struct record *record, bool held)
 {
 	const struct perf_branch_entry *entries = record->entries;
@@ -81,6 +105,8 @@ void path_of(struct path *path, const struct record *record, bool held)
 
 	if (last && options.trigger == ON_RETURN && (is_thunk(last->to) || is_trampoline(last->to)))
 		last->to = 0;
+	if (options.trigger == ON_RETURN)
+		drop_detour(path, probes[record->probe].name);
 }
 
 /* How often do the @length branches from @start repeat?  Finds the loop that covers most. */

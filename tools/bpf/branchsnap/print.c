@@ -64,7 +64,10 @@ static void print_branch(pid_t pid, const struct path *path, int at, const char 
 	}
 
 	printf("%s", indent);
-	print_place(place_of(pid, branch->from));
+	if (branch->from)
+		print_place(place_of(pid, branch->from));
+	else
+		printf("call");
 	printf(" -> ");
 	if (branch->to)
 		print_place(place_of(pid, branch->to));
@@ -114,6 +117,11 @@ static void print_json_place(pid_t pid, __u64 addr)
 {
 	const struct place *place = place_of(pid, addr);
 
+	if (!addr) {
+		printf("null");
+		return;
+	}
+
 	printf("{\"address\":\"0x%llx\"", (unsigned long long)addr);
 	if (place->object)
 		print_member(",", "object", place->object);
@@ -150,10 +158,7 @@ static void print_json(const struct record *record, const struct path *path, con
 		printf("%s{\"from\":", i ? "," : "");
 		print_json_place(record->pid, path->branch[i].from);
 		printf(",\"to\":");
-		if (path->branch[i].to)
-			print_json_place(record->pid, path->branch[i].to);
-		else
-			printf("null");
+		print_json_place(record->pid, path->branch[i].to);
 		putchar('}');
 	}
 	puts("]}");

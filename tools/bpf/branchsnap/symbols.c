@@ -264,7 +264,7 @@ const struct place *place_of(pid_t pid, __u64 addr)
 {
 	struct place key = { .addr = addr }, *place, **known;
 
-	if (!is_kernel(addr))
+	if (addr && !is_kernel(addr))
 		key.object = mapping_at(pid, addr, &key.addr);
 
 	known = tfind(&key, &places, compare_places);

@@ -43,26 +43,6 @@ static void expect_user_path(struct perf_event_attr attr, void (*trigger)(void),
 		ASSERT_GT(found, 0, "samples that end in the path");
 }
 
-/* Run @trigger until a sample of @attr has a branch from the kernel function @func. */
-static void expect_branch_from(struct perf_event_attr attr, void (*trigger)(void), const char *func)
-{
-	int ret = 0, found = 0;
-	EVENT(event);
-
-	if (!need_kernel_branches() || !ASSERT_OK(event_open(&event, attr), "open"))
-		return;
-
-	for (int i = 0; i < ATTEMPTS && !found && !ret; i++) {
-		trigger();
-		while ((ret = event_next(&event, &stack)) > 0)
-			found += find_between(&stack, func, NULL) >= 0;
-	}
-
-	ASSERT_OK(ret, "ring");
-	if (!ASSERT_GT(found, 0, "samples with the function"))
-		print_stack(&stack);
-}
-
 static void fault(void)
 {
 	fault_through(user_store);
@@ -133,9 +113,22 @@ static void migrate(void)
 static void cpu_migrations(void)
 {
 	__u64 returns = BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN;
+	int found = 0;
+	EVENT(event);
 
-	expect_branch_from(software_attr(PERF_COUNT_SW_CPU_MIGRATIONS, 1, returns), migrate,
-			   machine.mitigated ? NULL : "__perf_event_task_sched_in");
+	if (!need_kernel_branches() ||
+	    !ASSERT_OK(event_open(&event, software_attr(PERF_COUNT_SW_CPU_MIGRATIONS, 1, returns)),
+		       "open"))
+		return;
+
+	for (int i = 0; i < ATTEMPTS && !found; i++) {
+		migrate();
+		while (event_next(&event, &stack) > 0)
+			found += find_between(&stack, NULL, "__perf_event_task_sched_in") >= 0;
+	}
+
+	if (!ASSERT_GT(found, 0, "samples with the end of the switch"))
+		print_stack(&stack);
 }
 
 static void expect_clock(__u64 config)

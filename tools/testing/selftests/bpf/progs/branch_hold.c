@@ -16,10 +16,7 @@ char _license[] SEC("license") = "GPL";
 void bpf_branches_act(int action) __ksym;
 void bpf_branches_sleep(void) __ksym;
 
-struct snapshot {
-	struct perf_branch_entry entries[32];
-	long result;
-} outer, inner, second;
+struct snapshot outer, inner, second;
 
 int action;
 __u64 variable_flags;

@@ -68,6 +68,12 @@ enum branches_action {
 	BRANCHES_SPIN,			/* for a millisecond */
 };
 
+/* What a program's call of the helper gave. */
+struct snapshot {
+	__u64 entries[32][3];
+	long result;
+};
+
 /* The ioctls of /dev/bpf_test_branches */
 #define BRANCHES_LAYOUT		0x4200	/* fill a struct branches_layout */
 #define BRANCHES_CALL		0x4201	/* call the target in a branches_context */
