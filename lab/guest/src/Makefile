@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 # The lab's programs for the guest.  SELFTESTS is where test_progs was built.
 
-TOOLS := $(SELFTESTS)/../../..
-INCLUDES := -I$(SELFTESTS) -I$(SELFTESTS)/tools/include -I$(TOOLS)/include/uapi -I$(TOOLS)/include
+INCLUDES := -I$(SELFTESTS) -I$(SELFTESTS)/tools/include
 CFLAGS := -g -O1 -Wall -Werror -D_GNU_SOURCE $(EXTRA_CFLAGS)
 HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing_helpers.o \
 		trace_helpers.o tools/build/libbpf/libbpf.a)
 
-all: out/mistake out/known-branches out/cost out/stress
+all: out/mistake out/known-branches out/cost out/stress out/waste
 
 out/mistake out/known-branches: out/%: %.c | out
 	$(CC) $(CFLAGS) $< -o $@
 
 out/cost: cost.c
+out/waste: waste.c
 out/stress: stress.c stress-events.c stress.h stress.skel.h
-out/cost out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h | out
+out/cost out/waste out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h | out
 	$(CC) $(CFLAGS) $(INCLUDES) $(LDFLAGS) $(filter %.c,$^) $(HELPERS) -lelf -lz -o $@
 
 stress.skel.h: stress.bpf.c $(SELFTESTS)/tools/include/vmlinux.h
