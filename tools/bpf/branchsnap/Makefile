@@ -30,7 +30,7 @@ LDLIBS += $(shell $(PKG_CONFIG) --libs libbpf)
 else
 BPFTOOL ?= $(OUTPUT)bpftool/bootstrap/bpftool
 LIBBPF := $(OUTPUT)libbpf/libbpf.a
-INCLUDES := -I$(OUTPUT)libbpf/include -I$(TOOLS)/include/uapi
+INCLUDES := -I$(OUTPUT)libbpf/include
 endif
 
 # The BPF target has no <asm/types.h> of its own.
