@@ -26,13 +26,13 @@ long perf_branch_finish(struct perf_branch_reader *reader, u32 size);
  * @hold: the hold that is being read
  * @hook_start: the function that took it; 0 if every type is recorded
  * @hook_size: its size
- * @returned: the traced code's return has been seen
+ * @crossed: the entry on the border has been seen
  */
 struct perf_branch_trim {
 	const struct perf_branch_hold	*hold;
 	unsigned long			hook_start;
 	unsigned long			hook_size;
-	bool				returned;
+	bool				crossed;
 };
 
 extern atomic_t perf_branch_swevents[PERF_COUNT_SW_MAX];

@@ -6,6 +6,7 @@
  * is attached, so they are never counted.  Each site knows one address on the
  * border, its origin, and everything newer than the entry there is dropped.
  */
+#include <linux/filter.h>
 #include <linux/kallsyms.h>
 #include <linux/perf_branch_hold.h>
 
@@ -53,37 +54,66 @@ void perf_branch_trim_init(struct perf_branch_trim *trim, const struct perf_bran
 	}
 }
 
-/* Is this entry the tracer's?  Clears reader->trim at the last one that can be. */
-bool perf_branch_trim(struct perf_branch_reader *reader, u64 from, u64 to)
+enum perf_branch_verdict {
+	OURS,
+	LAST_OF_OURS,
+	THEIRS,
+	UNKNOWN,	/* ours, if the border is still to come */
+};
+
+static enum perf_branch_verdict perf_branch_judge(struct perf_branch_trim *trim, u64 from, u64 to)
 {
-	struct perf_branch_trim *trim = reader->trim;
 	const struct perf_branch_origin *origin = &origins[trim->hold->site];
 	u64 start = trim->hold->origin - origin->before;
 	u64 size = origin->before + origin->after;
-	bool ours = true, last;
 
-	if (!in_kernel(to)) {
-		ours = false;
-		last = true;
-	} else if (origin->border == BORDER_FROM) {
-		last = from - start < size || !in_kernel(from);
-	} else if (origin->border == BORDER_TO) {
-		last = to - start < size;
-	} else {
-		trim->returned |= to - start < size;
-		/* A thunk's entries are ours, unless they are all that a filter has left. */
-		last = trim->returned && (trim->hook_start || !arch_perf_branch_is_thunk(from));
-		ours = !last;
+	if (!in_kernel(to))
+		return THEIRS;
+
+	if (origin->border == BORDER_FROM)
+		return from - start < size || !in_kernel(from) ? LAST_OF_OURS : UNKNOWN;
+
+	if (!trim->crossed) {
+		if (to - start >= size)
+			return UNKNOWN;
+
+		trim->crossed = true;
+		if (origin->border == BORDER_TO)
+			return OURS;
 	}
 
-	/* Without a border to rely on, drop only what went into the hook itself. */
-	if (trim->hook_start && !last && to - trim->hook_start >= trim->hook_size) {
-		ours = false;
-		last = true;
-	}
+	/* Under a filter by type, a thunk's entry may be all that is left of a return. */
+	if (trim->hook_start)
+		return THEIRS;
 
-	if (last)
+	/* A return into a thunk is the traced code's, but a call of our glue is not. */
+	return arch_perf_branch_is_glue(from) ||
+	       (origin->border == BORDER_TO && arch_perf_branch_is_glue(to)) ? OURS : THEIRS;
+}
+
+/* Without a border to rely on, drop only what surely went into the tracer. */
+static enum perf_branch_verdict perf_branch_guess(struct perf_branch_trim *trim, u64 to)
+{
+	if (to - trim->hook_start < trim->hook_size)
+		return OURS;
+
+	/* The newest call into BPF text is that of the trampoline, perhaps from a stub. */
+	if (trim->hold->site == PERF_BRANCH_AT_FENTRY && is_bpf_text_address(to) &&
+	    (raw_cpu_read(perf_branch_cpu.filter) & PERF_BRANCH_CALLS))
+		return LAST_OF_OURS;
+
+	return THEIRS;
+}
+
+/* Is this entry the tracer's?  Clears reader->trim at the last one that can be. */
+bool perf_branch_trim(struct perf_branch_reader *reader, u64 from, u64 to)
+{
+	enum perf_branch_verdict verdict = perf_branch_judge(reader->trim, from, to);
+
+	if (verdict == UNKNOWN && reader->trim->hook_start)
+		verdict = perf_branch_guess(reader->trim, to);
+	if (verdict == LAST_OF_OURS || verdict == THEIRS)
 		reader->trim = NULL;
 
-	return ours;
+	return verdict != THEIRS;
 }

@@ -7,6 +7,7 @@
 #include <asm/hw_irq.h>
 #include <asm/ppc-opcode.h>
 #include <asm/reg.h>
+#include <asm/text-patching.h>
 
 #include "bhrb.h"
 
@@ -83,6 +84,12 @@ static notrace void bhrb_start(void)
 	}
 }
 NOKPROBE_SYMBOL(bhrb_start);
+
+/* perf_fetch_caller_regs() calls these two instructions before the event fires. */
+bool arch_perf_branch_is_glue(unsigned long addr)
+{
+	return addr - ppc_function_entry(current_stack_frame) < 2 * sizeof(u32);
+}
 
 static int bhrb_reserve(u64 filter)
 {

@@ -48,7 +48,8 @@ NOKPROBE_SYMBOL(perf_events_debug_exit);
 
 #define RETURN_THUNK_SIZE	64
 
-bool arch_perf_branch_is_thunk(unsigned long addr)
+/* A traced function's return reaches the tracer through the return thunk. */
+bool arch_perf_branch_is_glue(unsigned long addr)
 {
 	const u8 *thunk = (const u8 *)x86_return_thunk;
 

@@ -36,9 +36,6 @@ static __always_inline bool arch_perf_branch_stop(void)
 	return mmcr0 & MMCR0_PMXE;
 }
 
-static inline bool arch_perf_branch_is_thunk(unsigned long addr)
-{
-	return false;
-}
+bool arch_perf_branch_is_glue(unsigned long addr);
 
 #endif /* _ASM_POWERPC_PERF_BRANCH_H */

@@ -39,6 +39,6 @@ static __always_inline bool arch_perf_branch_stop(void)
 	return ctl & bit;
 }
 
-bool arch_perf_branch_is_thunk(unsigned long addr);
+bool arch_perf_branch_is_glue(unsigned long addr);
 
 #endif /* _ASM_X86_PERF_BRANCH_H */

@@ -162,7 +162,6 @@ struct perf_event_attr watchpoint_attr(void *addr, __u64 filter)
 	attr.bp_type = HW_BREAKPOINT_W;
 	attr.bp_addr = (unsigned long)addr;
 	attr.bp_len = HW_BREAKPOINT_LEN_8;
-	attr.exclude_kernel = 1;
 	return attr;
 }
 

@@ -41,6 +41,26 @@ static inline bool need_kernel_branches(void)
 	return machine.kernel;
 }
 
+/* Linux turns POWER9's watchpoint off, because of an erratum. */
+static inline bool have_watchpoints(void)
+{
+	static __u64 watched;
+	struct perf_event_attr attr = watchpoint_attr(&watched, 0);
+	EVENT(event);
+
+	attr.sample_type = 0;
+	return event_open(&event, attr) != -ENODEV;
+}
+
+static inline bool need_watchpoints(void)
+{
+	if (have_watchpoints())
+		return true;
+
+	test__skip();
+	return false;
+}
+
 /* The probe of @skel that is attached must show the traced code, behind @limit entries at most. */
 static inline bool expect_path(struct branch_probes *skel, enum probe_kind kind, int limit)
 {

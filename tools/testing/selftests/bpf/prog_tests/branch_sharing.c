@@ -198,7 +198,7 @@ static void debug_exception(void)
 	EVENT(event);
 
 	attr.sample_type = 0;
-	if (!ASSERT_OK(event_open(&event, faults(USER_ANY)), "open") ||
+	if (!need_watchpoints() || !ASSERT_OK(event_open(&event, faults(USER_ANY)), "open") ||
 	    !ASSERT_OK(event_open(&watch, attr), "watchpoint"))
 		return;
 
@@ -256,7 +256,8 @@ void serial_test_branch_refusals(void)
 		       "tracepoint");
 	expect_refused(kprobe_attr("bpf_branches_inner", false, bad), -EOPNOTSUPP, "kprobe");
 	expect_refused(uprobe_attr(user_callee, bad), -EOPNOTSUPP, "uprobe");
-	expect_refused(watchpoint_attr(&watched, bad), -EOPNOTSUPP, "watchpoint");
+	if (have_watchpoints())
+		expect_refused(watchpoint_attr(&watched, bad), -EOPNOTSUPP, "watchpoint");
 
 	expect_refused(faults(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK), -EOPNOTSUPP, "call stack");
 	expect_refused(software_attr(PERF_COUNT_SW_BPF_OUTPUT, 1, USER_ANY), -EOPNOTSUPP, "output");

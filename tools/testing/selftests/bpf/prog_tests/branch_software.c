@@ -199,7 +199,9 @@ static void store(void)
 
 static void breakpoint(void)
 {
-	expect_user_path(watchpoint_attr(&watched, USER_ANY), store, &user_store_path, 0, true);
+	if (need_watchpoints())
+		expect_user_path(watchpoint_attr(&watched, USER_ANY), store, &user_store_path, 0,
+				 true);
 }
 
 static void dummy(void)
@@ -270,7 +272,8 @@ static void read_records(void)
 
 static void read_records_breakpoint(void)
 {
-	expect_records(watchpoint_attr(&watched, BR_ALL), store);
+	if (need_watchpoints())
+		expect_records(watchpoint_attr(&watched, BR_ALL), store);
 }
 
 void serial_test_branch_software(void)
