@@ -35,6 +35,11 @@ result() {
 	fi
 }
 
+# Show the input's lines that grep ARG... finds, and fail if there is one.
+silent() {
+	! grep "$@" || return 1
+}
+
 # Set kbuild (make arguments), cross (tool prefix) and image for a kernel's name.
 # shellcheck disable=SC2034
 select_kernel() {

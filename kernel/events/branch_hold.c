@@ -102,8 +102,12 @@ noinstr bool perf_branch_hold_tracepoint(struct tracepoint *tp)
 }
 EXPORT_SYMBOL(perf_branch_hold_tracepoint);
 
-void perf_branch_release_tracepoint(void) __alias(perf_branch_release);
+void perf_branch_release_tracepoint(void)
+{
+	perf_branch_release();
+}
 EXPORT_SYMBOL(perf_branch_release_tracepoint);
+NOKPROBE_SYMBOL(perf_branch_release_tracepoint);
 #endif
 
 /* The holder is about to lose the CPU. */

@@ -18,7 +18,7 @@
  */
 #include <linux/uaccess.h>
 
-#include <asm/text-patching.h>
+#include <linux/text-patching.h>
 
 #include "bhrb.h"
 

@@ -7,7 +7,7 @@
 #include <asm/hw_irq.h>
 #include <asm/ppc-opcode.h>
 #include <asm/reg.h>
-#include <asm/text-patching.h>
+#include <linux/text-patching.h>
 
 #include "bhrb.h"
 

@@ -4,10 +4,10 @@
  */
 #include <linux/kprobes.h>
 #include <linux/perf_branch.h>
+#include <linux/text-patching.h>
 
 #include <asm/nospec-branch.h>
 #include <asm/perf_branch.h>
-#include <asm/text-patching.h>
 
 #include "perf_event.h"
 

@@ -175,7 +175,8 @@ static void snapshots(__u64 flags)
 /* Page-fault events that never overflow, and then ones that always do, with nowhere to write. */
 static void software_events(void)
 {
-	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1 << 30, BR_ANY | BR_USER);
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1 << 30,
+						    BR_ANY | BR_USER);
 	struct rlimit files = { 2 * MANY_EVENTS, 2 * MANY_EVENTS };
 	struct event event;
 	double bare;

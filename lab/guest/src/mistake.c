@@ -39,9 +39,10 @@ static long open_event(void)
 /* The option is an int. */
 static long set_option(void)
 {
+	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	char on = 1;
 
-	return setsockopt(socket(AF_UNIX, SOCK_STREAM, 0), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+	return setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 }
 
 static long map_nothing(void)

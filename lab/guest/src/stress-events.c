@@ -23,7 +23,8 @@ static __u64 random_filter(void)
 {
 	static const __u64 types[] = {
 		BR_ANY, BR_ANY, BR_ANY, PERF_SAMPLE_BRANCH_ANY_CALL, PERF_SAMPLE_BRANCH_ANY_RETURN,
-		PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_CALL, PERF_SAMPLE_BRANCH_CALL_STACK,
+		PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_CALL,
+		PERF_SAMPLE_BRANCH_CALL_STACK,
 	};
 	static const __u64 privileges[] = { BR_USER, BR_KERNEL, BR_USER | BR_KERNEL };
 	__u64 filter = types[pick(7)] | privileges[pick(3)];
@@ -101,8 +102,8 @@ static void drain(struct slot *slot, bool spinner)
 			     (unsigned long long)slot->filter);
 		if (stack.pid == getpid())
 			check_sample(&stack, slot->filter, spinner);
-		count(samples, 1);
-		count(entries, stack.nr);
+		count(totals->samples, 1);
+		count(totals->entries, stack.nr);
 	}
 }
 
@@ -124,7 +125,7 @@ static void reopen(struct slot *slot)
 	if (error && error != EINVAL && error != EOPNOTSUPP && error != ENODEV && error != ENOSPC &&
 	    error != ENOMEM)
 		errx(1, "an open of type %u failed with %d", attr.type, error);
-	count(opens, 1);
+	count(totals->opens, 1);
 }
 
 void churn_events(bool spinner)
@@ -180,7 +181,7 @@ void take_pmis(int program)
 		if (slot.event.ring->data_head != head) {
 			head = slot.event.ring->data_head;
 			last_heard = cycles;
-			count(pmis, 1);
+			count(totals->pmis, 1);
 		} else if (cycles - last_heard > 1000ULL * PMI_PERIOD) {
 			errx(1, "no PMI in %llu cycles", (unsigned long long)(cycles - last_heard));
 		}

@@ -88,7 +88,7 @@ static void attach_and_detach(void)
 		links[i] = bpf_program__attach(programs[i]);
 		if (!links[i])
 			err(1, "cannot attach %s", bpf_program__name(programs[i]));
-		count(attaches, 1);
+		count(totals->attaches, 1);
 	}
 }
 
@@ -129,7 +129,7 @@ static void fork_and_exec(void)
 			_exit(1);
 		}
 		wait(NULL);
-		count(forks, 1);
+		count(totals->forks, 1);
 		usleep(pick(200000));
 	}
 }
@@ -154,7 +154,7 @@ static void hotplug(void)
 		set_online(cpu, "0");
 		usleep(100000);
 		set_online(cpu, "1");
-		count(hotplugs, 1);
+		count(totals->hotplugs, 1);
 		sleep(3);
 	}
 }
@@ -171,7 +171,8 @@ static long kernel_memory_kb(void)
 
 	/* Wait for RCU, and empty KASAN's quarantine. */
 	file = popen("sleep 3; for cache in /sys/kernel/slab/*/shrink; do echo 1 >$cache; done\n"
-		     "awk '/^(SUnreclaim|Percpu)/ { kb += $2 } END { print kb }' /proc/meminfo", "r");
+		     "awk '/^(SUnreclaim|Percpu)/ { kb += $2 } END { print kb }' /proc/meminfo",
+		     "r");
 	if (!file || fscanf(file, "%ld", &kb) != 1)
 		errx(1, "cannot read /proc/meminfo");
 	pclose(file);
@@ -230,7 +231,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: stress SEED SECONDS [OPENS SNAPSHOTS]");
 
 	nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
-	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		      -1, 0);
 	skel = branch_setup() ? NULL : stress__open_and_load();
 	if (!skel)
 		errx(1, "cannot load bpf_test_branches.ko from this directory, or the programs");
@@ -250,7 +252,7 @@ int main(int argc, char **argv)
 		failed |= status;
 	memory = kernel_memory_kb() - memory;
 
-	printf("stress: %lds, %ld opens, %llu snapshots (and %llu refused), %ld samples, %ld entries,\n",
+	printf("stress: %lds, %ld opens, %llu snapshots, %llu refused, %ld samples, %ld entries\n",
 	       time(NULL) - start, totals->opens, (unsigned long long)skel->bss->snapshots,
 	       (unsigned long long)skel->bss->refusals, totals->samples, totals->entries);
 	printf("stress: %ld attaches, %ld forks, %ld hotplugs, %+ld kB of kernel memory\n",

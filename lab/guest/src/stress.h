@@ -12,7 +12,7 @@ extern struct totals {
 	bool stop;
 } *totals;
 
-#define count(field, n)	__atomic_add_fetch(&totals->field, n, __ATOMIC_RELAXED)
+#define count(total, n)	__atomic_add_fetch(&(total), n, __ATOMIC_RELAXED)
 
 static inline bool running(void)
 {

@@ -65,12 +65,13 @@ uint64_t lab_intel_elapsed(struct lab_pmu *pmu);
 /* A register that faults on a write with any bit outside @valid. */
 static inline enum lab_access lab_register(struct lab_msr *msr, uint64_t *reg, uint64_t valid)
 {
-	if (!msr->write)
-		msr->val = *reg;
-	else if (msr->val & ~valid)
+	if (msr->write && (msr->val & ~valid))
 		return LAB_FAULT;
-	else
+
+	if (msr->write)
 		*reg = msr->val;
+	else
+		msr->val = *reg;
 	return LAB_DONE;
 }
 

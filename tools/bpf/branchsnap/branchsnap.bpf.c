@@ -15,10 +15,10 @@ struct task_struct {
 } __attribute__((preserve_access_index));
 
 /* Read-only, so the verifier treats these as constants and removes the dead code. */
-bool have_holds SEC(".rodata");
-bool whole_system SEC(".rodata");
-bool errors_only SEC(".rodata");
-int wanted_errno SEC(".rodata");
+SEC(".rodata") bool have_holds;
+SEC(".rodata") bool whole_system;
+SEC(".rodata") bool errors_only;
+SEC(".rodata") int wanted_errno;
 
 __u64 dropped;
 

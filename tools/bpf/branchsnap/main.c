@@ -81,7 +81,7 @@ static void print_records(struct ring_buffer *ring, int signal_fd, pid_t pid, pi
 	struct pollfd fds[] = {
 		[RING]		= { .fd = ring_buffer__epoll_fd(ring), .events = POLLIN },
 		[SIGNAL]	= { .fd = signal_fd, .events = POLLIN },
-		[PROCESS]	= { .fd = pid ? syscall(SYS_pidfd_open, pid, 0) : -1, .events = POLLIN },
+		[PROCESS]	= { .fd = syscall(SYS_pidfd_open, pid, 0), .events = POLLIN },
 		[OUTPUT]	= { .fd = STDOUT_FILENO },
 	};
 	struct signalfd_siginfo signal;
@@ -89,7 +89,7 @@ static void print_records(struct ring_buffer *ring, int signal_fd, pid_t pid, pi
 	for (;;) {
 		int ret;
 
-		poll(fds, sizeof(fds) / sizeof(fds[0]), -1);
+		poll(fds, sizeof(fds) / sizeof(struct pollfd), -1);
 
 		if (fds[OUTPUT].revents) {
 			output_error = EPIPE;

@@ -145,7 +145,8 @@ static void print_json(const struct record *record, const struct path *path, con
 {
 	const struct probe *probe = &probes[record->probe];
 
-	print_member("{", options.trigger == ON_TRACEPOINT ? "tracepoint" : "function", probe->name);
+	print_member("{", options.trigger == ON_TRACEPOINT ? "tracepoint" : "function",
+		     probe->name);
 	print_member(",", "comm", comm);
 	printf(",\"pid\":%u,\"tid\":%u", record->pid, record->tid);
 	if (probe->kind != RESULT_NONE)

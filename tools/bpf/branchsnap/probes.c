@@ -58,7 +58,7 @@ void mark_process(pid_t pid, enum mark mark)
 	int pidfd = syscall(SYS_pidfd_open, pid, 0);
 
 	if (pidfd < 0 || bpf_map_update_elem(bpf_map__fd(skel->maps.marks), &pidfd, &mark, 0))
-		die_errno("cannot follow %d, which must be a running process and not a thread", pid);
+		die_errno("cannot follow %d, which must be a running process, not a thread", pid);
 	close(pidfd);
 }
 
@@ -85,13 +85,15 @@ static int attach_function(int module_fd, int id, __u64 cookie)
 	const struct bpf_program *template = options.trigger == ON_RETURN ? skel->progs.on_return :
 									    skel->progs.on_entry;
 	enum bpf_attach_type type = bpf_program__expected_attach_type(template);
-	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type, .attach_btf_id = id,
-		    .attach_btf_obj_fd = module_fd);
-	LIBBPF_OPTS(bpf_link_create_opts, create, .tracing.cookie = cookie);
+	DECLARE_LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
+			    .attach_btf_id = id,
+			    .attach_btf_obj_fd = module_fd);
+	DECLARE_LIBBPF_OPTS(bpf_link_create_opts, create, .tracing.cookie = cookie);
 	int program, link;
 
 	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "branchsnap", "GPL",
-				bpf_program__insns(template), bpf_program__insn_cnt(template), &load);
+				bpf_program__insns(template), bpf_program__insn_cnt(template),
+				&load);
 	if (program < 0)
 		return program;
 
@@ -208,7 +210,8 @@ static void attach_in_modules(struct btf *vmlinux, struct outcome *outcomes)
 static void check_outcome(const char *pattern, const struct outcome *outcome)
 {
 	if (outcome->attached && outcome->refused)
-		warnx("skipping %d matches of '%s' that cannot be traced", outcome->refused, pattern);
+		warnx("skipping %d matches of '%s' that cannot be traced", outcome->refused,
+		      pattern);
 	if (outcome->attached)
 		return;
 

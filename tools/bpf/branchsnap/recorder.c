@@ -50,7 +50,7 @@ static bool in_virtual_machine(void)
 	return found;
 }
 
-static void __attribute__((noreturn)) explain(int error, bool dummy)
+static void explain(int error, bool dummy)
 {
 	if (error == EACCES || error == EPERM)
 		die("no permission to trace the kernel: run as root");
@@ -95,7 +95,7 @@ bool kernel_has_holds(void)
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
 	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", insns,
-			       sizeof(insns) / sizeof(insns[0]), NULL);
+			       sizeof(insns) / sizeof(struct bpf_insn), NULL);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
 	if (fd == -EPERM)

@@ -19,7 +19,8 @@ static FILE *open_source(const struct place *place, const char *file)
 	static bool warned;
 	FILE *source;
 
-	snprintf(path, sizeof(path), "%s/%s", *file == '/' ? "" : directory ?: place->directory ?: ".",
+	snprintf(path, sizeof(path), "%s/%s",
+		 *file == '/' ? "" : directory ?: place->directory ?: ".",
 		 file);
 	source = fopen(path, "r");
 	if (!source && !warned) {
@@ -61,7 +62,8 @@ static void print_line(const struct place *place, const struct frame *frame)
 static const struct frame *frame_to_show(const struct place *place)
 {
 	for (int i = 0; i < place->nr_frames; i++)
-		if (i == place->nr_frames - 1 || strcmp(strrchr(place->frames[i].file, '.') ?: "", ".h"))
+		if (i == place->nr_frames - 1 ||
+		    strcmp(strrchr(place->frames[i].file, '.') ?: "", ".h"))
 			return &place->frames[i];
 
 	return NULL;

@@ -151,7 +151,8 @@ static void add_frame(struct place *place, const char *file, int line)
 	if (!strncmp(file, "./", 2))
 		file += 2;
 
-	place->frames = must(reallocarray(place->frames, place->nr_frames + 1, sizeof(struct frame)));
+	place->frames = must(reallocarray(place->frames, place->nr_frames + 1,
+					  sizeof(struct frame)));
 	place->frames[place->nr_frames++] = (struct frame) { .file = file, .line = line };
 }
 
@@ -219,7 +220,8 @@ static void resolve_kernel(struct place *place)
 	place->offset = place->addr - ksym->addr;
 
 	/* BPF programs and ftrace's trampolines pose as modules. */
-	if (ksym->module && (!strcmp(ksym->module, "bpf") || !strncmp(ksym->module, "__builtin", 9)))
+	if (ksym->module &&
+	    (!strcmp(ksym->module, "bpf") || !strncmp(ksym->module, "__builtin", 9)))
 		return;
 
 	object = object_named(ksym->module ?: KERNEL);

@@ -59,7 +59,7 @@ static void probe_machine(void)
 
 	machine.depth = read_number(PMU_DIR "cpu/caps/branches", 32);
 	machine.kernel = true;
-#if defined(__powerpc64__)
+#if defined(__PPC64__)
 	machine.kernel = !(getauxval(AT_HWCAP2) & POWER_ISA_3_1);
 	machine.always_kernel = machine.kernel;
 #elif !defined(__x86_64__)

@@ -26,7 +26,7 @@ static const struct probe {
 	{ "tp_btf", ON_TRACEPOINT },
 };
 
-#define NR_PROBES	(sizeof(probes) / sizeof(probes[0]))
+#define NR_PROBES	((int)(sizeof(probes) / sizeof(struct probe)))
 
 static inline struct branch_probes *load_probes(__u64 flags)
 {

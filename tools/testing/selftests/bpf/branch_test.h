@@ -10,8 +10,10 @@
 #include "branch_probes.h"
 
 /* Close or destroy a local variable when it goes out of scope. */
-#define EVENT(name)	struct event name __attribute__((cleanup(event_close))) = NO_EVENT
-#define LINK(name)	struct bpf_link *name __attribute__((cleanup(link_destroy))) = NULL
+#define DECLARE_EVENT(name) \
+	struct event (name) __attribute__((cleanup(event_close))) = NO_EVENT
+#define DECLARE_LINK(name) \
+	struct bpf_link *(name) __attribute__((cleanup(link_destroy))) = NULL
 
 #define RUN(func)	({ if (test__start_subtest(#func)) func(); })
 
@@ -46,7 +48,7 @@ static inline bool have_watchpoints(void)
 {
 	static __u64 watched;
 	struct perf_event_attr attr = watchpoint_attr(&watched, 0);
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	attr.sample_type = 0;
 	return event_open(&event, attr) != -ENODEV;

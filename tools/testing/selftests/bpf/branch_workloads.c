@@ -43,7 +43,7 @@ __weak noinline long user_syscall(long nr, long arg1, long arg2, long arg3)
 #if defined(__x86_64__)
 	asm volatile("syscall" : "+a"(nr) : "D"(arg1), "S"(arg2), "d"(arg3)
 		     : "rcx", "r11", "memory");
-#elif defined(__powerpc64__)
+#elif defined(__PPC64__)
 	asm volatile("mr 0, %0; mr 3, %1; mr 4, %2; mr 5, %3; sc\n"
 		     "neg 4, 3; isel %0, 4, 3, 3"
 		     : "+b"(nr) : "r"(arg1), "r"(arg2), "r"(arg3)
@@ -75,7 +75,7 @@ __weak noinline void user_spin(unsigned long iterations)
 		     "6: jnz 1b\n"
 		     "user_spin_end: add $128, %%rsp\n"
 		     SPIN_TABLE : "+r"(iterations) : : "rax", "cc", "memory");
-#elif defined(__powerpc64__)
+#elif defined(__PPC64__)
 		     "user_spin_start:\n"
 		     "1: bl 9f; 7: mflr 9; addi 10, 9, 9f - 7b; mtctr 10\n"
 		     "2: bctrl; addi 10, 9, 4f - 7b; mtctr 10\n"

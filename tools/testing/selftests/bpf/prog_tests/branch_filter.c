@@ -6,8 +6,8 @@
 
 #define PERIOD		100003
 #define TYPE(name)	PERF_SAMPLE_BRANCH_##name
-#define ALL_BRANCHES	((1 << SPIN_BRANCHES) - 1)
-#define CALLS		(1 << SPIN_CALL | 1 << SPIN_IND_CALL)
+#define ALL_BRANCHES	(~(~0U << SPIN_BRANCHES))
+#define CALLS		((1 << SPIN_CALL) + (1 << SPIN_IND_CALL))
 
 static const struct {
 	const char *name;
@@ -83,7 +83,7 @@ static void work(void)
 
 static void one_filter(__u64 filter, int branches)
 {
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, cycles_attr(PERIOD, BR_USER | filter)), "open"))
 		return;
@@ -95,7 +95,7 @@ static void one_filter(__u64 filter, int branches)
 /* The event counts in the kernel too, but has not asked for its branches. */
 static void user_only(void)
 {
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, cycles_attr(PERIOD, BR_USER | BR_ANY)), "open"))
 		return;
@@ -107,7 +107,7 @@ static void user_only(void)
 static void kernel_targets(void)
 {
 	int found = 0;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!need_kernel_branches() ||
 	    !ASSERT_OK(event_open(&event, cycles_attr(10007, BR_KERNEL | BR_ANY)), "open"))
@@ -123,8 +123,8 @@ static void kernel_targets(void)
 static void beside(bool pinned, __u64 filter, int branches)
 {
 	struct perf_event_attr attr = cycles_attr(PERIOD, BR_USER | filter);
-	EVENT(event);
-	EVENT(other);
+	DECLARE_EVENT(event);
+	DECLARE_EVENT(other);
 
 	attr.pinned = pinned;
 	if (!ASSERT_OK(event_open(&event, attr), "open"))
@@ -155,8 +155,8 @@ static void after_other_closes(void)
 	struct branch_probes *skel = load_probes(0);
 	struct perf_event_attr attr = cycles_attr(0, BR_USER | TYPE(ANY_CALL));
 	struct stack stack;
-	EVENT(event);
-	EVENT(other);
+	DECLARE_EVENT(event);
+	DECLARE_EVENT(other);
 
 	if (!ASSERT_OK_PTR(skel, "load"))
 		return;
@@ -183,7 +183,7 @@ static void enabled_again(void)
 {
 	struct branch_probes *skel = load_probes(0);
 	struct stack stack;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK_PTR(skel, "load"))
 		return;

@@ -45,7 +45,7 @@ static void expect_held(const struct snapshot *snapshot, enum probe_kind kind)
 /* No hold may be left over: the recorder runs, and the next trigger gets its own. */
 static void expect_released(void)
 {
-	LINK(link);
+	DECLARE_LINK(link);
 
 	link = attach_probe(held, "tp_btf");
 	expect_path(held, ON_TRACEPOINT, 0);
@@ -54,7 +54,7 @@ static void expect_released(void)
 static void from_probe(const struct probe *probe)
 {
 	struct stack stack;
-	LINK(link);
+	DECLARE_LINK(link);
 
 	link = attach_probe(held, probe->name);
 	if (!ASSERT_OK_PTR(link, "attach"))
@@ -67,7 +67,7 @@ static void from_probe(const struct probe *probe)
 static void keeps_twelve_slots(void)
 {
 	struct stack stack;
-	LINK(link);
+	DECLARE_LINK(link);
 
 	link = attach_probe(held, "fexit");
 	ASSERT_EQ(measure_waste(held, ON_RETURN, &stack), 0, "wasted entries");
@@ -79,7 +79,7 @@ static void filtered_by_type(void)
 	__u64 filter = BR_KERNEL | PERF_SAMPLE_BRANCH_CALL;
 	struct stack stack;
 	int at = -1;
-	LINK(link);
+	DECLARE_LINK(link);
 
 	if (!need_kernel_branches())
 		return;
@@ -101,8 +101,8 @@ static void filtered_by_type(void)
 /* Each probe on a tracepoint gets the same history, however many run before it. */
 static void several_probes(void)
 {
-	LINK(first);
-	LINK(link);
+	DECLARE_LINK(first);
+	DECLARE_LINK(link);
 
 	first = attach_probe(plain, "raw_tp");
 	link = attach_probe(held, "tp_btf");
@@ -113,7 +113,7 @@ static void several_probes(void)
 static void others_do_not_hold(void)
 {
 	struct stack stack;
-	LINK(link);
+	DECLARE_LINK(link);
 
 	if (!need_kernel_branches())
 		return;
@@ -130,7 +130,7 @@ static void others_do_not_hold(void)
 
 static void not_a_constant(void)
 {
-	LINK(link);
+	DECLARE_LINK(link);
 
 	if (!ATTACH(link, variable))
 		return;
@@ -147,7 +147,7 @@ static void not_a_constant(void)
 static void recorder_off(void)
 {
 	struct stack stack;
-	LINK(link);
+	DECLARE_LINK(link);
 
 	event_close(&recorder);
 	link = attach_probe(held, "fexit");
@@ -159,8 +159,8 @@ static void recorder_off(void)
 
 static void nest(enum branches_action action)
 {
-	LINK(outer);
-	LINK(inner);
+	DECLARE_LINK(outer);
+	DECLARE_LINK(inner);
 
 	if (!ATTACH(outer, acting) || !ATTACH(inner, nested))
 		return;
@@ -198,12 +198,13 @@ static void sampled_during_hold(void)
 {
 	int ret, during = 0, wrong = 0, after = 0;
 	struct stack stack;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!ATTACH(link, acting) ||
 	    !ASSERT_OK(event_open(&event, cycles_attr(100003, BR_ALL)), "open") ||
-	    !ASSERT_OK(ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skel->progs.overflow)),
+	    !ASSERT_OK(ioctl(event.fd, PERF_EVENT_IOC_SET_BPF,
+			     bpf_program__fd(skel->progs.overflow)),
 		       "attach"))
 		return;
 
@@ -231,7 +232,7 @@ static void sampled_during_hold(void)
 
 static void sleeping(void)
 {
-	LINK(link);
+	DECLARE_LINK(link);
 
 	if (!ATTACH(link, sleeping))
 		return;
@@ -314,8 +315,8 @@ static void detached(void)
 
 static void fmod_ret(void)
 {
-	LINK(entry);
-	LINK(exit);
+	DECLARE_LINK(entry);
+	DECLARE_LINK(exit);
 
 	if (!ATTACH(entry, refusing) || !ATTACH(exit, after_refusing))
 		return;
@@ -333,8 +334,8 @@ static void tail_calls(void)
 {
 	int key = 0, fd = bpf_program__fd(skel->progs.tail_target);
 	struct bpf_program *without = skel->progs.tail_without_hold;
-	LINK(outer);
-	LINK(link);
+	DECLARE_LINK(outer);
+	DECLARE_LINK(link);
 
 	if (!ASSERT_OK(bpf_map_update_elem(bpf_map__fd(skel->maps.targets), &key, &fd, 0), "map") ||
 	    !ATTACH(link, tail_with_hold))
@@ -360,7 +361,7 @@ static void extend(struct bpf_program *target, bool has_hold)
 {
 	struct branch_hold *extension = branch_hold__open();
 	struct bpf_program *prog;
-	LINK(link);
+	DECLARE_LINK(link);
 
 	if (!ASSERT_OK_PTR(extension, "open"))
 		return;
@@ -371,8 +372,9 @@ static void extend(struct bpf_program *target, bool has_hold)
 	bpf_program__set_attach_target(prog, bpf_program__fd(target), "replaceable");
 
 	link = bpf_program__attach(target);
-	if (ASSERT_OK(branch_hold__load(extension), "load") &&
-	    ASSERT_OK_PTR(extension->links.replacement = bpf_program__attach(prog), "attach")) {
+	if (ASSERT_OK(branch_hold__load(extension), "load")) {
+		extension->links.replacement = bpf_program__attach(prog);
+		ASSERT_OK_PTR(extension->links.replacement, "attach");
 		hit_tracepoint();
 		if (has_hold)
 			expect_held(&extension->bss->inner, ON_TRACEPOINT);

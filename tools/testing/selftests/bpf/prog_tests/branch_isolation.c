@@ -24,7 +24,7 @@ static void two_tasks_with(pid_t pid, int cpu, bool inherit)
 	int ret = 0, own = 0, foreign = 0, samples = 0;
 	struct stack stack;
 	pid_t child;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	attr.inherit = inherit;
 	if (!ASSERT_OK(event_open_at(&event, attr, pid, cpu, -1, 0), "open"))
@@ -95,9 +95,9 @@ static int clean_samples(struct event *event)
 
 static void two_events_one_trigger(void)
 {
-	EVENT(before);
-	EVENT(wide);
-	EVENT(after);
+	DECLARE_EVENT(before);
+	DECLARE_EVENT(wide);
+	DECLARE_EVENT(after);
 
 	if (!ASSERT_OK(event_open(&before, faults(USER_ANY | HW_INDEX)), "before") ||
 	    !ASSERT_OK(event_open(&wide, faults(BR_ALL)), "wide") ||
@@ -116,9 +116,9 @@ static void two_events_one_trigger(void)
 static void beside_call_chain(void)
 {
 	struct perf_event_attr attr = faults(0);
-	EVENT(before);
-	EVENT(chain);
-	EVENT(after);
+	DECLARE_EVENT(before);
+	DECLARE_EVENT(chain);
+	DECLARE_EVENT(after);
 
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	if (!ASSERT_OK(event_open(&before, faults(USER_ANY)), "before") ||
@@ -138,7 +138,7 @@ static int as_nobody(int level)
 {
 	int expected = level >= 2 ? -EACCES : 0, err;
 	struct perf_event_attr attr = faults(BR_ALL);
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (setuid(NOBODY))
 		return 1;
@@ -166,7 +166,7 @@ static void unprivileged(void)
 {
 	char old[16] = "", value[16];
 	int fd = open(PARANOID, O_RDWR), status;
-	EVENT(root);
+	DECLARE_EVENT(root);
 
 	if (!ASSERT_GT(read(fd, old, sizeof(old) - 1), 0, "paranoid") ||
 	    !ASSERT_OK(event_open_cpu(&root, faults(BR_ALL)), "root's event"))

@@ -23,7 +23,7 @@ static bool start(struct event *event, struct perf_event_attr attr, struct bpf_p
 static void read_records(void)
 {
 	struct stack stack;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!start(&event, cycles_attr(PERIOD, BR_ANY | BR_USER), skel->progs.read_records))
 		return;
@@ -41,8 +41,8 @@ static void both_helpers(void)
 	struct perf_event_attr attr = cycles_attr(PERIOD, BR_ALL), plain = cycles_attr(0, 0);
 	int ret, key = 0, found = 0;
 	struct stack stack;
-	EVENT(counter);
-	EVENT(event);
+	DECLARE_EVENT(counter);
+	DECLARE_EVENT(event);
 
 	plain.sample_type = 0;
 	plain.config = PERF_COUNT_HW_INSTRUCTIONS;
@@ -74,8 +74,8 @@ static void shallow_neighbour(void)
 	struct perf_event_attr attr = cycles_attr(PERIOD, BR_ANY | BR_USER);
 	struct stack stack;
 	int deep = 0;
-	EVENT(first);
-	EVENT(second);
+	DECLARE_EVENT(first);
+	DECLARE_EVENT(second);
 
 	/* Either may be handled first. */
 	for (int shallow = 0; shallow < 2; shallow++) {
@@ -118,7 +118,7 @@ static void fresh_recorder(void)
 	struct perf_event_attr attr = cycles_attr(20, BR_ALL);
 	struct stack stack;
 	int ret, found = 0;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	attr.disabled = 1;
 	attr.exclude_kernel = 0;
@@ -149,7 +149,7 @@ static void racing(void)
 	struct branch_probes *task = load_probes(0);
 	struct stack stack;
 	__u64 periods;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK_PTR(task, "load"))
 		return;

@@ -27,7 +27,7 @@ static int faults_seen(struct event *event)
 
 static void per_cpu(void)
 {
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open_at(&event, faults(), -1, 1, -1, 0), "open"))
 		return;
@@ -40,7 +40,7 @@ static void per_cpu(void)
 
 static void per_task(void)
 {
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, faults()), "open"))
 		return;
@@ -54,13 +54,14 @@ static void per_task(void)
 static void per_cgroup(void)
 {
 	int cgroup = -1;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(setup_cgroup_environment(), "cgroups"))
 		return;
 
 	cgroup = create_and_get_cgroup("/branches");
-	if (ASSERT_OK(event_open_at(&event, faults(), cgroup, 0, -1, PERF_FLAG_PID_CGROUP), "open")) {
+	if (ASSERT_OK(event_open_at(&event, faults(), cgroup, 0, -1, PERF_FLAG_PID_CGROUP),
+		      "open")) {
 		ASSERT_EQ(faults_seen(&event), 0, "outside");
 		ASSERT_OK(join_cgroup("/branches"), "join");
 		sleep_briefly();
@@ -76,7 +77,7 @@ static void inherited(void)
 {
 	struct perf_event_attr attr = faults();
 	pid_t child;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	attr.inherit = 1;
 	if (!ASSERT_OK(event_open_at(&event, attr, 0, 0, -1, 0), "open"))
@@ -94,8 +95,8 @@ static void inherited(void)
 
 static void in_group(struct perf_event_attr leader_attr)
 {
-	EVENT(leader);
-	EVENT(event);
+	DECLARE_EVENT(leader);
+	DECLARE_EVENT(event);
 
 	leader_attr.disabled = 1;
 	if (!ASSERT_OK(event_open(&leader, leader_attr), "leader") ||
@@ -123,7 +124,7 @@ static void enable_on_exec(void)
 	int ret, gate[2], known = 0, found = 0;
 	struct stack stack;
 	pid_t child;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(pipe(gate), "pipe"))
 		return;
@@ -158,7 +159,7 @@ static void enable_on_exec(void)
 
 static void ioctls(void)
 {
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, faults()), "open"))
 		return;
@@ -185,8 +186,8 @@ static void hotplug(void)
 {
 	struct branch_probes *skel = load_probes(0);
 	struct stack stack;
-	EVENT(of_cpu);
-	EVENT(of_task);
+	DECLARE_EVENT(of_cpu);
+	DECLARE_EVENT(of_task);
 
 	if (!ASSERT_OK_PTR(skel, "load") ||
 	    !ASSERT_OK(event_open_at(&of_cpu, faults(), -1, 1, -1, 0), "open") ||
@@ -196,7 +197,7 @@ static void hotplug(void)
 
 	skel->links.fexit = attach_probe(skel, "fexit");
 	ASSERT_OK(pin_to_cpu(1), "migrate");
-	ASSERT_GT(faults_seen(&of_task), 0, "after hotplug");
+	ASSERT_GT(faults_seen(&of_task), 0, "back online");
 
 	event_close(&of_task);
 	ASSERT_EQ(fire(skel, ON_RETURN, &stack), -ENOENT, "recorder off");

@@ -36,7 +36,7 @@ static void no_counter(void)
 	struct event counters[MAX_COUNTERS];
 	struct event_count count;
 	int nr;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	/* A pinned event that finds no counter goes into error, and reads as end of file. */
 	attr.sample_type = 0;
@@ -72,8 +72,8 @@ static void counts_the_same(void)
 {
 	struct perf_event_attr attr = faults(0);
 	__u64 with, without;
-	EVENT(plain);
-	EVENT(event);
+	DECLARE_EVENT(plain);
+	DECLARE_EVENT(event);
 
 	attr.sample_type = 0;
 	attr.disabled = 1;
@@ -127,8 +127,8 @@ static void in_every_order(__u64 hardware_filter, bool served)
 {
 	struct perf_event_attr hardware_attr = cycles_attr(100003, hardware_filter);
 	struct perf_event_attr software = faults(USER_ANY | PERF_SAMPLE_BRANCH_HW_INDEX);
-	EVENT(hardware);
-	EVENT(event);
+	DECLARE_EVENT(hardware);
+	DECLARE_EVENT(event);
 
 	for (int order = 0; order < 4; order++) {
 		if ((order & 1) && !ASSERT_OK(event_open(&hardware, hardware_attr), "hardware"))
@@ -172,8 +172,8 @@ static void two_software_filters(void)
 {
 	struct stack stack;
 	int found = 0;
-	EVENT(calls);
-	EVENT(event);
+	DECLARE_EVENT(calls);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&calls, faults(USER_CALLS)), "calls") ||
 	    !ASSERT_OK(event_open(&event, faults(USER_ANY)), "any"))
@@ -194,8 +194,8 @@ static void debug_exception(void)
 {
 	static __u64 watched;
 	struct perf_event_attr attr = watchpoint_attr(&watched, 0);
-	EVENT(watch);
-	EVENT(event);
+	DECLARE_EVENT(watch);
+	DECLARE_EVENT(event);
 
 	attr.sample_type = 0;
 	if (!need_watchpoints() || !ASSERT_OK(event_open(&event, faults(USER_ANY)), "open") ||
@@ -229,7 +229,7 @@ void serial_test_branch_sharing(void)
 
 static void expect_refused(struct perf_event_attr attr, int error, const char *what)
 {
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	ASSERT_EQ(event_open(&event, attr), error, what);
 }
@@ -240,7 +240,7 @@ void serial_test_branch_refusals(void)
 	static __u64 watched;
 	__u64 bad = USER_ANY | PERF_SAMPLE_BRANCH_COUNTERS;
 	struct perf_event_attr attr = faults(USER_ANY);
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	skel = ASSERT_OK(branch_setup(), "branch_setup") ? load_probes(0) : NULL;
 	if (!ASSERT_OK_PTR(skel, "load"))

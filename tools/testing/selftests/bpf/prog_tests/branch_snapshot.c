@@ -41,8 +41,8 @@ static bool zeroed(struct branch_probes *from, int start, int size)
 static void fexit(void)
 {
 	int limit = machine.mitigated ? machine.depth : machine.always_kernel ? 10 : 6;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (start(&event, BR_ALL, &link, "fexit"))
 		expect_path(skel, ON_RETURN, machine.kernel ? limit : 0);
@@ -50,8 +50,8 @@ static void fexit(void)
 
 static void kretprobe(void)
 {
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (start(&event, BR_ALL, &link, "kretprobe"))
 		expect_path(skel, ON_RETURN, machine.depth);
@@ -64,8 +64,8 @@ static void branchless(void)
 	__u32 len = sizeof(info);
 	struct stack stack;
 	__u64 program = 0;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!need_kernel_branches() || !start(&event, BR_ALL, &link, "fexit"))
 		return;
@@ -85,8 +85,8 @@ static void returns_only(void)
 {
 	struct stack stack;
 	int at = -1;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!need_kernel_branches() ||
 	    !start(&event, BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN, &link, "fexit"))
@@ -110,8 +110,8 @@ static void calls_with_types(void)
 	__u64 filter = BR_KERNEL | PERF_SAMPLE_BRANCH_CALL | PERF_SAMPLE_BRANCH_TYPE_SAVE;
 	struct stack stack;
 	int at = -1;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!need_kernel_branches() || !start(&event, filter, &link, "fexit"))
 		return;
@@ -129,8 +129,8 @@ static void calls_with_types(void)
 static void off_after_close(void)
 {
 	struct stack stack;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!start(&event, BR_ALL, &link, "fexit"))
 		return;
@@ -145,8 +145,8 @@ static void sizes(void)
 {
 	static const int sizes[] = { 0, 23, 24, 25, 96, 32 * 24, 32 * 24 + 1, 1023 };
 	struct stack stack;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!start(&event, BR_ALL, &link, "fexit"))
 		return;
@@ -165,8 +165,8 @@ static void sizes(void)
 static void short_history(void)
 {
 	struct stack stack;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!start(&event, BR_ALL, &link, "fexit"))
 		return;
@@ -188,7 +188,7 @@ static void unknown_flags(void)
 {
 	struct branch_probes *flagged = load_probes(1ULL << 40);
 	struct stack stack;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK_PTR(flagged, "load"))
 		return;
@@ -225,8 +225,8 @@ static void expect_path_in(enum branches_context context)
 {
 	struct stack stack;
 	int wasted = -1;
-	EVENT(event);
-	LINK(link);
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
 
 	if (!start(&event, BR_ALL, &link, "fexit"))
 		return;
@@ -278,7 +278,7 @@ void serial_test_branch_snapshot(void)
 void serial_test_branch_unused(void)
 {
 	struct stack stack;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	skel = ASSERT_OK(branch_setup(), "branch_setup") ? load_probes(0) : NULL;
 	if (ASSERT_OK_PTR(skel, "load")) {

@@ -22,7 +22,7 @@ static void expect_user_path(struct perf_event_attr attr, void (*trigger)(void),
 			     const struct branch_path *path, int own, bool deep)
 {
 	int ret = 0, samples = 0, found = 0, leaks = 0;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, attr), "open"))
 		return;
@@ -114,7 +114,7 @@ static void cpu_migrations(void)
 {
 	__u64 returns = BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN;
 	int found = 0;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!need_kernel_branches() ||
 	    !ASSERT_OK(event_open(&event, software_attr(PERF_COUNT_SW_CPU_MIGRATIONS, 1, returns)),
@@ -134,7 +134,7 @@ static void cpu_migrations(void)
 static void expect_clock(__u64 config)
 {
 	int ret, samples = 0, found = 0;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, software_attr(config, CLOCK_PERIOD, USER_ANY)), "open"))
 		return;
@@ -207,13 +207,14 @@ static void breakpoint(void)
 static void dummy(void)
 {
 	struct branch_probes *skel = load_probes(0);
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK_PTR(skel, "load"))
 		return;
 
 	skel->links.fexit = attach_probe(skel, "fexit");
-	if (ASSERT_OK(event_open_cpu(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)), "open"))
+	if (ASSERT_OK(event_open_cpu(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)),
+		      "open"))
 		expect_path(skel, ON_RETURN, machine.depth);
 
 	event_close(&event);
@@ -231,13 +232,14 @@ static void expect_records(struct perf_event_attr attr, void (*trigger)(void))
 {
 	struct branch_overflow *skel = branch_overflow__open_and_load();
 	struct stack records, last = {};
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK_PTR(skel, "load") || !ASSERT_OK(event_open(&event, attr), "open"))
 		goto out;
 
 	skel->bss->ip_high = -1ULL;
-	ASSERT_OK(ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skel->progs.read_records)),
+	ASSERT_OK(ioctl(event.fd, PERF_EVENT_IOC_SET_BPF,
+			bpf_program__fd(skel->progs.read_records)),
 		  "attach");
 	trigger();
 	ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);

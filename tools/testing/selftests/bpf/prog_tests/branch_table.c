@@ -27,7 +27,7 @@ static struct cost cost_of(const struct stack *stack, int wasted)
 
 	for (int i = wasted; i < stack->nr; i++) {
 		cost.lost--;
-#ifdef __powerpc64__
+#ifdef __PPC64__
 		cost.lost -= stack->entry[i].type == PERF_BR_IND ||
 			     stack->entry[i].type == PERF_BR_IND_CALL ||
 			     stack->entry[i].type == PERF_BR_RET ||
@@ -57,7 +57,7 @@ static void probe_rows(__u64 flags)
 {
 	struct branch_probes *skel = load_probes(flags);
 	struct stack stack;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK_PTR(skel, "load"))
 		return;
@@ -69,10 +69,12 @@ static void probe_rows(__u64 flags)
 
 		for (int j = 0; j < ATTEMPTS; j++) {
 			fire(skel, probes[i].kind, &stack);
-			cost = better(cost, cost_of(&stack, wasted_entries(probes[i].kind, &stack)));
+			cost = better(cost,
+				      cost_of(&stack, wasted_entries(probes[i].kind, &stack)));
 		}
 
-		report(probes[i].name, flags ? "held" : "plain", skel->bss->result > 0 ? &cost : NULL);
+		report(probes[i].name, flags ? "held" : "plain",
+		       skel->bss->result > 0 ? &cost : NULL);
 		if (flags)
 			ASSERT_EQ(cost.wasted, 0, probes[i].name);
 		bpf_link__destroy(link);
@@ -133,7 +135,7 @@ static void sample_row(const char *name, struct perf_event_attr attr, void (*tri
 	const char *mode = kernel ? "sample" : "sample-user";
 	struct cost cost = { ALL, machine.depth };
 	struct stack stack;
-	EVENT(event);
+	DECLARE_EVENT(event);
 
 	if (!ASSERT_OK(event_open(&event, attr), name)) {
 		report(name, mode, NULL);
@@ -165,7 +167,8 @@ static void sample_rows(__u64 filter)
 		   sleep_briefly, kernel ? last_of_switch : last_of_syscall);
 	sample_row("page-fault", software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, filter), fault,
 		   last_of_fault);
-	sample_row("clock", software_attr(PERF_COUNT_SW_CPU_CLOCK, 100000, filter), spin, find_spin);
+	sample_row("clock", software_attr(PERF_COUNT_SW_CPU_CLOCK, 100000, filter), spin,
+		   find_spin);
 }
 
 void serial_test_branch_table(void)

@@ -13,9 +13,6 @@ char _license[] SEC("license") = "GPL";
 /* BPF_F_BRANCH_SNAPSHOT_TRIGGER, spelled out so that this builds for any kernel. */
 #define TRIGGER	1
 
-void bpf_branches_act(int action) __ksym;
-void bpf_branches_sleep(void) __ksym;
-
 struct snapshot outer, inner, second;
 
 int action;

@@ -9,9 +9,9 @@
 char _license[] SEC("license") = "GPL";
 
 /* Read-only, so that the verifier sees a constant. */
-__u64 flags SEC(".rodata");
+SEC(".rodata") __u64 flags;
 
-__u8 buffer[1024] __attribute__((aligned(8)));
+__u8 buffer[1024];
 __u32 size;
 long result;
 int hits;
@@ -28,15 +28,15 @@ static __always_inline int snapshot(void)
 	return 0;
 }
 
-#define PROBE(name, section)	SEC(section) int name(void *ctx) { return snapshot(); }
+#define PROBE(name, section)	SEC(section) int BPF_PROG(name)
 
-PROBE(fexit, "fexit/bpf_branches_target")
-PROBE(fsession, "fsession/bpf_branches_target")
-PROBE(fentry, "fentry/bpf_branches_target")
-PROBE(kretprobe, "kretprobe/bpf_branches_target")
-PROBE(kretprobe_multi, "kretprobe.multi/bpf_branches_target")
-PROBE(kprobe, "kprobe/bpf_branches_target")
-PROBE(kprobe_multi, "kprobe.multi/bpf_branches_target")
-PROBE(tracepoint, "tracepoint/bpf_test_branches/bpf_branches_event")
-PROBE(raw_tp, "raw_tp/bpf_branches_event")
-PROBE(tp_btf, "tp_btf/bpf_branches_event")
+PROBE(fexit, "fexit/bpf_branches_target") { return snapshot(); }
+PROBE(fsession, "fsession/bpf_branches_target") { return snapshot(); }
+PROBE(fentry, "fentry/bpf_branches_target") { return snapshot(); }
+PROBE(kretprobe, "kretprobe/bpf_branches_target") { return snapshot(); }
+PROBE(kretprobe_multi, "kretprobe.multi/bpf_branches_target") { return snapshot(); }
+PROBE(kprobe, "kprobe/bpf_branches_target") { return snapshot(); }
+PROBE(kprobe_multi, "kprobe.multi/bpf_branches_target") { return snapshot(); }
+PROBE(tracepoint, "tracepoint/bpf_test_branches/bpf_branches_event") { return snapshot(); }
+PROBE(raw_tp, "raw_tp/bpf_branches_event") { return snapshot(); }
+PROBE(tp_btf, "tp_btf/bpf_branches_event") { return snapshot(); }

@@ -17,7 +17,7 @@
 #include "bpf_test_branches.h"
 
 #define CREATE_TRACE_POINTS
-#include "bpf_test_branches-events.h"
+#include "bpf_test_branches_events.h"
 
 #define DECLARE_PATH(name)	extern struct branch_path name
 

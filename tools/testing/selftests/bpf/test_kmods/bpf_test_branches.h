@@ -25,26 +25,22 @@ struct branch_path {
 
 /* TAKE_PATH() also defines @name.  FILL_RECORDER() takes more branches than any can hold. */
 #if defined(__x86_64__)
-#define TAKE_PATH(name)							\
-	asm volatile("1: jmp 2f; nop; 2: xor %%ecx, %%ecx\n"		\
-		     "3: jz 4f; nop; 4: nop\n"				\
-		     "5: jmp 6f; nop; 6:\n" PATH_TABLE(name) : : : "rcx", "cc", "memory")
-#define FILL_RECORDER()							\
-	asm volatile("mov $40, %%ecx; 1: dec %%ecx; jnz 1b" : : : "rcx", "cc", "memory")
-#elif defined(__powerpc64__)
-#define TAKE_PATH(name)							\
-	asm volatile("1: b 2f; nop; 2: cmpw 1, 1\n"			\
-		     "3: beq 4f; nop; 4: nop\n"				\
-		     "5: b 6f; nop; 6:\n" PATH_TABLE(name) : : : "cr0", "memory")
-#define FILL_RECORDER()							\
-	asm volatile("li 9, 40; mtctr 9; 1: bdnz 1b" : : : "r9", "ctr", "memory")
+#define PATH_CODE	"1: jmp 2f; nop; 2: xor %%ecx, %%ecx; 3: jz 4f; nop; 4: nop; 5: jmp 6f; nop; 6:\n"
+#define FILL_CODE	"mov $40, %%ecx; 1: dec %%ecx; jnz 1b"
+#define PATH_CLOBBERS	"rcx", "cc", "memory"
+#elif defined(__PPC64__)
+#define PATH_CODE	"1: b 2f; nop; 2: cmpw 1, 1; 3: beq 4f; nop; 4: nop; 5: b 6f; nop; 6:\n"
+#define FILL_CODE	"li 9, 40; mtctr 9; 1: bdnz 1b"
+#define PATH_CLOBBERS	"r9", "ctr", "cr0", "memory"
 #else
 /* The tests skip on an architecture that has no path here. */
-#define TAKE_PATH(name)							\
-	asm volatile("1: 2: 3: 4: 5: 6:\n.pushsection .data\n.globl " #name "\n"	\
-		     #name ": .zero 48\n.popsection\n")
-#define FILL_RECORDER()	do { } while (0)
+#define PATH_CODE	"1: 2: 3: 4: 5: 6:\n"
+#define FILL_CODE	""
+#define PATH_CLOBBERS	"memory"
 #endif
+
+#define TAKE_PATH(name)	({ asm volatile(PATH_CODE PATH_TABLE(name) : : : PATH_CLOBBERS); })
+#define FILL_RECORDER()	({ asm volatile(FILL_CODE : : : PATH_CLOBBERS); })
 
 struct branches_layout {
 	struct branch_path caller;	/* ends just before the call of the target */
@@ -67,6 +63,11 @@ enum branches_action {
 	BRANCHES_TRACE_INNER,
 	BRANCHES_SPIN,			/* for a millisecond */
 };
+
+#ifdef __bpf__
+__ksym void bpf_branches_act(int action);
+__ksym void bpf_branches_sleep(void);
+#endif
 
 /* What a program's call of the helper gave. */
 struct snapshot {

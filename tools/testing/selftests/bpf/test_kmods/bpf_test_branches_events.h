@@ -19,5 +19,5 @@ DEFINE_EVENT(bpf_branches, bpf_branches_inner_event, TP_PROTO(int value), TP_ARG
 
 #undef TRACE_INCLUDE_PATH
 #define TRACE_INCLUDE_PATH .
-#define TRACE_INCLUDE_FILE bpf_test_branches-events
+#define TRACE_INCLUDE_FILE bpf_test_branches_events
 #include <trace/define_trace.h>
