@@ -16,9 +16,8 @@
  * P is set if the branch was mispredicted.  An address of 0 stands for a branch
  * that the hardware failed to log.
  */
-#include <linux/uaccess.h>
-
 #include <linux/text-patching.h>
+#include <linux/uaccess.h>
 
 #include "bhrb.h"
 

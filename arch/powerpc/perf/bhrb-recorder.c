@@ -3,11 +3,12 @@
  * The BHRB as perf's branch recorder.
  */
 #include <linux/kprobes.h>
+#include <linux/text-patching.h>
 
 #include <asm/hw_irq.h>
+#include <asm/perf_branch.h>
 #include <asm/ppc-opcode.h>
 #include <asm/reg.h>
-#include <linux/text-patching.h>
 
 #include "bhrb.h"
 

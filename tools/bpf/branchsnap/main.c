@@ -5,7 +5,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -130,7 +129,6 @@ int main(int argc, char **argv)
 	pid_t command = 0;
 	int status = 0;
 
-	setlocale(LC_CTYPE, "C.UTF-8");
 	parse_options(argc, argv);
 
 	start_recorder();

@@ -103,10 +103,14 @@ void path_of(struct path *path, const struct record *record, bool held)
 		}
 	}
 
-	if (last && options.trigger == ON_RETURN && (is_thunk(last->to) || is_trampoline(last->to)))
+	if (!last || options.trigger != ON_RETURN)
+		return;
+
+	/* If returns are recorded, the last branch is the one into our trampoline. */
+	if (is_kernel(last->to) &&
+	    (options.filter & (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_RETURN)))
 		last->to = 0;
-	if (options.trigger == ON_RETURN)
-		drop_detour(path, probes[record->probe].name);
+	drop_detour(path, probes[record->probe].name);
 }
 
 /* How often do the @length branches from @start repeat?  Finds the loop that covers most. */

@@ -4,27 +4,43 @@
  */
 #include <stdio.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
 
 #include "branchsnap.h"
+
+/* The length of the UTF-8 character at @text, or 0 if it is malformed or a control. */
+static int printable_length(const unsigned char *text)
+{
+	static const unsigned int least[] = { 0, ' ', 0xa0, 0x800, 0x10000 };
+	int length = *text < 0x80 ? 1 : __builtin_clz(~(unsigned int)*text << 24 | 1);
+	unsigned int code = length == 1 ? *text : *text & (0x7f >> length);
+
+	if (length > 4 || (length == 1 && *text >= 0x7f))
+		return 0;
+
+	for (int i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+
+	return code >= least[length] && code <= 0x10ffff && code >> 11 != 0xd800 >> 11 ? length : 0;
+}
 
 /* Print somebody else's bytes so that they cannot steer a terminal or end a JSON string. */
 void print_text(const char *text)
 {
 	while (*text) {
-		mbstate_t state = {};
-		wchar_t wide;
-		ssize_t length = mbrtowc(&wide, text, strlen(text), &state);
+		int length = printable_length((const unsigned char *)text);
 
-		if (length <= 0 || !iswprint(wide)) {
+		if (!length) {
 			printf(options.json ? "\\u%04x" : "\\x%02x", (unsigned char)*text++);
 			continue;
 		}
 
 		if (options.json && (*text == '"' || *text == '\\'))
 			putchar('\\');
-		text += fwrite(text, 1, length, stdout) ?: 1;
+		printf("%.*s", length, text);
+		text += length;
 	}
 }
 

@@ -53,7 +53,10 @@ static void kretprobe(void)
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
 
-	if (start(&event, BR_ALL, &link, "kretprobe"))
+	/* Through thunks, the way there is longer than any recorder. */
+	if (machine.mitigated && machine.kernel && !machine.always_kernel)
+		test__skip();
+	else if (start(&event, BR_ALL, &link, "kretprobe"))
 		expect_path(skel, ON_RETURN, machine.depth);
 }
 
