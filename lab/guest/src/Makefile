@@ -8,8 +8,9 @@ HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing
 
 all: out/mistake out/known-branches out/cost out/stress out/waste
 
-out/mistake out/known-branches: out/%: %.c | out
-	$(CC) $(CFLAGS) $< -o $@
+# Bound at load, or the dynamic linker would fill the recorder before each first call.
+out/mistake out/known-branches: out/%: %.c Makefile | out
+	$(CC) $(CFLAGS) -Wl,-z,now $< -o $@
 
 out/cost: cost.c
 out/waste: waste.c

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/bpf.h>
 #include <stdbool.h>
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
@@ -10,7 +11,18 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+} __attribute__((preserve_access_index));
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[];
+} __attribute__((preserve_access_index));
+
 struct task_struct {
+	struct pid *thread_pid;
 	struct task_struct *group_leader;
 } __attribute__((preserve_access_index));
 
@@ -22,14 +34,17 @@ SEC(".rodata") int wanted_errno;
 
 __u64 dropped;
 
+static struct pid_namespace *our_namespace;
+static unsigned int our_level;
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4 << 20);
 } records SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 65536);
 	__type(key, int);
 	__type(value, enum mark);
 } marks SEC(".maps");
@@ -37,9 +52,29 @@ struct {
 /* For kernels without holds.  A per-CPU map would cost a branch to look up. */
 struct perf_branch_entry early[MAX_CPUS][MAX_ENTRIES];
 
+static __always_inline struct upid *number_at(struct pid *pid, unsigned int level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/* 0 for a task that the tool cannot see. */
+static __always_inline int id_of(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = number_at(pid, our_level);
+
+	if (BPF_CORE_READ(pid, level) < our_level || BPF_CORE_READ(number, ns) != our_namespace)
+		return 0;
+
+	return BPF_CORE_READ(number, nr);
+}
+
 static __always_inline enum mark *mark_of(struct task_struct *task)
 {
-	return bpf_task_storage_get(&marks, task->group_leader, 0, 0);
+	int pid = id_of(BPF_CORE_READ(task, group_leader));
+
+	return bpf_map_lookup_elem(&marks, &pid);
 }
 
 static __always_inline bool wanted_task(void)
@@ -74,7 +109,8 @@ static __always_inline int report(void *ctx, bool on_return)
 {
 	struct perf_branch_entry *entries = NULL;
 	struct record *record;
-	__u64 cookie, ids;
+	struct task_struct *task;
+	__u64 cookie;
 	__s64 result = 0;
 
 	/* Without a hold, each branch that we take before the snapshot costs an entry. */
@@ -101,11 +137,11 @@ static __always_inline int report(void *ctx, bool on_return)
 	else
 		bpf_probe_read_kernel(record->entries, sizeof(record->entries), entries);
 
-	ids = bpf_get_current_pid_tgid();
+	task = bpf_get_current_task_btf();
 	record->result = result;
 	record->probe = cookie;
-	record->pid = ids >> 32;
-	record->tid = ids;
+	record->pid = id_of(BPF_CORE_READ(task, group_leader));
+	record->tid = id_of(task);
 	bpf_get_current_comm(record->comm, sizeof(record->comm));
 	bpf_ringbuf_submit(record, 0);
 	return 0;
@@ -130,13 +166,30 @@ int on_tracepoint(void *ctx)
 	return report(ctx, false);
 }
 
+/* The tool runs this once, itself. */
+SEC("raw_tp")
+int learn_namespace(void *ctx)
+{
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
+	struct upid *number;
+
+	our_level = BPF_CORE_READ(pid, level);
+	number = number_at(pid, our_level);
+	our_namespace = BPF_CORE_READ(number, ns);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
 	enum mark *mark = mark_of(parent);
+	int pid = id_of(child);
 
+	/* The ID may have belonged to a process that we followed. */
 	if (mark && *mark == MARK_FOLLOW)
-		bpf_task_storage_get(&marks, child, mark, BPF_LOCAL_STORAGE_GET_F_CREATE);
+		bpf_map_update_elem(&marks, &pid, mark, BPF_ANY);
+	else
+		bpf_map_delete_elem(&marks, &pid);
 	return 0;
 }
 

@@ -30,6 +30,8 @@ struct outcome {
 /* Return: the ring buffer's map. */
 int load_programs(bool holds)
 {
+	DECLARE_LIBBPF_OPTS(bpf_test_run_opts, run);
+
 	skel = branchsnap__open();
 	if (!skel)
 		die_errno("cannot open the BPF programs");
@@ -47,7 +49,9 @@ int load_programs(bool holds)
 	bpf_program__set_autoattach(skel->progs.on_return, false);
 	bpf_program__set_autoattach(skel->progs.on_entry, false);
 
-	if (branchsnap__load(skel) || branchsnap__attach(skel))
+	if (branchsnap__load(skel) ||
+	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.learn_namespace), &run) ||
+	    branchsnap__attach(skel))
 		die_errno("cannot load the BPF programs, which need CONFIG_DEBUG_INFO_BTF");
 
 	return bpf_map__fd(skel->maps.records);
@@ -57,7 +61,7 @@ void mark_process(pid_t pid, enum mark mark)
 {
 	int pidfd = syscall(SYS_pidfd_open, pid, 0);
 
-	if (pidfd < 0 || bpf_map_update_elem(bpf_map__fd(skel->maps.marks), &pidfd, &mark, 0))
+	if (pidfd < 0 || bpf_map_update_elem(bpf_map__fd(skel->maps.marks), &pid, &mark, 0))
 		die_errno("cannot follow %d, which must be a running process, not a thread", pid);
 	close(pidfd);
 }

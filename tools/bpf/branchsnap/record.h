@@ -20,7 +20,7 @@ enum result_kind { RESULT_NONE, RESULT_BOOL, RESULT_UNSIGNED, RESULT_INT, RESULT
 /* A probe's cookie is its index, and above that its function's result_kind. */
 #define COOKIE_KIND_SHIFT	32
 
-/* The mark of a process, kept with its leader. */
+/* The mark of a process.  All IDs are those of the tool's PID namespace. */
 enum mark { MARK_NONE, MARK_IGNORE, MARK_AFTER_EXEC, MARK_FOLLOW };
 
 struct record {

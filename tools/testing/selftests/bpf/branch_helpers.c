@@ -77,6 +77,14 @@ int pin_to_cpu(int cpu)
 	return sched_setaffinity(0, sizeof(set), &set) ? -errno : 0;
 }
 
+/* The default order overflows an int on Power, where modules are far from the kernel. */
+static int by_address(const void *a, const void *b)
+{
+	unsigned long x = ((struct ksym *)a)->addr, y = ((struct ksym *)b)->addr;
+
+	return (x > y) - (x < y);
+}
+
 int branch_setup(void)
 {
 	sched_getaffinity(0, sizeof(old_affinity), &old_affinity);
@@ -90,7 +98,7 @@ int branch_setup(void)
 	if (machine.device < 0 || ioctl(machine.device, BRANCHES_LAYOUT, &machine.layout))
 		return -errno;
 
-	symbols = load_kallsyms_local();
+	symbols = load_kallsyms_custom_local(by_address);
 	return symbols ? 0 : -ENOMEM;
 }
 
@@ -305,9 +313,18 @@ bool in_spin(__u64 addr)
 
 const char *symbol_of(__u64 addr)
 {
-	struct ksym *symbol = is_kernel(addr) ? ksym_search_local(symbols, addr) : NULL;
+	size_t low = 0, high = symbols->sym_cnt;
 
-	return symbol ? symbol->name : "";
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if ((unsigned long)symbols->syms[middle].addr <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	return low && is_kernel(addr) ? symbols->syms[low - 1].name : "";
 }
 
 bool in_symbol(__u64 addr, const char *name)
