@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced, in the toolchain root, by the scripts that build user space for the kernel named $1.
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+select_kernel "$1"
+dir=/cache/kernels/$1
+make=(make -j"$(nproc)" "${kbuild[@]}" BPFTOOL=/usr/sbin/bpftool PKG_CONFIG=pkgconf)
+
+if [[ $cross ]]; then
+	export PKG_CONFIG_LIBDIR=/cache/ppc64le-root/lib/pkgconfig
+	export LDFLAGS="-L/cache/ppc64le-root/lib -Wl,-rpath-link,/cache/ppc64le-root/lib"
+	make+=(EXTRA_CFLAGS=-I/cache/ppc64le-root/include EXTRA_LDFLAGS=-L/cache/ppc64le-root/lib)
+fi
+
+# build_test_progs COPY PATTERN...: run the real Makefile in a copy of selftests/bpf that
+# has only these of its tests and programs.  The current directory is selftests/.
+build_test_progs() {
+	local copy=$1 file modules=bpf_testmod.ko
+	shift
+
+	rsync -a "${@/#/--include=/}" --exclude='/prog*/*.c' bpf/ "$copy"
+	for file in "$copy"/prog*/*.c; do
+		[[ -e bpf/${file#*/} ]] || rm "$file"
+	done
+	[[ ! -e bpf/test_kmods/bpf_test_branches.c ]] || modules+=' bpf_test_branches.ko'
+
+	# kbuild does not notice when the kernel's version magic changes.
+	[[ $copy/bpf_testmod.ko -nt $dir/linux/include/config/auto.conf ]] ||
+		rm -f "$copy"/test_kmods/{.module-common.o,*.ko}
+
+	# shellcheck disable=SC2016 # for make to expand
+	"${make[@]}" -C "$copy" SKIP_LLVM=1 SKIP_DOCS=1 LSKELS= LSKELS_EXTRA= LSKELS_SIGNED= \
+		LINKED_SKELS= LIBARENA_SKEL= TRUNNER_BPFTOOL= TEST_KMODS="$modules" \
+		MODULES="$modules" TRUNNER_EXTRA_FILES='$(TEST_KMOD_TARGETS)' test_progs
+}
