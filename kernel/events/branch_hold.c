@@ -9,6 +9,7 @@
  * The probe hooks call this code outside their recursion protection.  It must
  * not be traced, and must not tell lockdep about masking interrupts.
  */
+#include <linux/instrumentation.h>
 #include <linux/kprobes.h>
 #include <linux/perf_branch_hold.h>
 #include <linux/tracepoint-hold.h>
@@ -35,6 +36,14 @@ noinstr bool __perf_branch_hold(unsigned long flags, enum perf_branch_site site,
 {
 	struct perf_branch_hold *hold = raw_cpu_ptr(&perf_branch_hold);
 	bool release = true;
+
+	/* With no event, a context switch would not tell us, and on Power PMIs would stay off. */
+	if (!raw_cpu_read(perf_branch_cpu.filter)) {
+		instrumentation_begin();
+		perf_branch_resume(flags);
+		instrumentation_end();
+		return false;
+	}
 
 	if (raw_cpu_read(perf_branch_cpu.paused) == 1) {
 		hold->frame = frame;
@@ -91,7 +100,7 @@ void __perf_branch_release_frame(const void *frame)
 {
 	unsigned long flags = arch_perf_branch_mask();
 
-	perf_branch_end(raw_cpu_read(perf_branch_hold.frame) == frame, flags);
+	perf_branch_end(frame && raw_cpu_read(perf_branch_hold.frame) == frame, flags);
 }
 NOKPROBE_SYMBOL(__perf_branch_release_frame);
 
@@ -110,12 +119,11 @@ EXPORT_SYMBOL(perf_branch_release_tracepoint);
 NOKPROBE_SYMBOL(perf_branch_release_tracepoint);
 #endif
 
-/* The holder is about to lose the CPU. */
+/* The holder is about to lose the CPU.  Interrupts are off. */
 void perf_branch_cancel_hold(void)
 {
-	unsigned long flags = arch_perf_branch_mask();
-
-	perf_branch_end(raw_cpu_read(perf_branch_hold.site), flags);
+	if (raw_cpu_read(perf_branch_hold.site))
+		perf_branch_end(true, arch_perf_branch_mask());
 }
 
 /* The driver is reprogramming the recorder, and will start it if it should run. */

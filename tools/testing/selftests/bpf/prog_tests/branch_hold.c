@@ -216,7 +216,8 @@ static void sampled_during_hold(void)
 	while ((ret = event_next(&event, &stack)) > 0) {
 		if (in_symbol(stack.ip, "bpf_branches_spin")) {
 			during++;
-			wrong += stack.nr > 0;
+			/* If we were preempted, the hold has ended and the stack is true. */
+			wrong += stack.nr && find_between(&stack, NULL, "bpf_branches_spin") < 0;
 		}
 		after += in_spin(stack.ip) && find_spin(&stack) == 0;
 	}

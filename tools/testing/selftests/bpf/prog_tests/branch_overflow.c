@@ -164,7 +164,7 @@ static void racing(void)
 			ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
 		fire(task, ON_RETURN, &stack);
 		seen += wasted_entries(ON_RETURN, &stack) >= 0;
-		user_spin(500);
+		user_spin(100 + i % 997);	/* never in step with the period */
 
 		while ((ret = event_next(&event, &stack)) > 0) {
 			samples++;
