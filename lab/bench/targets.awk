@@ -14,8 +14,9 @@ function held(row, on_x86, on_power9,    limit) {
 	at_most(row, 1, 0, "wasted entries")
 	if (limit)
 		at_most(row, 2, limit, "lost slots")
+	# A call hits an fsession program twice.
 	if (x86 && row ~ /held/)
-		at_most(row, 7, 4, "accesses of an ignored hit")
+		at_most(row, 7, row ~ /fsession/ ? 2 * 4 : 4, "accesses of an ignored call")
 }
 
 END {

@@ -111,6 +111,9 @@ static void hot_paths(void)
 	struct sched_param realtime = { .sched_priority = 1 };
 	pid_t partner;
 
+	/* perf leaves its scheduler hooks on for a second after the last event. */
+	sleep(2);
+
 	printf("idle: system-call %.1f\n", measure(instructions, system_call));
 	map_pages();
 	printf("idle: page-fault %.1f\n", measure(instructions, page_fault));
