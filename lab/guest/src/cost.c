@@ -79,6 +79,9 @@ static double measure_accesses(void (*action)(void))
 #endif
 	count = measure(accesses, action);
 	event_close(&slot_reads);
+
+	/* A kprobe's detour is removed some time after it is closed. */
+	usleep(200000);
 	return count;
 }
 
@@ -140,7 +143,7 @@ static void call(void)
 static void probe_costs(struct branch_probes *skel, const struct probe *probe, const char *mode)
 {
 	void (*trigger)(void) = probe->kind == ON_TRACEPOINT ? hit_tracepoint : call;
-	double bare = measure(instructions, trigger);
+	double bare = measure(instructions, trigger), count;
 	struct bpf_link *link = attach_probe(skel, probe->name);
 
 	printf("cost: %s %s", probe->name, mode);
@@ -149,11 +152,15 @@ static void probe_costs(struct branch_probes *skel, const struct probe *probe, c
 		skel->bss->ignore = column == 2;
 		trigger();
 
-		if (skel->bss->result <= 0 || (column == 2 && !skel->rodata->flags))
+		if (skel->bss->result <= 0 || (column == 2 && !skel->rodata->flags)) {
 			printf(" - -");
-		else
-			printf(" %.0f %.0f", measure_accesses(trigger),
-			       measure(instructions, trigger) - bare);
+			continue;
+		}
+
+		/* On Power, the counting kprobe is silent inside a kprobe or a perf tracepoint. */
+		count = measure_accesses(trigger);
+		printf(count || column == 2 ? " %.0f" : " -", count);
+		printf(" %.0f", measure(instructions, trigger) - bare);
 	}
 
 	putchar('\n');
