@@ -53,8 +53,8 @@ static void kretprobe(void)
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
 
-	/* Through thunks, the way there is longer than any recorder. */
-	if (machine.mitigated && machine.kernel && !machine.always_kernel)
+	/* Through thunks, the way there is longer than 16 entries. */
+	if (machine.mitigated && machine.depth <= 16)
 		test__skip();
 	else if (start(&event, BR_ALL, &link, "kretprobe"))
 		expect_path(skel, ON_RETURN, machine.depth);
