@@ -6,7 +6,6 @@
  * is attached, so they are never counted.  Each site knows one address on the
  * border, its origin, and everything newer than the entry there is dropped.
  */
-#include <linux/filter.h>
 #include <linux/kallsyms.h>
 #include <linux/perf_branch_hold.h>
 
@@ -92,13 +91,13 @@ static enum perf_branch_verdict perf_branch_judge(struct perf_branch_trim *trim,
 }
 
 /* Without a border to rely on, drop only what surely went into the tracer. */
-static enum perf_branch_verdict perf_branch_guess(struct perf_branch_trim *trim, u64 to)
+static enum perf_branch_verdict perf_branch_guess(struct perf_branch_trim *trim, u64 from, u64 to)
 {
 	if (to - trim->hook_start < trim->hook_size)
 		return OURS;
 
-	/* The newest call into BPF text is that of the trampoline, perhaps from a stub. */
-	if (trim->hold->site == PERF_BRANCH_AT_FENTRY && is_bpf_text_address(to) &&
+	/* The traced function may have jumped to a stub, which calls the tracer. */
+	if (origins[trim->hold->site].border == BORDER_FROM && arch_perf_branch_is_glue(from) &&
 	    (raw_cpu_read(perf_branch_cpu.filter) & PERF_BRANCH_CALLS))
 		return LAST_OF_OURS;
 
@@ -111,7 +110,7 @@ bool perf_branch_trim(struct perf_branch_reader *reader, u64 from, u64 to)
 	enum perf_branch_verdict verdict = perf_branch_judge(reader->trim, from, to);
 
 	if (verdict == UNKNOWN && reader->trim->hook_start)
-		verdict = perf_branch_guess(reader->trim, to);
+		verdict = perf_branch_guess(reader->trim, from, to);
 	if (verdict == LAST_OF_OURS || verdict == THEIRS)
 		reader->trim = NULL;
 

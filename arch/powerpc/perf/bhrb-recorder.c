@@ -4,6 +4,7 @@
  */
 #include <linux/kprobes.h>
 #include <linux/text-patching.h>
+#include <linux/uaccess.h>
 
 #include <asm/hw_irq.h>
 #include <asm/perf_branch.h>
@@ -86,10 +87,18 @@ static notrace void bhrb_start(void)
 }
 NOKPROBE_SYMBOL(bhrb_start);
 
-/* perf_fetch_caller_regs() calls these two instructions before the event fires. */
 bool arch_perf_branch_is_glue(unsigned long addr)
 {
-	return addr - ppc_function_entry(current_stack_frame) < 2 * sizeof(u32);
+	u32 insns[3];
+
+	/* perf_fetch_caller_regs() calls these two instructions before the event fires. */
+	if (addr - ppc_function_entry(current_stack_frame) < 2 * sizeof(u32))
+		return true;
+
+	/* The call in ftrace's out-of-line stub. */
+	return is_kernel_addr(addr) &&
+	       !copy_from_kernel_nofault(insns, (u32 *)addr - 1, sizeof(insns)) &&
+	       insns[0] == PPC_RAW_MFLR(_R0) && insns[2] == PPC_RAW_MTLR(_R0);
 }
 
 static int bhrb_reserve(u64 filter)
