@@ -21,6 +21,7 @@
  *	arch_perf_branch_mask()		mask interrupts, and PMIs if possible
  *	arch_perf_branch_unmask()	undo that
  *	arch_perf_branch_stop()		stop recording; was it running?
+ *	arch_perf_branch_start()	undo that; nothing in it may be traced
  *	arch_perf_branch_is_glue()	is this code between a trigger and its hook?
  */
 #ifndef _LINUX_PERF_BRANCH_H
@@ -125,7 +126,6 @@ enum perf_branch_kernel {
  * @kernel: when it records kernel branches
  * @read: fill a reader.  The recorder is stopped, and interrupts are masked.
  *	An NMI may call this in the middle of another call.
- * @start: undo arch_perf_branch_stop(), and nothing else.  Must take no lock.
  * @reserve: admit a software event with this filter; may sleep.  Without this,
  *	software events are refused.
  * @release: undo @reserve
@@ -136,7 +136,6 @@ struct perf_branch_recorder {
 	unsigned int	depth;
 	enum perf_branch_kernel kernel;
 	void		(*read)(struct perf_branch_reader *reader);
-	void		(*start)(void);
 	int		(*reserve)(u64 filter);
 	void		(*release)(void);
 	struct pmu	*(*pmu)(void);

@@ -84,8 +84,7 @@ void perf_branch_release(void);
 void __perf_branch_release_frame(const void *frame);
 long perf_branch_snapshot_held(void *buf, u32 size, unsigned long sites, const void *key);
 
-void perf_branch_get_site(enum perf_branch_site site);
-void perf_branch_put_site(enum perf_branch_site site);
+void perf_branch_use_site(enum perf_branch_site site, bool use);
 void perf_branch_hold_for(struct perf_event *event);
 
 /* Can there be holds at all? */
@@ -129,8 +128,6 @@ static __always_inline void perf_branch_release_frame(const void *frame)
 #else
 
 static inline bool perf_branch_can_hold(void) { return false; }
-static inline void perf_branch_get_site(enum perf_branch_site site) { }
-static inline void perf_branch_put_site(enum perf_branch_site site) { }
 static inline void perf_branch_hold_for(struct perf_event *event) { }
 static __always_inline void perf_branch_release(void) { }
 static __always_inline void perf_branch_release_frame(const void *frame) { }

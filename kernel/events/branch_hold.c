@@ -9,8 +9,6 @@
  * The probe hooks call this code outside their recursion protection.  It must
  * not be traced, and must not tell lockdep about masking interrupts.
  */
-#include <linux/instrumentation.h>
-#include <linux/kprobes.h>
 #include <linux/perf_branch_hold.h>
 #include <linux/tracepoint-hold.h>
 
@@ -39,9 +37,7 @@ noinstr bool __perf_branch_hold(unsigned long flags, enum perf_branch_site site,
 
 	/* With no event, a context switch would not tell us, and on Power PMIs would stay off. */
 	if (!raw_cpu_read(perf_branch_cpu.filter)) {
-		instrumentation_begin();
 		perf_branch_resume(flags);
-		instrumentation_end();
 		return false;
 	}
 
@@ -84,7 +80,7 @@ static __always_inline void perf_branch_end(bool end, unsigned long flags)
 	}
 }
 
-void perf_branch_release(void)
+noinstr void perf_branch_release(void)
 {
 	unsigned long flags = arch_perf_branch_mask();
 	struct perf_branch_hold *hold = raw_cpu_ptr(&perf_branch_hold);
@@ -94,15 +90,13 @@ void perf_branch_release(void)
 		hold->nested--;
 	perf_branch_end(end, flags);
 }
-NOKPROBE_SYMBOL(perf_branch_release);
 
-void __perf_branch_release_frame(const void *frame)
+noinstr void __perf_branch_release_frame(const void *frame)
 {
 	unsigned long flags = arch_perf_branch_mask();
 
 	perf_branch_end(frame && raw_cpu_read(perf_branch_hold.frame) == frame, flags);
 }
-NOKPROBE_SYMBOL(__perf_branch_release_frame);
 
 #ifdef CONFIG_TRACEPOINTS
 noinstr bool perf_branch_hold_tracepoint(struct tracepoint *tp)
@@ -111,12 +105,11 @@ noinstr bool perf_branch_hold_tracepoint(struct tracepoint *tp)
 }
 EXPORT_SYMBOL(perf_branch_hold_tracepoint);
 
-void perf_branch_release_tracepoint(void)
+noinstr void perf_branch_release_tracepoint(void)
 {
 	perf_branch_release();
 }
 EXPORT_SYMBOL(perf_branch_release_tracepoint);
-NOKPROBE_SYMBOL(perf_branch_release_tracepoint);
 #endif
 
 /* The holder is about to lose the CPU.  Interrupts are off. */

@@ -17,20 +17,17 @@ atomic_t perf_branch_swevents[PERF_COUNT_SW_MAX];
 static DEFINE_MUTEX(perf_branch_site_mutex);
 
 /**
- * perf_branch_get_site - have every trigger of one kind take a hold
+ * perf_branch_use_site - have every trigger of one kind take a hold
  * @site: the kind
+ * @use: whether a user comes or goes
  *
  * Context: may sleep, and takes the CPU hotplug lock.
  */
-void perf_branch_get_site(enum perf_branch_site site)
+void perf_branch_use_site(enum perf_branch_site site, bool use)
 {
-	if (perf_branch_can_hold())
+	if (use)
 		static_branch_inc(&perf_branch_sites[site]);
-}
-
-void perf_branch_put_site(enum perf_branch_site site)
-{
-	if (perf_branch_can_hold())
+	else
 		static_branch_dec(&perf_branch_sites[site]);
 }
 
@@ -75,7 +72,7 @@ static enum perf_branch_site perf_branch_site_of(struct perf_event *event)
 	}
 }
 
-static void perf_branch_use_site(struct perf_event *event, bool use)
+static void perf_branch_use_trigger(struct perf_event *event, bool use)
 {
 	enum perf_branch_site site = event->branch_site;
 
@@ -84,10 +81,8 @@ static void perf_branch_use_site(struct perf_event *event, bool use)
 
 	if (site == PERF_BRANCH_AT_TRACEPOINT)
 		tracepoint_use_holds(perf_branch_tracepoint(event), use);
-	else if (use)
-		perf_branch_get_site(site);
 	else
-		perf_branch_put_site(site);
+		perf_branch_use_site(site, use);
 }
 
 /**
@@ -105,7 +100,7 @@ void perf_branch_hold_for(struct perf_event *event)
 
 	WRITE_ONCE(event->branch_site, perf_branch_site_of(event));
 	if (event->branch_site)
-		perf_branch_use_site(event, true);
+		perf_branch_use_trigger(event, true);
 }
 
 /* A software event needs holds if the way to its sample would be recorded. */
@@ -123,7 +118,7 @@ void perf_branch_sites_init(struct perf_event *event)
 void perf_branch_sites_destroy(struct perf_event *event)
 {
 	if (event->branch_site)
-		perf_branch_use_site(event, false);
+		perf_branch_use_trigger(event, false);
 }
 
 /* Is the recorder held by the trigger that @event is being sampled for? */

@@ -3,7 +3,6 @@
  * Snapshots of the branch recorder, from any context.
  */
 #include <linux/instrumentation.h>
-#include <linux/kprobes.h>
 #include <linux/perf_branch_pause.h>
 
 #include "branch.h"
@@ -14,7 +13,7 @@ static __always_inline void perf_branch_restart(struct perf_branch_cpu *cpu)
 {
 	if (READ_ONCE(cpu->restart)) {
 		WRITE_ONCE(cpu->restart, false);
-		perf_recorder.start();
+		arch_perf_branch_start();
 	}
 }
 
@@ -23,9 +22,10 @@ static __always_inline void perf_branch_restart(struct perf_branch_cpu *cpu)
  * @flags: what perf_branch_pause() returned
  *
  * Only the outermost pause starts the recorder, and only if it was running or
- * the driver has wanted it to since.
+ * the driver has wanted it to since.  A probe in here could pause it again, and
+ * so come back without end.
  */
-void perf_branch_resume(unsigned long flags)
+noinstr void perf_branch_resume(unsigned long flags)
 {
 	struct perf_branch_cpu *cpu = raw_cpu_ptr(&perf_branch_cpu);
 	bool outermost = cpu->paused == 1;
@@ -44,7 +44,6 @@ void perf_branch_resume(unsigned long flags)
 
 	arch_perf_branch_unmask(flags);
 }
-NOKPROBE_SYMBOL(perf_branch_resume);
 
 /* Fill @reader, within the pause that returned @flags, and end that pause. */
 void perf_branch_read(struct perf_branch_reader *reader, unsigned long flags)

@@ -2,7 +2,6 @@
 /*
  * The BHRB as perf's branch recorder.
  */
-#include <linux/kprobes.h>
 #include <linux/text-patching.h>
 #include <linux/uaccess.h>
 
@@ -75,7 +74,7 @@ void bhrb_read(struct perf_branch_reader *reader)
 	bhrb_decode(reader, bhrb_pmu->bhrb_nr, bhrb_recorded_type());
 }
 
-static notrace void bhrb_start(void)
+noinstr void arch_perf_branch_start(void)
 {
 	mtspr(SPRN_MMCR0, mfspr(SPRN_MMCR0) | MMCR0_PMXE);
 
@@ -85,7 +84,6 @@ static notrace void bhrb_start(void)
 		set_pmi_irq_pending();
 	}
 }
-NOKPROBE_SYMBOL(bhrb_start);
 
 bool arch_perf_branch_is_glue(unsigned long addr)
 {
@@ -123,7 +121,6 @@ void __init bhrb_init(struct power_pmu *pmu, struct pmu *core)
 		.kernel		= pmu->flags & PPMU_ARCH_31 ? PERF_BRANCH_KERNEL_NEVER :
 							      PERF_BRANCH_KERNEL_ALWAYS,
 		.read		= bhrb_read,
-		.start		= bhrb_start,
 		.reserve	= bhrb_reserve,
 		.release	= power_pmu_release,
 		.pmu		= bhrb_core_pmu,

@@ -113,6 +113,16 @@ struct perf_branch_reader x86_pmi_reader(struct cpu_hw_events *cpuc)
 	};
 }
 
+void x86_pmu_read_lbr(struct cpu_hw_events *cpuc)
+{
+	struct perf_branch_reader reader = x86_pmi_reader(cpuc);
+
+	x86_pmu.lbr_read(&reader);
+
+	cpuc->lbr_stack.nr = reader.nr;
+	cpuc->lbr_stack.hw_idx = reader.hw_idx;
+}
+
 static DEFINE_PER_CPU(union perf_branch_buffer, x86_lbr_view);
 
 /*

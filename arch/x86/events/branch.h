@@ -13,6 +13,7 @@ int x86_branch_sel(u64 filter);
 bool x86_branch_wanted(struct perf_branch_entry *entry, int type, int br_sel);
 void x86_pmu_update_lbr(struct cpu_hw_events *cpuc);
 struct perf_branch_reader x86_pmi_reader(struct cpu_hw_events *cpuc);
+void x86_pmu_read_lbr(struct cpu_hw_events *cpuc);
 struct perf_branch_stack *x86_pmu_lbr_view(struct perf_event *event, bool counters);
 
 void x86_pmu_register_lbr(u32 enable_msr, u32 enable_bit);

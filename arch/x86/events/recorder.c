@@ -27,14 +27,6 @@ static void lbr_read(struct perf_branch_reader *reader)
 		reader->entries[i].reserved = 0;
 }
 
-static notrace void lbr_start(void)
-{
-	u32 msr = x86_lbr_switch.msr;
-
-	native_wrmsrq(msr, native_rdmsrq(msr) | x86_lbr_switch.bit);
-}
-NOKPROBE_SYMBOL(lbr_start);
-
 /* The CPU has stopped the LBR to deliver #DB. */
 void perf_events_debug_exit(void)
 {
@@ -42,7 +34,7 @@ void perf_events_debug_exit(void)
 
 	if (x86_lbr_switch.msr && cpuc->enabled && cpuc->lbr_filter && !cpuc->lbr_select &&
 	    perf_branch_may_start())
-		lbr_start();
+		arch_perf_branch_start();
 }
 NOKPROBE_SYMBOL(perf_events_debug_exit);
 
@@ -109,7 +101,6 @@ void __init x86_pmu_register_lbr(u32 enable_msr, u32 enable_bit)
 	struct perf_branch_recorder recorder = {
 		.depth		= x86_pmu.lbr_nr,
 		.read		= lbr_read,
-		.start		= lbr_start,
 		.reserve	= lbr_reserve,
 		.release	= lbr_release,
 		.pmu		= lbr_pmu,

@@ -25,7 +25,7 @@ static __always_inline void arch_perf_branch_unmask(unsigned long flags)
 
 /*
  * The BHRB records while MMCR0[PMAE] is set, and can be read only while it is
- * clear.  The counters run on, but raise no alert: bhrb_start() makes up for it.
+ * clear.  The counters run on, but raise no alert: the start makes up for it.
  */
 static __always_inline bool arch_perf_branch_stop(void)
 {
@@ -35,6 +35,8 @@ static __always_inline bool arch_perf_branch_stop(void)
 	isync();
 	return mmcr0 & MMCR0_PMXE;
 }
+
+void arch_perf_branch_start(void);
 
 bool arch_perf_branch_is_glue(unsigned long addr);
 

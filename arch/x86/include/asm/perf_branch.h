@@ -39,6 +39,13 @@ static __always_inline bool arch_perf_branch_stop(void)
 	return ctl & bit;
 }
 
+static __always_inline void arch_perf_branch_start(void)
+{
+	u32 msr = x86_lbr_switch.msr;
+
+	native_wrmsrq(msr, native_rdmsrq(msr) | x86_lbr_switch.bit);
+}
+
 bool arch_perf_branch_is_glue(unsigned long addr);
 
 #endif /* _ASM_X86_PERF_BRANCH_H */

@@ -193,6 +193,29 @@ static void nested_in_irq(void)
 	nest(BRANCHES_CALL_INNER_IN_IRQ);
 }
 
+/* If beginning or ending a hold ran any of these functions, it would never finish. */
+static void probes_on_the_driver(void)
+{
+	static const char * const patterns[] = { "*pmu*", "*pmc*", "*perf_branch*" };
+	struct bpf_link *links[2 * ARRAY_SIZE(patterns)];
+	DECLARE_EVENT(event);
+
+	for (int i = 0; i < ARRAY_SIZE(links); i++) {
+		LIBBPF_OPTS(bpf_kprobe_multi_opts, opts, .retprobe = i % 2);
+
+		links[i] = bpf_program__attach_kprobe_multi_opts(skel->progs.nested_kprobe,
+								 patterns[i / 2], &opts);
+		ASSERT_OK_PTR(links[i], patterns[i / 2]);
+	}
+
+	ASSERT_OK(event_open(&event, cycles_attr(0, BR_ALL)), "open");
+	ASSERT_GT(event_read(&event).value, 0, "cycles");
+	ASSERT_NEQ(skel->bss->inner.result, 0, "the probes fired");
+
+	for (int i = 0; i < ARRAY_SIZE(links); i++)
+		bpf_link__destroy(links[i]);
+}
+
 /* PMIs go on or are made up for, and none takes the held entries for its own. */
 static void sampled_during_hold(void)
 {
@@ -436,6 +459,7 @@ void serial_test_branch_hold(void)
 	RUN_HELD(nested_in_task);
 	RUN_HELD(nested_in_softirq);
 	RUN_HELD(nested_in_irq);
+	RUN_HELD(probes_on_the_driver);
 	RUN_HELD(sampled_during_hold);
 	RUN_HELD(sleeping);
 	RUN_HELD(preempted);
