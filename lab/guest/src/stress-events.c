@@ -3,6 +3,8 @@
  * The part of the stress load that opens events, and checks their samples.
  */
 #include <errno.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -10,6 +12,7 @@
 #include "stress.h"
 
 #define SLOTS		6
+#define MAX_MAPPINGS	32
 #define PMI_PERIOD	500000
 
 struct slot {
@@ -33,29 +36,39 @@ static __u64 random_filter(void)
 	return pick(4) ? filter : filter | 1ULL << pick(PERF_SAMPLE_BRANCH_MAX_SHIFT + 1);
 }
 
-static struct perf_event_attr random_attr(__u64 filter)
+/* Opening or closing one of these waits for RCU. */
+struct perf_event_attr random_probe(void)
 {
-	/* Closing a probe waits for RCU, so these are rare. */
-	switch (pick(400)) {
+	__u64 filter = random_filter();
+
+	switch (pick(4)) {
 	case 0:
 		return tracepoint_attr("bpf_test_branches/bpf_branches_event", filter);
 	case 1:
 		return kprobe_attr("bpf_branches_target", pick(2), filter);
 	case 2:
 		return uprobe_attr(user_callee, filter);
+	default:
+		return watchpoint_attr(&watched, filter);
 	}
+}
+
+struct perf_event_attr random_counter(void)
+{
+	__u64 filter = random_filter();
+	/* A ring is slow to set up, so most events only count. */
+	bool sampling = !pick(8);
 
 	switch (pick(8)) {
 	case 0:
-		return cycles_attr(pick(2) * PMI_PERIOD, filter);
 	case 1:
-		return software_attr(PERF_COUNT_SW_CPU_CLOCK + pick(2), 2000000, filter);
+		return cycles_attr(sampling * PMI_PERIOD, filter);
 	case 2:
-		return watchpoint_attr(&watched, filter);
+		return software_attr(PERF_COUNT_SW_CPU_CLOCK + pick(2), sampling * 2000000, filter);
 	case 3:
 		return software_attr(PERF_COUNT_SW_DUMMY, 0, filter);
 	default:
-		return software_attr(PERF_COUNT_SW_PAGE_FAULTS + pick(4), 1, filter);
+		return software_attr(PERF_COUNT_SW_PAGE_FAULTS + pick(4), sampling, filter);
 	}
 }
 
@@ -70,20 +83,63 @@ static bool goes_astray(const struct perf_branch_entry *entry, const struct bran
 	return false;
 }
 
+/* Read the mappings again on a miss, as a uprobe can add one. */
+static bool is_user_code(__u64 addr)
+{
+	static struct {
+		unsigned long start, end;
+	} code[MAX_MAPPINGS];
+	static int nr;
+	char execute;
+	FILE *maps;
+
+	for (int tries = 0; tries < 2; tries++) {
+		for (int i = 0; i < nr; i++)
+			if (addr >= code[i].start && addr < code[i].end)
+				return true;
+
+		maps = fopen("/proc/self/maps", "r");
+		for (nr = 0; nr < MAX_MAPPINGS &&
+		     fscanf(maps, "%lx-%lx %*2c%c%*[^\n]", &code[nr].start, &code[nr].end,
+			    &execute) == 3;)
+			nr += execute == 'x';
+		fclose(maps);
+	}
+
+	return false;
+}
+
+static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter)
+{
+	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
+
+	if (!(filter & BR_KERNEL) && !(from_user && to_user))
+		return "a kernel address";
+	if (!(filter & BR_USER) && from_user && to_user)
+		return "a user branch";
+
+	/* Power has no target for a branch whose instruction it could not read. */
+	if ((from_user && !is_user_code(entry->from)) ||
+	    (to_user && entry->to && !is_user_code(entry->to)))
+		return "an address outside this program's code";
+
+	if (goes_astray(entry, user_spin_branches, SPIN_BRANCHES) ||
+	    goes_astray(entry, user_store_path.hop, PATH_HOPS))
+		return "a branch that cannot be taken";
+
+	return NULL;
+}
+
 /* A process either spins or stores, and must never see the branches of the other kind. */
 static void check_sample(const struct stack *stack, __u64 filter, bool spinner)
 {
 	const char *fault = NULL;
 
-	if (!(filter & BR_KERNEL) && has_kernel_address(stack))
-		fault = "a kernel address";
 	if (spinner ? find_path(stack, &user_store_path) >= 0 : find_spin(stack) >= 0)
 		fault = "another task's branch";
 
-	for (int i = 0; i < stack->nr; i++)
-		if (goes_astray(&stack->entry[i], user_spin_branches, SPIN_BRANCHES) ||
-		    goes_astray(&stack->entry[i], user_store_path.hop, PATH_HOPS))
-			fault = "a branch that cannot be taken";
+	for (int i = 0; i < stack->nr && !fault; i++)
+		fault = fault_of(&stack->entry[i], filter);
 
 	if (fault) {
 		print_stack(stack);
@@ -107,28 +163,26 @@ static void drain(struct slot *slot, bool spinner)
 	}
 }
 
-static void reopen(struct slot *slot)
+static void reopen(struct slot *slot, struct perf_event_attr attr)
 {
-	struct perf_event_attr attr;
-	bool per_cpu = !pick(4);
-	int error;
+	int error, cpu = -1;
+
+	/* Another CPU's event takes an IPI, and the host may not be running that CPU. */
+	if (!pick(4))
+		cpu = pick(16) ? sched_getcpu() : pick(sysconf(_SC_NPROCESSORS_CONF));
 
 	event_close(&slot->event);
-	attr = random_attr(random_filter());
 	attr.disabled = !pick(8);
-	/* A ring is slow to set up, so most events only count. */
-	attr.sample_period *= !pick(4);
 	slot->filter = attr.branch_sample_type;
 
-	error = -event_open_at(&slot->event, attr, per_cpu ? -1 : 0,
-			       per_cpu ? pick(sysconf(_SC_NPROCESSORS_CONF)) : -1, -1, 0);
+	error = -event_open_at(&slot->event, attr, cpu < 0 ? 0 : -1, cpu, -1, 0);
 	if (error && error != EINVAL && error != EOPNOTSUPP && error != ENODEV && error != ENOSPC &&
 	    error != ENOMEM)
 		errx(1, "an open of type %u failed with %d", attr.type, error);
 	count(totals->opens, 1);
 }
 
-void churn_events(bool spinner)
+void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner)
 {
 	static const int requests[] = {
 		PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE,
@@ -145,17 +199,44 @@ void churn_events(bool spinner)
 		if (spinner) {
 			user_spin(50);
 			user_call();
+			if (!pick(8))
+				call_target(BRANCHES_IN_TASK);
 		} else if (pick(4)) {
 			user_store((char *)&watched);
 		} else {
 			fault_through(user_store);
+			hit_tracepoint();
 		}
 
 		drain(slot, spinner);
 		if (pick(8))
-			reopen(slot);
+			reopen(slot, random_attr());
 		else
 			ioctl(slot->event.fd, requests[pick(5)], 1);
+	}
+}
+
+/*
+ * The first and the last event of a kind patch the kernel's text, which is very
+ * slow on emulated x86.  Leave that to the other loads for only part of the time.
+ */
+void keep_hooks_on(void)
+{
+	struct event events[PERF_COUNT_SW_DUMMY + 1];
+
+	while (running()) {
+		for (int i = 0; i <= PERF_COUNT_SW_DUMMY; i++) {
+			struct perf_event_attr attr = software_attr(i, 1, BR_ALL);
+
+			attr.disabled = 1;
+			if (event_open(&events[i], attr))
+				errx(1, "cannot open software event %d", i);
+		}
+
+		sleep(8);
+		for (int i = 0; i <= PERF_COUNT_SW_DUMMY; i++)
+			event_close(&events[i]);
+		sleep(2);
 	}
 }
 
@@ -186,5 +267,8 @@ void take_pmis(int program)
 			errx(1, "no PMI in %llu cycles", (unsigned long long)(cycles - last_heard));
 		}
 		drain(&slot, true);
+
+		if (!pick(8))
+			usleep(100000);
 	}
 }

@@ -24,6 +24,7 @@
 
 #define TRIGGER		1
 #define MAX_LINKS	32
+#define SNAPSHOTS_PER_OPEN	10
 /* What allocator caches may keep. */
 #define SLACK_KB	8192
 
@@ -37,14 +38,24 @@ int pick(int choices)
 	return random() % choices;
 }
 
-static void spinning_events(void)
+static void spinning_counters(void)
 {
-	churn_events(true);
+	churn_events(random_counter, true);
 }
 
-static void storing_events(void)
+static void storing_counters(void)
 {
-	churn_events(false);
+	churn_events(random_counter, false);
+}
+
+static void spinning_probes(void)
+{
+	churn_events(random_probe, true);
+}
+
+static void storing_probes(void)
+{
+	churn_events(random_probe, false);
 }
 
 static void pmis(void)
@@ -64,6 +75,10 @@ static void triggers(void)
 		hit_tracepoint();
 		if (!pick(500))
 			pin_to_cpu(pick(nr_cpus));
+
+		/* Leave the opens their share of the CPUs. */
+		if (skel->bss->snapshots > SNAPSHOTS_PER_OPEN * totals->opens)
+			usleep(50000);
 	}
 }
 
@@ -100,6 +115,7 @@ static void probe_ourselves(void)
 		"perf_branch_release", "perf_branch_snapshot", "perf_branch_is_held",
 		"perf_branch_cancel_hold", "perf_branch_sched_in", "__perf_branch_sample",
 		"__perf_branch_count", "bpf_branch_release", "x86_branch_sel", "bhrb_decode",
+		"x86_pmu_update_lbr", "bhrb_update", "power_pmu_needs_pmi",
 	};
 	struct event event;
 
@@ -160,8 +176,8 @@ static void hotplug(void)
 }
 
 static void (*const loads[])(void) = {
-	spinning_events, storing_events, spinning_events, storing_events, triggers, pmis,
-	attach_and_detach, probe_ourselves, fork_and_exec, hotplug,
+	spinning_counters, storing_counters, spinning_probes, storing_probes, keep_hooks_on,
+	triggers, pmis, attach_and_detach, probe_ourselves, fork_and_exec, hotplug,
 };
 
 static long kernel_memory_kb(void)
@@ -223,7 +239,7 @@ int main(int argc, char **argv)
 {
 	long opens = argc > 4 ? atol(argv[3]) : 0, snapshots = argc > 4 ? atol(argv[4]) : 0;
 	bool reached = false, failed = false;
-	time_t start = time(NULL);
+	time_t start;
 	long memory;
 	int status;
 
@@ -239,6 +255,7 @@ int main(int argc, char **argv)
 
 	memcpy(skel->bss->known, machine.layout.target.hop, sizeof(skel->bss->known));
 	memory = kernel_memory_kb();
+	start = time(NULL);
 	start_loads(atoi(argv[1]));
 
 	while (!reached && !failed && time(NULL) - start < atol(argv[2])) {

@@ -20,7 +20,10 @@ static inline bool running(void)
 }
 
 int pick(int choices);
-void churn_events(bool spinner);
+struct perf_event_attr random_counter(void);
+struct perf_event_attr random_probe(void);
+void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner);
+void keep_hooks_on(void);
 void take_pmis(int program);
 
 #endif /* LAB_STRESS_H */
