@@ -20,12 +20,15 @@ static __always_inline int check(__u64 flags, bool on_return)
 {
 	struct perf_branch_entry entries[ENTRIES];
 	long result = bpf_get_branch_snapshot(entries, sizeof(entries), flags);
-	bool ended = result < 0, wrong = result != sizeof(entries) && result != -ENOENT;
+	bool wrong = result != sizeof(entries) && result != -ENOENT;
+	int i = 0;
 
-	for (int i = 0; i < ENTRIES; i++) {
-		wrong |= ended && entries[i].from;
-		ended |= !entries[i].from;
-	}
+	/* Valid entries, and then only zeroes. */
+	while (i < ENTRIES && result > 0 && entries[i].from)
+		i++;
+	while (i < ENTRIES && !entries[i].from)
+		i++;
+	wrong |= i < ENTRIES;
 
 	/* A held snapshot that has the last hop of the path has its target too. */
 	if (on_return && entries[1].from == known[PATH_HOPS - 1].from)

@@ -271,6 +271,7 @@ static struct bpf_link *spinner;
 static void *interfere(void *what)
 {
 	struct sched_param urgent = { .sched_priority = 1 };
+	cpu_set_t here;
 
 	pin_to_cpu(1);
 	while (!READ_ONCE(skel->bss->waiting))
@@ -279,6 +280,9 @@ static void *interfere(void *what)
 	if (!strcmp(what, "preempt")) {
 		sched_setscheduler(0, SCHED_FIFO, &urgent);
 		pin_to_cpu(0);
+	} else if (!strcmp(what, "migrate")) {
+		sched_getaffinity(0, sizeof(here), &here);
+		sched_setaffinity(getpid(), sizeof(here), &here);
 	} else if (!strcmp(what, "close")) {
 		ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
 	} else if (!strcmp(what, "reopen")) {
@@ -314,6 +318,25 @@ static void preempted(void)
 		ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 	else
 		test__skip();	/* this kernel does not preempt */
+}
+
+/* The task moves as soon as the probe lets it, and leaves no hold behind. */
+static void migrated(void)
+{
+	pthread_t thread;
+	DECLARE_LINK(link);
+
+	if (!ATTACH(link, lingering) ||
+	    !ASSERT_OK(pthread_create(&thread, NULL, interfere, "migrate"), "thread"))
+		return;
+
+	usleep(1000);
+	ASSERT_OK(user_syscall(__NR_ioctl, machine.device, BRANCHES_CHECK_CPU, 0), "call");
+	pthread_join(thread, NULL);
+
+	ASSERT_EQ(sched_getcpu(), 1, "CPU");
+	ASSERT_EQ(waste_of(&skel->bss->outer, ON_RETURN), 0, "wasted entries");
+	pin_to_cpu(0);
 }
 
 static void last_event_closed(void)
@@ -463,6 +486,7 @@ void serial_test_branch_hold(void)
 	RUN_HELD(sampled_during_hold);
 	RUN_HELD(sleeping);
 	RUN_HELD(preempted);
+	RUN_HELD(migrated);
 	RUN_HELD(last_event_closed);
 	RUN_HELD(recorder_restarted);
 	RUN_HELD(detached);

@@ -71,6 +71,21 @@ int spinning(void *ctx)
 	return take(&outer, TRIGGER);
 }
 
+/* This cannot be preempted, so it gives the test a fixed time to ask for the CPU. */
+SEC("kretprobe/bpf_branches_target")
+int lingering(void *ctx)
+{
+	__u64 end = bpf_ktime_get_ns() + 50 * 1000 * 1000;
+
+	waiting = true;
+	bpf_repeat(BPF_MAX_LOOPS) {
+		if (bpf_ktime_get_ns() > end)
+			break;
+	}
+
+	return take(&outer, TRIGGER);
+}
+
 SEC("fexit/bpf_branches_target")
 int variable(void *ctx)
 {

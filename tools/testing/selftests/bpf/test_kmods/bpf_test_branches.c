@@ -195,6 +195,17 @@ static long sample_kernel_counter(void)
 	return deepest;
 }
 
+/* After a probe in which the task has migrated, it must know which CPU it is on. */
+static long call_and_check_cpu(void)
+{
+	struct task_struct *task;
+
+	WRITE_ONCE(task, current);
+	bpf_branches_caller();
+
+	return raw_smp_processor_id() == task_cpu(task) ? 0 : -EXDEV;
+}
+
 static long branches_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct branches_layout layout;
@@ -211,6 +222,8 @@ static long branches_ioctl(struct file *file, unsigned int cmd, unsigned long ar
 		return bpf_branches_tracer();
 	case BRANCHES_COUNTER:
 		return sample_kernel_counter();
+	case BRANCHES_CHECK_CPU:
+		return call_and_check_cpu();
 	}
 
 	return -ENOTTY;

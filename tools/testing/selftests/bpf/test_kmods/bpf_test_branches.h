@@ -80,5 +80,6 @@ struct snapshot {
 #define BRANCHES_CALL		0x4201	/* call the target in a branches_context */
 #define BRANCHES_TRACE		0x4202	/* hit the tracepoint */
 #define BRANCHES_COUNTER	0x4203	/* sample a kernel counter; return its deepest stack */
+#define BRANCHES_CHECK_CPU	0x4204	/* call the target; -EXDEV if it returns confused */
 
 #endif /* _BPF_TEST_BRANCHES_H */
