@@ -182,6 +182,26 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	count(totals->opens, 1);
 }
 
+static void trigger_something(bool spinner)
+{
+	int what = pick(16);
+
+	if (spinner) {
+		user_spin(50);
+		if (what < 2)
+			user_call();
+		if (what == 2)
+			call_target(BRANCHES_IN_TASK);
+	} else {
+		if (what < 2)
+			user_store((char *)&watched);
+		if (what == 2)
+			fault_through(user_store);
+		if (what == 3)
+			hit_tracepoint();
+	}
+}
+
 void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner)
 {
 	static const int requests[] = {
@@ -196,23 +216,14 @@ void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner)
 	while (running()) {
 		struct slot *slot = &slots[pick(SLOTS)];
 
-		if (spinner) {
-			user_spin(50);
-			user_call();
-			if (!pick(8))
-				call_target(BRANCHES_IN_TASK);
-		} else if (pick(4)) {
-			user_store((char *)&watched);
-		} else {
-			fault_through(user_store);
-			hit_tracepoint();
-		}
-
+		trigger_something(spinner);
 		drain(slot, spinner);
 		if (pick(8))
 			reopen(slot, random_attr());
 		else
 			ioctl(slot->event.fd, requests[pick(5)], 1);
+		if (random_attr == random_probe)
+			rest(50);
 	}
 }
 
@@ -233,10 +244,10 @@ void keep_hooks_on(void)
 				errx(1, "cannot open software event %d", i);
 		}
 
-		sleep(8);
+		rest(4000);
 		for (int i = 0; i <= PERF_COUNT_SW_DUMMY; i++)
 			event_close(&events[i]);
-		sleep(2);
+		rest(50);
 	}
 }
 
@@ -268,7 +279,7 @@ void take_pmis(int program)
 		}
 		drain(&slot, true);
 
-		if (!pick(8))
-			usleep(100000);
+		if (!pick(4))
+			rest(50);
 	}
 }

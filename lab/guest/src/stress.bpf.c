@@ -18,17 +18,18 @@ __u64 snapshots, refusals, faults;
 
 static __always_inline int check(__u64 flags, bool on_return)
 {
+	/* Most are short, as decoding the entries takes nearly all of the time. */
+	int i = 0, nr = bpf_get_prandom_u32() % 16 ? 2 : ENTRIES;
 	struct perf_branch_entry entries[ENTRIES];
-	long result = bpf_get_branch_snapshot(entries, sizeof(entries), flags);
-	bool wrong = result != sizeof(entries) && result != -ENOENT;
-	int i = 0;
+	long result = bpf_get_branch_snapshot(entries, nr * sizeof(*entries), flags);
+	bool wrong = result != nr * sizeof(*entries) && result != -ENOENT;
 
 	/* Valid entries, and then only zeroes. */
-	while (i < ENTRIES && result > 0 && entries[i].from)
+	while (i < nr && result > 0 && entries[i].from)
 		i++;
-	while (i < ENTRIES && !entries[i].from)
+	while (i < nr && !entries[i].from)
 		i++;
-	wrong |= i < ENTRIES;
+	wrong |= i < nr;
 
 	/* A held snapshot that has the last hop of the path has its target too. */
 	if (on_return && entries[1].from == known[PATH_HOPS - 1].from)

@@ -38,6 +38,15 @@ int pick(int choices)
 	return random() % choices;
 }
 
+/* Wait for about this many opens, so that the mix does not depend on the kernel's speed. */
+void rest(int opens)
+{
+	long until = totals->opens + pick(2 * opens);
+
+	while (running() && totals->opens < until)
+		usleep(100000);
+}
+
 static void spinning_counters(void)
 {
 	churn_events(random_counter, true);
@@ -104,6 +113,7 @@ static void attach_and_detach(void)
 		if (!links[i])
 			err(1, "cannot attach %s", bpf_program__name(programs[i]));
 		count(totals->attaches, 1);
+		rest(100);
 	}
 }
 
@@ -125,7 +135,7 @@ static void probe_ourselves(void)
 		event_open_at(&event, kprobe_attr(name, pick(2), BR_ALL), -1, 0, -1, 0);
 		usleep(100000);
 		event_close(&event);
-		usleep(400000);
+		rest(400);
 	}
 }
 
@@ -146,7 +156,7 @@ static void fork_and_exec(void)
 		}
 		wait(NULL);
 		count(totals->forks, 1);
-		usleep(pick(200000));
+		rest(100);
 	}
 }
 
@@ -171,13 +181,14 @@ static void hotplug(void)
 		usleep(100000);
 		set_online(cpu, "1");
 		count(totals->hotplugs, 1);
-		sleep(3);
+		rest(1000);
 	}
 }
 
 static void (*const loads[])(void) = {
-	spinning_counters, storing_counters, spinning_probes, storing_probes, keep_hooks_on,
-	triggers, pmis, attach_and_detach, probe_ourselves, fork_and_exec, hotplug,
+	spinning_counters, storing_counters, spinning_counters, storing_counters,
+	spinning_probes, storing_probes, keep_hooks_on, triggers, triggers, pmis,
+	attach_and_detach, probe_ourselves, fork_and_exec, hotplug,
 };
 
 static long kernel_memory_kb(void)

@@ -20,6 +20,7 @@ static inline bool running(void)
 }
 
 int pick(int choices);
+void rest(int opens);
 struct perf_event_attr random_counter(void);
 struct perf_event_attr random_probe(void);
 void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner);
