@@ -193,6 +193,53 @@ static void nested_in_irq(void)
 	nest(BRANCHES_CALL_INNER_IN_IRQ);
 }
 
+static void nested_in_itself(void)
+{
+	DECLARE_LINK(outer);
+	DECLARE_LINK(inner);
+
+	if (!ATTACH(outer, acting_tracepoint) || !ATTACH(inner, nested_tracepoint))
+		return;
+
+	skel->bss->action = BRANCHES_TRACE_AGAIN;
+	expect_held(&skel->bss->outer, ON_TRACEPOINT);
+	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "the same tracepoint, nested");
+}
+
+/* The frozen entries do not lead to a trigger inside the hold. */
+static void nested_sample(void)
+{
+	int ret, empty = 0;
+	struct stack stack;
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
+
+	if (!ATTACH(link, acting) ||
+	    !ASSERT_OK(event_open(&event, kprobe_attr("bpf_branches_inner", false, BR_ALL)), "open"))
+		return;
+
+	skel->bss->action = BRANCHES_CALL_INNER;
+	expect_held(&skel->bss->outer, ON_RETURN);
+	while ((ret = event_next(&event, &stack)) > 0)
+		empty += !stack.nr;
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(empty, 0, "samples without entries");
+}
+
+static void read_is_masked(void)
+{
+	DECLARE_LINK(outer);
+	DECLARE_LINK(inner);
+
+	if (!ATTACH(outer, acting) || !ATTACH(inner, during_a_read))
+		return;
+
+	expect_held(&skel->bss->outer, ON_RETURN);
+	ASSERT_GT(skel->bss->masked, 0, "masked");
+	ASSERT_EQ(skel->bss->unmasked, 0, "unmasked");
+}
+
 /* If beginning or ending a hold ran any of these functions, it would never finish. */
 static void probes_on_the_driver(void)
 {
@@ -482,6 +529,9 @@ void serial_test_branch_hold(void)
 	RUN_HELD(nested_in_task);
 	RUN_HELD(nested_in_softirq);
 	RUN_HELD(nested_in_irq);
+	RUN_HELD(nested_in_itself);
+	RUN_HELD(nested_sample);
+	RUN_HELD(read_is_masked);
 	RUN_HELD(probes_on_the_driver);
 	RUN_HELD(sampled_during_hold);
 	RUN_HELD(sleeping);

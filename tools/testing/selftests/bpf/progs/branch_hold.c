@@ -18,6 +18,7 @@ struct snapshot outer, inner, second;
 int action;
 __u64 variable_flags;
 bool waiting, may_go, preempted;
+int masked, unmasked;
 
 static __always_inline int take(struct snapshot *snapshot, __u64 flags)
 {
@@ -44,6 +45,23 @@ SEC("kprobe.multi/bpf_branches_inner")
 int nested_kprobe(void *ctx)
 {
 	return take(&inner, TRIGGER);
+}
+
+/* The first of its two runs is the nested one. */
+SEC("raw_tp/bpf_branches_event")
+int nested_tracepoint(void *ctx)
+{
+	return take(inner.result ? &second : &inner, TRIGGER);
+}
+
+SEC("kprobe.multi/perf_branch_trim")
+int during_a_read(void *ctx)
+{
+	if (bpf_branches_masked())
+		masked++;
+	else
+		unmasked++;
+	return 0;
 }
 
 SEC("fexit.s/bpf_branches_target")

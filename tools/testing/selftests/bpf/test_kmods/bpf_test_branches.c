@@ -141,6 +141,9 @@ __bpf_kfunc void bpf_branches_act(int action)
 	case BRANCHES_TRACE_INNER:
 		trace_bpf_branches_inner_event(0);
 		break;
+	case BRANCHES_TRACE_AGAIN:
+		bpf_branches_tracer();
+		break;
 	case BRANCHES_SPIN:
 		bpf_branches_spin();
 		break;
@@ -152,11 +155,22 @@ __bpf_kfunc void bpf_branches_sleep(void)
 	usleep_range(500, 1000);
 }
 
+/* Are interrupts masked, and PMIs too where they can be? */
+__bpf_kfunc bool bpf_branches_masked(void)
+{
+#ifdef CONFIG_PPC_BOOK3S_64
+	return irq_soft_mask_return() == IRQS_ALL_DISABLED;
+#else
+	return irqs_disabled();
+#endif
+}
+
 __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(branches_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_branches_act)
 BTF_ID_FLAGS(func, bpf_branches_sleep, KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_branches_masked)
 BTF_KFUNCS_END(branches_kfunc_ids)
 
 static const struct btf_kfunc_id_set branches_kfunc_set = {
@@ -261,6 +275,7 @@ static struct miscdevice branches_device = {
 static int __init branches_init(void)
 {
 	return register_btf_kfunc_id_set(BPF_PROG_TYPE_TRACING, &branches_kfunc_set) ?:
+	       register_btf_kfunc_id_set(BPF_PROG_TYPE_KPROBE, &branches_kfunc_set) ?:
 	       misc_register(&branches_device);
 }
 module_init(branches_init);

@@ -61,12 +61,14 @@ enum branches_action {
 	BRANCHES_CALL_INNER_IN_SOFTIRQ,
 	BRANCHES_CALL_INNER_IN_IRQ,
 	BRANCHES_TRACE_INNER,
+	BRANCHES_TRACE_AGAIN,
 	BRANCHES_SPIN,			/* for a millisecond */
 };
 
 #ifdef __bpf__
 __ksym void bpf_branches_act(int action);
 __ksym void bpf_branches_sleep(void);
+__ksym bool bpf_branches_masked(void);
 #endif
 
 /* What a program's call of the helper gave. */
