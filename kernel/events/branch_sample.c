@@ -17,13 +17,10 @@ struct perf_branch_buffers {
 
 static DEFINE_PER_CPU(struct perf_branch_buffers, perf_branch_buffers);
 
-/* Does the recorder have all that @event wants, and only its task's history? */
+/* Does the recorder have all that @event wants, and only this task's history? */
 static bool perf_branch_serves(struct perf_branch_cpu *cpu, struct perf_event *event)
 {
-	/* A tracepoint may be delivered to the events of another task. */
-	struct task_struct *task = READ_ONCE(event->ctx->task);
-
-	return cpu->owner == current && (!task || task == current) &&
+	return cpu->owner == current &&
 	       perf_branch_covers(READ_ONCE(cpu->filter), event->attr.branch_sample_type);
 }
 

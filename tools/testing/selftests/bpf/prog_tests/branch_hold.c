@@ -215,7 +215,8 @@ static void nested_sample(void)
 	DECLARE_LINK(link);
 
 	if (!ATTACH(link, acting) ||
-	    !ASSERT_OK(event_open(&event, kprobe_attr("bpf_branches_inner", false, BR_ALL)), "open"))
+	    !ASSERT_OK(event_open(&event, kprobe_attr("bpf_branches_inner", false, BR_ALL)),
+		       "open"))
 		return;
 
 	skel->bss->action = BRANCHES_CALL_INNER;
@@ -312,6 +313,15 @@ static void sleeping(void)
 	ASSERT_EQ(skel->bss->second.result, -ENOENT, "after the sleep");
 }
 
+/* With a hardware user the filter stays as it is, so only the switch itself ends the hold. */
+static void sleeping_beside_counter(void)
+{
+	DECLARE_EVENT(event);
+
+	if (ASSERT_OK(event_open_cpu(&event, cycles_attr(0, BR_ALL)), "open"))
+		sleeping();
+}
+
 static struct bpf_link *spinner;
 
 /* Wait for the program to spin in its hold, do one thing to it, and let it go. */
@@ -330,6 +340,12 @@ static void *interfere(void *what)
 	} else if (!strcmp(what, "migrate")) {
 		sched_getaffinity(0, sizeof(here), &here);
 		sched_setaffinity(getpid(), sizeof(here), &here);
+	} else if (!strcmp(what, "count")) {
+		struct perf_event_attr attr = cycles_attr(0, 0);
+		DECLARE_EVENT(counter);
+
+		attr.sample_type = 0;
+		event_open_cpu(&counter, attr);
 	} else if (!strcmp(what, "close")) {
 		ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
 	} else if (!strcmp(what, "reopen")) {
@@ -398,13 +414,24 @@ static void recorder_restarted(void)
 	ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 }
 
-static void detached(void)
+static void expect_kept_through(const char *what)
 {
-	spin_through("detach");
+	spin_through(what);
 	if (skel->bss->preempted)
 		ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 	else
 		ASSERT_EQ(waste_of(&skel->bss->outer, ON_RETURN), 0, "wasted entries");
+}
+
+static void detached(void)
+{
+	expect_kept_through("detach");
+}
+
+/* The driver enables the PMU again, and must leave the recorder stopped. */
+static void counter_added(void)
+{
+	expect_kept_through("count");
 }
 
 static void fmod_ret(void)
@@ -535,11 +562,13 @@ void serial_test_branch_hold(void)
 	RUN_HELD(probes_on_the_driver);
 	RUN_HELD(sampled_during_hold);
 	RUN_HELD(sleeping);
+	RUN_HELD(sleeping_beside_counter);
 	RUN_HELD(preempted);
 	RUN_HELD(migrated);
 	RUN_HELD(last_event_closed);
 	RUN_HELD(recorder_restarted);
 	RUN_HELD(detached);
+	RUN_HELD(counter_added);
 	RUN_HELD(fmod_ret);
 	RUN_HELD(tail_calls);
 	RUN_HELD(freplace);

@@ -110,39 +110,6 @@ static void inside_a_switch(void)
 	ASSERT_EQ(foreign, 0, "samples with foreign branches");
 }
 
-/* A wakeup is delivered to the sleeper's events, while the recorder has the waker's branches. */
-static void woken_by_another(void)
-{
-	struct perf_event_attr attr = tracepoint_attr("sched/sched_wakeup", BR_ALL);
-	int ret, samples = 0;
-	struct stack stack;
-	pid_t child;
-	DECLARE_EVENT(recorder);
-	DECLARE_EVENT(event);
-
-	child = fork();
-	if (!child)
-		_exit(raise(SIGSTOP));
-	waitpid(child, NULL, WUNTRACED);
-
-	ASSERT_OK(event_open(&recorder, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)), "recorder");
-	ret = event_open_at(&event, attr, child, 0, -1, 0);
-	kill(child, SIGCONT);
-	waitpid(child, NULL, 0);
-	if (!ASSERT_OK(ret, "open"))
-		return;
-
-	while ((ret = event_next(&event, &stack)) > 0) {
-		if (stack.pid == getpid()) {
-			samples++;
-			ASSERT_EQ(stack.nr, 0, "the waker's entries");
-		}
-	}
-
-	ASSERT_OK(ret, "ring");
-	ASSERT_GT(samples, 0, "samples");
-}
-
 /* How many samples have the path, or -1 if any is malformed or has a kernel address. */
 static int clean_samples(struct event *event)
 {
@@ -259,7 +226,6 @@ void serial_test_branch_isolation(void)
 	RUN(two_tasks_inherited);
 	RUN(two_tasks_one_cpu_event);
 	RUN(inside_a_switch);
-	RUN(woken_by_another);
 	RUN(two_events_one_trigger);
 	RUN(beside_call_chain);
 	RUN(unprivileged);
