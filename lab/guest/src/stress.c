@@ -181,6 +181,7 @@ static void hotplug(void)
 		usleep(100000);
 		set_online(cpu, "1");
 		count(totals->hotplugs, 1);
+		sleep(3);
 		rest(1000);
 	}
 }
