@@ -14,7 +14,7 @@ out/mistake out/known-branches: out/%: %.c Makefile | out
 
 out/cost: cost.c
 out/waste: waste.c
-out/stress: stress.c stress-events.c stress.h stress.skel.h
+out/stress: stress.c stress-checks.c stress-events.c stress.h stress.skel.h
 out/cost out/waste out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h | out
 	$(CC) $(CFLAGS) $(INCLUDES) $(LDFLAGS) $(filter %.c,$^) $(HELPERS) -lelf -lz -o $@
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The part of the stress load that opens events, and checks their samples.
+ * The part of the stress load that opens events and reads their samples.
  */
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -12,8 +11,8 @@
 #include "stress.h"
 
 #define SLOTS		6
-#define MAX_MAPPINGS	32
-#define PMI_PERIOD	500000
+#define CYCLES_PER_PMI	500000
+#define INSNS_PER_PMI	10007
 
 struct slot {
 	struct event event;
@@ -36,8 +35,7 @@ static __u64 random_filter(void)
 	return pick(4) ? filter : filter | 1ULL << pick(PERF_SAMPLE_BRANCH_MAX_SHIFT + 1);
 }
 
-/* Opening or closing one of these waits for RCU. */
-struct perf_event_attr random_probe(void)
+static struct perf_event_attr random_probe(void)
 {
 	__u64 filter = random_filter();
 
@@ -53,7 +51,7 @@ struct perf_event_attr random_probe(void)
 	}
 }
 
-struct perf_event_attr random_counter(void)
+static struct perf_event_attr random_counter(void)
 {
 	__u64 filter = random_filter();
 	/* A ring is slow to set up, so most events only count. */
@@ -62,7 +60,7 @@ struct perf_event_attr random_counter(void)
 	switch (pick(8)) {
 	case 0:
 	case 1:
-		return cycles_attr(sampling * PMI_PERIOD, filter);
+		return cycles_attr(sampling * CYCLES_PER_PMI, filter);
 	case 2:
 		return software_attr(PERF_COUNT_SW_CPU_CLOCK + pick(2), sampling * 2000000, filter);
 	case 3:
@@ -72,82 +70,7 @@ struct perf_event_attr random_counter(void)
 	}
 }
 
-static bool goes_astray(const struct perf_branch_entry *entry, const struct branch *known, int nr)
-{
-	/* An interrupt can come at any address, and leads into the kernel. */
-	for (int i = 0; i < nr; i++)
-		if (entry->from == known[i].from && known[i].to && entry->to != known[i].to &&
-		    !is_kernel(entry->to))
-			return true;
-
-	return false;
-}
-
-/* Read the mappings again on a miss, as a uprobe can add one. */
-static bool is_user_code(__u64 addr)
-{
-	static struct {
-		unsigned long start, end;
-	} code[MAX_MAPPINGS];
-	static int nr;
-	char execute;
-	FILE *maps;
-
-	for (int tries = 0; tries < 2; tries++) {
-		for (int i = 0; i < nr; i++)
-			if (addr >= code[i].start && addr < code[i].end)
-				return true;
-
-		maps = fopen("/proc/self/maps", "r");
-		for (nr = 0; nr < MAX_MAPPINGS &&
-		     fscanf(maps, "%lx-%lx %*2c%c%*[^\n]", &code[nr].start, &code[nr].end,
-			    &execute) == 3;)
-			nr += execute == 'x';
-		fclose(maps);
-	}
-
-	return false;
-}
-
-static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter)
-{
-	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
-
-	if (!(filter & BR_KERNEL) && !(from_user && to_user))
-		return "a kernel address";
-	if (!(filter & BR_USER) && from_user && to_user)
-		return "a user branch";
-
-	/* Power has no target for a branch whose instruction it could not read. */
-	if ((from_user && !is_user_code(entry->from)) ||
-	    (to_user && entry->to && !is_user_code(entry->to)))
-		return "an address outside this program's code";
-
-	if (goes_astray(entry, user_spin_branches, SPIN_BRANCHES) ||
-	    goes_astray(entry, user_store_path.hop, PATH_HOPS))
-		return "a branch that cannot be taken";
-
-	return NULL;
-}
-
-/* A process either spins or stores, and must never see the branches of the other kind. */
-static void check_sample(const struct stack *stack, __u64 filter, bool spinner)
-{
-	const char *fault = NULL;
-
-	if (spinner ? find_path(stack, &user_store_path) >= 0 : find_spin(stack) >= 0)
-		fault = "another task's branch";
-
-	for (int i = 0; i < stack->nr && !fault; i++)
-		fault = fault_of(&stack->entry[i], filter);
-
-	if (fault) {
-		print_stack(stack);
-		errx(1, "a sample with filter %#llx has %s", (unsigned long long)filter, fault);
-	}
-}
-
-static void drain(struct slot *slot, bool spinner)
+static void drain(struct slot *slot)
 {
 	struct stack stack;
 	int ret;
@@ -157,10 +80,11 @@ static void drain(struct slot *slot, bool spinner)
 			errx(1, "a record with filter %#llx is malformed",
 			     (unsigned long long)slot->filter);
 		if (stack.pid == getpid())
-			check_sample(&stack, slot->filter, spinner);
+			check_stack("sample", &stack, slot->filter);
 		count(totals->samples, 1);
-		count(totals->entries, stack.nr);
 	}
+
+	check_snapshots();
 }
 
 static void reopen(struct slot *slot, struct perf_event_attr attr)
@@ -182,11 +106,11 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	count(totals->opens, 1);
 }
 
-static void trigger_something(bool spinner)
+static void trigger_something(void)
 {
 	int what = pick(16);
 
-	if (spinner) {
+	if (our_work == SPINS) {
 		user_spin(50);
 		if (what < 2)
 			user_call();
@@ -202,7 +126,7 @@ static void trigger_something(bool spinner)
 	}
 }
 
-void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner)
+static void churn(struct perf_event_attr (*random_attr)(void), int opens_between)
 {
 	static const int requests[] = {
 		PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE,
@@ -216,15 +140,26 @@ void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner)
 	while (running()) {
 		struct slot *slot = &slots[pick(SLOTS)];
 
-		trigger_something(spinner);
-		drain(slot, spinner);
+		trigger_something();
+		drain(slot);
 		if (pick(8))
 			reopen(slot, random_attr());
 		else
 			ioctl(slot->event.fd, requests[pick(5)], 1);
-		if (random_attr == random_probe)
-			rest(50);
+		if (opens_between)
+			rest(opens_between);
 	}
+}
+
+void churn_counters(void)
+{
+	churn(random_counter, 0);
+}
+
+/* Opening or closing one of these waits for RCU. */
+void churn_probes(void)
+{
+	churn(random_probe, 50);
 }
 
 /*
@@ -254,7 +189,8 @@ void keep_hooks_on(void)
 /* A lost PMI leaves its counter silent for good. */
 void take_pmis(int program)
 {
-	struct perf_event_attr attr = cycles_attr(PMI_PERIOD, BR_ALL);
+	struct perf_event_attr attr = branch_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS,
+						  INSNS_PER_PMI, BR_ALL);
 	__u64 last_heard = 0;
 	struct slot slot;
 	long head = 0;
@@ -264,22 +200,24 @@ void take_pmis(int program)
 
 	slot.filter = attr.branch_sample_type;
 	while (running()) {
-		__u64 cycles = event_read(&slot.event).value;
+		__u64 insns = event_read(&slot.event).value;
 
 		/* Long enough for several periods, and with no hold to put a PMI off. */
-		user_spin(PMI_PERIOD / 2);
+		user_spin(INSNS_PER_PMI / 2);
 		call_target(BRANCHES_IN_TASK);
 
 		if (slot.event.ring->data_head != head) {
 			head = slot.event.ring->data_head;
-			last_heard = cycles;
-			count(totals->pmis, 1);
-		} else if (cycles - last_heard > 1000ULL * PMI_PERIOD) {
-			errx(1, "no PMI in %llu cycles", (unsigned long long)(cycles - last_heard));
+			last_heard = insns;
+		} else if (insns - last_heard > 1000 * INSNS_PER_PMI) {
+			errx(1, "no PMI in %llu instructions",
+			     (unsigned long long)(insns - last_heard));
 		}
-		drain(&slot, true);
 
-		if (!pick(4))
-			rest(50);
+		/* Neither reading the samples nor resting may make more of them. */
+		ioctl(slot.event.fd, PERF_EVENT_IOC_DISABLE, 0);
+		drain(&slot);
+		rest(20);
+		ioctl(slot.event.fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Snapshots from every kind of probe, each checked where it is taken.
+ * Snapshots from every kind of probe, each checked where it is taken.  The long
+ * ones also go to the process that they were taken in, which knows its own code.
  */
 #include <vmlinux.h>
 #include <bpf/bpf_helpers.h>
@@ -11,12 +12,34 @@
 #define ENTRIES	16
 #define ENOENT	2
 
+/* Where a probe is.  Timers start during a context switch, before the recorder is wiped. */
+enum place { IN_TASK, ON_RETURN, BETWEEN_TASKS };
+
 char LICENSE[] SEC("license") = "GPL";
 
 struct branch known[PATH_HOPS];
-__u64 snapshots, refusals, faults;
+__u64 snapshots, refusals, faults, pmis;
 
-static __always_inline int check(__u64 flags, bool on_return)
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH_OF_MAPS);
+	__uint(max_entries, 32);
+	__type(key, int);
+	__array(values, struct {
+		__uint(type, BPF_MAP_TYPE_RINGBUF);
+		__uint(max_entries, 128 * 1024);
+	});
+} rings SEC(".maps");
+
+static __always_inline void send(struct perf_branch_entry *entries)
+{
+	int pid = bpf_get_current_pid_tgid();
+	void *ring = bpf_map_lookup_elem(&rings, &pid);
+
+	if (ring)
+		bpf_ringbuf_output(ring, entries, ENTRIES * sizeof(*entries), BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline int check(__u64 flags, enum place place)
 {
 	/* Most are short, as decoding the entries takes nearly all of the time. */
 	int i = 0, nr = bpf_get_prandom_u32() % 16 ? 2 : ENTRIES;
@@ -32,30 +55,34 @@ static __always_inline int check(__u64 flags, bool on_return)
 	wrong |= i < nr;
 
 	/* A held snapshot that has the last hop of the path has its target too. */
-	if (on_return && entries[1].from == known[PATH_HOPS - 1].from)
+	if (place == ON_RETURN && entries[1].from == known[PATH_HOPS - 1].from)
 		wrong |= entries[1].to != known[PATH_HOPS - 1].to;
+
+	if (nr == ENTRIES && result > 0 && place != BETWEEN_TASKS)
+		send(entries);
 
 	__sync_fetch_and_add(wrong ? &faults : result > 0 ? &snapshots : &refusals, 1);
 	return 1;
 }
 
-#define PROBES(name, section, on_return)						\
-	SEC(section) int name(void *ctx) { check(0, on_return); return 0; }		\
-	SEC(section) int name##_held(void *ctx) { check(TRIGGER, on_return); return 0; }
+#define PROBES(name, section, place)						\
+	SEC(section) int name(void *ctx) { check(0, place); return 0; }		\
+	SEC(section) int name##_held(void *ctx) { check(TRIGGER, place); return 0; }
 
-PROBES(fexit, "fexit/bpf_branches_target", true)
-PROBES(fentry, "fentry/bpf_branches_target", false)
-PROBES(kprobe, "kprobe/bpf_branches_target", false)
-PROBES(kretprobe, "kretprobe/bpf_branches_target", true)
-PROBES(multi, "kprobe.multi/bpf_branches_caller", false)
-PROBES(multi_return, "kretprobe.multi/bpf_branches_caller", false)
-PROBES(tracepoint, "tp_btf/bpf_branches_event", false)
-PROBES(on_switch, "raw_tp/sched_switch", false)
-PROBES(in_timer, "tracepoint/timer/hrtimer_start", false)
+PROBES(fexit, "fexit/bpf_branches_target", ON_RETURN)
+PROBES(fentry, "fentry/bpf_branches_target", IN_TASK)
+PROBES(kprobe, "kprobe/bpf_branches_target", IN_TASK)
+PROBES(kretprobe, "kretprobe/bpf_branches_target", ON_RETURN)
+PROBES(multi, "kprobe.multi/bpf_branches_caller", IN_TASK)
+PROBES(multi_return, "kretprobe.multi/bpf_branches_caller", IN_TASK)
+PROBES(tracepoint, "tp_btf/bpf_branches_event", IN_TASK)
+PROBES(on_switch, "raw_tp/sched_switch", IN_TASK)
+PROBES(in_timer, "tracepoint/timer/hrtimer_start", BETWEEN_TASKS)
 
 SEC("perf_event")
 int overflow(void *ctx)
 {
-	check(TRIGGER, false);
-	return check(0, false);
+	__sync_fetch_and_add(&pmis, 1);
+	check(TRIGGER, IN_TASK);
+	return check(0, IN_TASK);
 }

@@ -29,6 +29,7 @@
 #define SLACK_KB	8192
 
 struct totals *totals;
+enum work our_work;
 
 static struct stress *skel;
 static int nr_cpus;
@@ -47,24 +48,16 @@ void rest(int opens)
 		usleep(100000);
 }
 
-static void spinning_counters(void)
+/*
+ * In Linux 7.3, a task that asks for a CPU just as it goes down is left outside
+ * its affinity mask, and its next migrate_enable() warns or deadlocks.
+ */
+static void migrate(void)
 {
-	churn_events(random_counter, true);
-}
-
-static void storing_counters(void)
-{
-	churn_events(random_counter, false);
-}
-
-static void spinning_probes(void)
-{
-	churn_events(random_probe, true);
-}
-
-static void storing_probes(void)
-{
-	churn_events(random_probe, false);
+	if (!pthread_rwlock_tryrdlock(&totals->unplug)) {
+		pin_to_cpu(pick(nr_cpus));
+		pthread_rwlock_unlock(&totals->unplug);
+	}
 }
 
 static void pmis(void)
@@ -82,8 +75,9 @@ static void triggers(void)
 	while (running()) {
 		call_target(pick(16) ? BRANCHES_IN_TASK : BRANCHES_IN_SOFTIRQ + pick(2));
 		hit_tracepoint();
+		check_snapshots();
 		if (!pick(500))
-			pin_to_cpu(pick(nr_cpus));
+			migrate();
 
 		/* Leave the opens their share of the CPUs. */
 		if (skel->bss->snapshots > SNAPSHOTS_PER_OPEN * totals->opens)
@@ -150,7 +144,7 @@ static void fork_and_exec(void)
 
 	while (running()) {
 		if (!fork()) {
-			pin_to_cpu(pick(nr_cpus));
+			migrate();
 			execlp("true", "true", NULL);
 			_exit(1);
 		}
@@ -177,7 +171,9 @@ static void hotplug(void)
 	while (running()) {
 		int cpu = 1 + pick(nr_cpus - 1);
 
+		pthread_rwlock_wrlock(&totals->unplug);
 		set_online(cpu, "0");
+		pthread_rwlock_unlock(&totals->unplug);
 		usleep(100000);
 		set_online(cpu, "1");
 		count(totals->hotplugs, 1);
@@ -186,10 +182,15 @@ static void hotplug(void)
 	}
 }
 
-static void (*const loads[])(void) = {
-	spinning_counters, storing_counters, spinning_counters, storing_counters,
-	spinning_probes, storing_probes, keep_hooks_on, triggers, triggers, pmis,
-	attach_and_detach, probe_ourselves, fork_and_exec, hotplug,
+static const struct {
+	void (*run)(void);
+	enum work work;
+} loads[] = {
+	{ churn_counters, SPINS }, { churn_counters, STORES },
+	{ churn_counters, SPINS }, { churn_counters, STORES },
+	{ churn_probes, SPINS }, { churn_probes, STORES },
+	{ keep_hooks_on }, { triggers }, { triggers }, { pmis, SPINS },
+	{ attach_and_detach }, { probe_ourselves }, { fork_and_exec }, { hotplug },
 };
 
 static long kernel_memory_kb(void)
@@ -231,7 +232,12 @@ static void check_afterwards(void)
 
 static void start_loads(int seed)
 {
+	pthread_rwlockattr_t shared;
 	cpu_set_t all;
+
+	pthread_rwlockattr_init(&shared);
+	pthread_rwlockattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_rwlock_init(&totals->unplug, &shared);
 
 	CPU_ZERO(&all);
 	for (int cpu = 0; cpu < nr_cpus; cpu++)
@@ -241,7 +247,9 @@ static void start_loads(int seed)
 	for (int i = 0; i < sizeof(loads) / sizeof(*loads); i++) {
 		if (!fork()) {
 			srandom(seed * 100 + i);
-			loads[i]();
+			our_work = loads[i].work;
+			receive_snapshots(bpf_map__fd(skel->maps.rings));
+			loads[i].run();
 			exit(0);
 		}
 	}
@@ -281,16 +289,17 @@ int main(int argc, char **argv)
 		failed |= status;
 	memory = kernel_memory_kb() - memory;
 
-	printf("stress: %lds, %ld opens, %llu snapshots, %llu refused, %ld samples, %ld entries\n",
+	printf("stress: %lds, %ld opens, %llu snapshots, %llu refused, %llu PMIs, %ld samples\n",
 	       time(NULL) - start, totals->opens, (unsigned long long)skel->bss->snapshots,
-	       (unsigned long long)skel->bss->refusals, totals->samples, totals->entries);
-	printf("stress: %ld attaches, %ld forks, %ld hotplugs, %+ld kB of kernel memory\n",
-	       totals->attaches, totals->forks, totals->hotplugs, memory);
+	       (unsigned long long)skel->bss->refusals, (unsigned long long)skel->bss->pmis,
+	       totals->samples);
+	printf("stress: %ld entries, %ld attaches, %ld forks, %ld hotplugs, %+ld kB of memory\n",
+	       totals->entries, totals->attaches, totals->forks, totals->hotplugs, memory);
 
 	if (failed || skel->bss->faults)
 		errx(1, "a load failed, or found one of %llu wrong snapshots",
 		     (unsigned long long)skel->bss->faults);
-	if (!totals->entries || !totals->pmis || !skel->bss->snapshots || (opens && !reached))
+	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots || (opens && !reached))
 		errx(1, "the load did too little: give it more time");
 	if (memory > SLACK_KB)
 		errx(1, "kernel memory has leaked");

@@ -3,12 +3,20 @@
 #define LAB_STRESS_H
 
 #include <err.h>
+#include <pthread.h>
 
 #include "branch_helpers.h"
 
+/* As in stress.bpf.c. */
+#define SNAPSHOT_RING_SIZE	(128 * 1024)
+
+/* A process takes the known user branches of one kind at most, and must never see the other. */
+extern enum work { NEITHER, SPINS, STORES } our_work;
+
 /* Shared by all the processes of a run. */
 extern struct totals {
-	long opens, samples, entries, attaches, forks, hotplugs, pmis;
+	long opens, samples, entries, attaches, forks, hotplugs;
+	pthread_rwlock_t unplug;
 	bool stop;
 } *totals;
 
@@ -21,9 +29,13 @@ static inline bool running(void)
 
 int pick(int choices);
 void rest(int opens);
-struct perf_event_attr random_counter(void);
-struct perf_event_attr random_probe(void);
-void churn_events(struct perf_event_attr (*random_attr)(void), bool spinner);
+
+void receive_snapshots(int rings);
+void check_stack(const char *what, const struct stack *stack, __u64 filter);
+void check_snapshots(void);
+
+void churn_counters(void);
+void churn_probes(void);
 void keep_hooks_on(void);
 void take_pmis(int program);
 

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What a process of the stress load may find in its samples and snapshots.
+ */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "stress.h"
+
+#define MAX_MAPPINGS	32
+
+static struct {
+	unsigned long start, end;
+} code[MAX_MAPPINGS];
+
+static int nr_mappings;
+static struct ring_buffer *snapshots;
+
+static void read_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char execute;
+
+	nr_mappings = 0;
+	while (nr_mappings < MAX_MAPPINGS &&
+	       fscanf(maps, "%lx-%lx %*2c%c%*[^\n]", &code[nr_mappings].start,
+		      &code[nr_mappings].end, &execute) == 3)
+		nr_mappings += execute == 'x';
+	fclose(maps);
+}
+
+static bool is_mapped(__u64 addr)
+{
+	for (int i = 0; i < nr_mappings; i++)
+		if (addr >= code[i].start && addr < code[i].end)
+			return true;
+
+	return false;
+}
+
+static bool is_user_code(__u64 addr)
+{
+	/* A uprobe can have added a mapping. */
+	if (!is_mapped(addr))
+		read_mappings();
+
+	return is_mapped(addr);
+}
+
+/* An interrupt can come at any address, and leads to another function of the kernel. */
+static bool is_interrupt(const struct perf_branch_entry *entry)
+{
+	return is_kernel(entry->to) && !in_symbol(entry->to, symbol_of(entry->from));
+}
+
+static bool goes_astray(const struct perf_branch_entry *entry, const struct branch *known, int nr)
+{
+	for (int i = 0; i < nr; i++)
+		if (entry->from == known[i].from && known[i].to && entry->to != known[i].to)
+			return !is_interrupt(entry);
+
+	return false;
+}
+
+static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter)
+{
+	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
+
+	if (!(filter & BR_KERNEL) && !(from_user && to_user))
+		return "a kernel address";
+	if (!(filter & BR_USER) && from_user && to_user)
+		return "a user branch";
+
+	/* Power has no target for a branch whose instruction it could not read. */
+	if ((from_user && !is_user_code(entry->from)) ||
+	    (to_user && entry->to && !is_user_code(entry->to)))
+		return "an address outside this program's code";
+
+	if (goes_astray(entry, user_spin_branches, SPIN_BRANCHES) ||
+	    goes_astray(entry, user_store_path.hop, PATH_HOPS) ||
+	    goes_astray(entry, machine.layout.caller.hop, PATH_HOPS) ||
+	    goes_astray(entry, machine.layout.target.hop, PATH_HOPS) ||
+	    goes_astray(entry, machine.layout.tracer.hop, PATH_HOPS))
+		return "a branch that cannot be taken";
+
+	return NULL;
+}
+
+void check_stack(const char *what, const struct stack *stack, __u64 filter)
+{
+	const char *fault = NULL;
+
+	if ((our_work != STORES && find_path(stack, &user_store_path) >= 0) ||
+	    (our_work != SPINS && find_spin(stack) >= 0))
+		fault = "another task's branch";
+
+	for (int i = 0; i < stack->nr && !fault; i++)
+		fault = fault_of(&stack->entry[i], filter);
+
+	if (fault) {
+		print_stack(stack);
+		errx(1, "a %s with filter %#llx has %s", what, (unsigned long long)filter, fault);
+	}
+	count(totals->entries, stack->nr);
+}
+
+/* A snapshot has whatever any event on its CPU asked for. */
+static int check_snapshot(void *ctx, void *entries, size_t size)
+{
+	struct stack stack;
+
+	stack_from(&stack, entries, size);
+	check_stack("snapshot", &stack, BR_ALL);
+	return 0;
+}
+
+void check_snapshots(void)
+{
+	if (ring_buffer__consume(snapshots) < 0)
+		err(1, "cannot read the snapshots");
+}
+
+/* Have the long snapshots that are taken in this process sent to it. */
+void receive_snapshots(int rings)
+{
+	int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, SNAPSHOT_RING_SIZE, NULL);
+	int pid = getpid();
+
+	snapshots = ring_buffer__new(ring, check_snapshot, NULL, NULL);
+	if (!snapshots || bpf_map_update_elem(rings, &pid, &ring, BPF_ANY))
+		err(1, "cannot make a ring for snapshots");
+}
