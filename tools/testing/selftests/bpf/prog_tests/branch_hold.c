@@ -324,47 +324,66 @@ static void sleeping_beside_counter(void)
 
 static struct bpf_link *spinner;
 
-/* Wait for the program to spin in its hold, do one thing to it, and let it go. */
-static void *interfere(void *what)
+/* From CPU 1: wait for the program to spin in its hold, call @action, and let it go. */
+static void *interfere(void *action)
 {
-	struct sched_param urgent = { .sched_priority = 1 };
-	cpu_set_t here;
-
 	pin_to_cpu(1);
 	while (!READ_ONCE(skel->bss->waiting))
 		usleep(100);
 
-	if (!strcmp(what, "preempt")) {
-		sched_setscheduler(0, SCHED_FIFO, &urgent);
-		pin_to_cpu(0);
-	} else if (!strcmp(what, "migrate")) {
-		sched_getaffinity(0, sizeof(here), &here);
-		sched_setaffinity(getpid(), sizeof(here), &here);
-	} else if (!strcmp(what, "count")) {
-		struct perf_event_attr attr = cycles_attr(0, 0);
-		DECLARE_EVENT(counter);
-
-		attr.sample_type = 0;
-		event_open_cpu(&counter, attr);
-	} else if (!strcmp(what, "close")) {
-		ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
-	} else if (!strcmp(what, "reopen")) {
-		ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
-		ioctl(recorder.fd, PERF_EVENT_IOC_ENABLE, 0);
-	} else {
-		link_destroy(&spinner);
-	}
+	((void (*)(void))action)();
 
 	WRITE_ONCE(skel->bss->may_go, true);
 	return NULL;
 }
 
-static void spin_through(const char *what)
+static void take_its_cpu(void)
+{
+	struct sched_param urgent = { .sched_priority = 1 };
+
+	ASSERT_OK(sched_setscheduler(0, SCHED_FIFO, &urgent), "priority");
+	pin_to_cpu(0);
+}
+
+static void pull_it_here(void)
+{
+	cpu_set_t here;
+
+	sched_getaffinity(0, sizeof(here), &here);
+	sched_setaffinity(getpid(), sizeof(here), &here);
+}
+
+static void open_a_counter(void)
+{
+	struct perf_event_attr attr = cycles_attr(0, 0);
+	DECLARE_EVENT(counter);
+
+	attr.sample_type = 0;
+	ASSERT_OK(event_open_cpu(&counter, attr), "open");
+}
+
+static void stop_recorder(void)
+{
+	ioctl(recorder.fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void restart_recorder(void)
+{
+	stop_recorder();
+	ioctl(recorder.fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+static void detach_spinner(void)
+{
+	link_destroy(&spinner);
+}
+
+static void spin_through(void (*action)(void))
 {
 	pthread_t thread;
 
 	if (ATTACH(spinner, spinning) &&
-	    ASSERT_OK(pthread_create(&thread, NULL, interfere, (void *)what), "thread")) {
+	    ASSERT_OK(pthread_create(&thread, NULL, interfere, action), "thread")) {
 		usleep(1000);
 		call_target(BRANCHES_IN_TASK);
 		pthread_join(thread, NULL);
@@ -376,7 +395,7 @@ static void spin_through(const char *what)
 
 static void preempted(void)
 {
-	spin_through("preempt");
+	spin_through(take_its_cpu);
 	if (skel->bss->preempted)
 		ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 	else
@@ -390,7 +409,7 @@ static void migrated(void)
 	DECLARE_LINK(link);
 
 	if (!ATTACH(link, lingering) ||
-	    !ASSERT_OK(pthread_create(&thread, NULL, interfere, "migrate"), "thread"))
+	    !ASSERT_OK(pthread_create(&thread, NULL, interfere, pull_it_here), "thread"))
 		return;
 
 	usleep(1000);
@@ -404,19 +423,19 @@ static void migrated(void)
 
 static void last_event_closed(void)
 {
-	spin_through("close");
+	spin_through(stop_recorder);
 	ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 }
 
 static void recorder_restarted(void)
 {
-	spin_through("reopen");
+	spin_through(restart_recorder);
 	ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 }
 
-static void expect_kept_through(const char *what)
+static void expect_kept_through(void (*action)(void))
 {
-	spin_through(what);
+	spin_through(action);
 	if (skel->bss->preempted)
 		ASSERT_EQ(skel->bss->outer.result, -ENOENT, "result");
 	else
@@ -425,13 +444,13 @@ static void expect_kept_through(const char *what)
 
 static void detached(void)
 {
-	expect_kept_through("detach");
+	expect_kept_through(detach_spinner);
 }
 
 /* The driver enables the PMU again, and must leave the recorder stopped. */
 static void counter_added(void)
 {
-	expect_kept_through("count");
+	expect_kept_through(open_a_counter);
 }
 
 static void fmod_ret(void)
