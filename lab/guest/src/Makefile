@@ -2,6 +2,8 @@
 # The lab's programs for the guest.  SELFTESTS is where test_progs was built.
 
 INCLUDES := -I$(SELFTESTS) -I$(SELFTESTS)/tools/include
+# The helpers pass perf_event_attr by value, so its size must be the one that they were built with.
+UAPI := -I$(SELFTESTS)/../../../include -I$(SELFTESTS)/../../../include/uapi
 CFLAGS := -g -O1 -Wall -Werror -D_GNU_SOURCE $(EXTRA_CFLAGS)
 HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing_helpers.o \
 		trace_helpers.o tools/build/libbpf/libbpf.a)
@@ -15,8 +17,8 @@ out/mistake out/known-branches: out/%: %.c Makefile | out
 out/cost: cost.c
 out/waste: waste.c
 out/stress: stress.c stress-checks.c stress-events.c stress.h stress.skel.h
-out/cost out/waste out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h | out
-	$(CC) $(CFLAGS) $(INCLUDES) $(LDFLAGS) $(filter %.c,$^) $(HELPERS) -lelf -lz -o $@
+out/cost out/waste out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h Makefile | out
+	$(CC) $(CFLAGS) $(INCLUDES) $(UAPI) $(LDFLAGS) $(filter %.c,$^) $(HELPERS) -lelf -lz -o $@
 
 stress.skel.h: stress.bpf.c $(SELFTESTS)/tools/include/vmlinux.h
 	clang -g -O2 -Wall -Wno-missing-declarations --target=bpf $(INCLUDES) -c $< -o stress.bpf.o

@@ -70,10 +70,11 @@ static struct perf_event_attr random_counter(void)
 	}
 }
 
-static void drain(struct slot *slot)
+/* Return how many samples there were. */
+static int drain(struct slot *slot)
 {
 	struct stack stack;
-	int ret;
+	int ret, nr = 0;
 
 	while (slot->event.ring && (ret = event_next(&slot->event, &stack))) {
 		if (ret < 0)
@@ -81,10 +82,12 @@ static void drain(struct slot *slot)
 			     (unsigned long long)slot->filter);
 		if (stack.pid == getpid())
 			check_stack("sample", &stack, slot->filter);
-		count(totals->samples, 1);
+		nr++;
 	}
 
+	count(totals->samples, nr);
 	check_snapshots();
+	return nr;
 }
 
 static void reopen(struct slot *slot, struct perf_event_attr attr)
@@ -104,26 +107,28 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	    error != ENOMEM)
 		errx(1, "an open of type %u failed with %d", attr.type, error);
 	count(totals->opens, 1);
+	count(totals->accepted, !error);
 }
 
-static void trigger_something(void)
+/* Do what the events sample, each thing once in @odds times. */
+static void trigger(int odds)
 {
-	int what = pick(16);
+	void (*store)(char *addr) = our_work == STORES ? user_store : user_other_store;
 
-	if (our_work == SPINS) {
+	if (our_work == SPINS)
 		user_spin(50);
-		if (what < 2)
-			user_call();
-		if (what == 2)
-			call_target(BRANCHES_IN_TASK);
-	} else {
-		if (what < 2)
-			user_store((char *)&watched);
-		if (what == 2)
-			fault_through(user_store);
-		if (what == 3)
-			hit_tracepoint();
-	}
+	if (!pick(odds))
+		fault_through(store);
+	if (!pick(odds))
+		store((char *)&watched);
+	if (!pick(odds))
+		user_call();
+	if (!pick(odds))
+		sleep_briefly();
+	if (!pick(odds))
+		call_target(BRANCHES_IN_TASK);
+	if (!pick(odds))
+		hit_tracepoint();
 }
 
 static void churn(struct perf_event_attr (*random_attr)(void), int opens_between)
@@ -140,7 +145,8 @@ static void churn(struct perf_event_attr (*random_attr)(void), int opens_between
 	while (running()) {
 		struct slot *slot = &slots[pick(SLOTS)];
 
-		trigger_something();
+		/* Few events sample, and they do not live long. */
+		trigger(slot->event.ring ? 1 : 64);
 		drain(slot);
 		if (pick(8))
 			reopen(slot, random_attr());
@@ -193,7 +199,8 @@ void take_pmis(int program)
 						  INSNS_PER_PMI, BR_ALL);
 	__u64 last_heard = 0;
 	struct slot slot;
-	long head = 0;
+	long taken = 0;
+	int nr;
 
 	if (event_open(&slot.event, attr) || ioctl(slot.event.fd, PERF_EVENT_IOC_SET_BPF, program))
 		err(1, "cannot start sampling");
@@ -206,18 +213,18 @@ void take_pmis(int program)
 		user_spin(INSNS_PER_PMI / 2);
 		call_target(BRANCHES_IN_TASK);
 
-		if (slot.event.ring->data_head != head) {
-			head = slot.event.ring->data_head;
+		/* Reading the samples must not make more of them. */
+		ioctl(slot.event.fd, PERF_EVENT_IOC_DISABLE, 0);
+		nr = drain(&slot);
+		if (nr)
 			last_heard = insns;
-		} else if (insns - last_heard > 1000 * INSNS_PER_PMI) {
+		else if (insns - last_heard > 100 * INSNS_PER_PMI)
 			errx(1, "no PMI in %llu instructions",
 			     (unsigned long long)(insns - last_heard));
-		}
 
-		/* Neither reading the samples nor resting may make more of them. */
-		ioctl(slot.event.fd, PERF_EVENT_IOC_DISABLE, 0);
-		drain(&slot);
-		rest(20);
+		/* Leave the opens their share of the CPUs. */
+		for (taken += nr; running() && taken > totals->opens;)
+			usleep(50000);
 		ioctl(slot.event.fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 }

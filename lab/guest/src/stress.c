@@ -126,7 +126,8 @@ static void probe_ourselves(void)
 	while (running()) {
 		const char *name = functions[pick(sizeof(functions) / sizeof(*functions))];
 
-		event_open_at(&event, kprobe_attr(name, pick(2), BR_ALL), -1, 0, -1, 0);
+		if (!event_open_cpu(&event, kprobe_attr(name, pick(2), BR_ALL)))
+			count(totals->own_probes, 1);
 		usleep(100000);
 		event_close(&event);
 		rest(400);
@@ -289,17 +290,22 @@ int main(int argc, char **argv)
 		failed |= status;
 	memory = kernel_memory_kb() - memory;
 
-	printf("stress: %lds, %ld opens, %llu snapshots, %llu refused, %llu PMIs, %ld samples\n",
-	       time(NULL) - start, totals->opens, (unsigned long long)skel->bss->snapshots,
-	       (unsigned long long)skel->bss->refusals, (unsigned long long)skel->bss->pmis,
-	       totals->samples);
-	printf("stress: %ld entries, %ld attaches, %ld forks, %ld hotplugs, %+ld kB of memory\n",
-	       totals->entries, totals->attaches, totals->forks, totals->hotplugs, memory);
+	printf("stress: %lds, %ld opens (%ld accepted), %llu snapshots (and %llu refused)\n",
+	       time(NULL) - start, totals->opens, totals->accepted,
+	       (unsigned long long)skel->bss->snapshots, (unsigned long long)skel->bss->refusals);
+	printf("stress: %llu PMIs, %ld samples, %ld entries checked\n",
+	       (unsigned long long)skel->bss->pmis, totals->samples, totals->entries);
+	printf("stress: %ld attaches, %ld probes on our code, %ld forks, %ld hotplugs\n",
+	       totals->attaches, totals->own_probes, totals->forks, totals->hotplugs);
+	printf("stress: %+ld kB of kernel memory\n", memory);
 
 	if (failed || skel->bss->faults)
 		errx(1, "a load failed, or found one of %llu wrong snapshots",
 		     (unsigned long long)skel->bss->faults);
-	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots || (opens && !reached))
+	if (totals->accepted < totals->opens / 4)
+		errx(1, "the kernel refused too many opens for this to be a test");
+	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots ||
+	    (opens && (!reached || !totals->own_probes)))
 		errx(1, "the load did too little: give it more time");
 	if (memory > SLACK_KB)
 		errx(1, "kernel memory has leaked");

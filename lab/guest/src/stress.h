@@ -15,7 +15,7 @@ extern enum work { NEITHER, SPINS, STORES } our_work;
 
 /* Shared by all the processes of a run. */
 extern struct totals {
-	long opens, samples, entries, attaches, forks, hotplugs;
+	long opens, accepted, samples, entries, attaches, own_probes, forks, hotplugs;
 	pthread_rwlock_t unplug;
 	bool stop;
 } *totals;
