@@ -322,6 +322,34 @@ static void sleeping_beside_counter(void)
 		sleeping();
 }
 
+/*
+ * Kprobes can also go on functions that ftrace cannot see.  The kernel must
+ * refuse those that would recurse, and keep lockdep right across the others.
+ */
+static void probes_without_ftrace(void)
+{
+	static const char * const functions[] = {
+		"perf_branch_is_held", "perf_branch_prepare", "perf_branch_trim_init",
+		"perf_branch_resume", "power_pmu_needs_pmi", "read_pmc",
+	};
+	DECLARE_EVENT(counter);
+	int accepted = 0;
+
+	if (!ASSERT_OK(event_open(&counter, cycles_attr(0, BR_ALL)), "open"))
+		return;
+
+	for (int i = 0; i < 2 * ARRAY_SIZE(functions); i++) {
+		DECLARE_EVENT(probe);
+
+		if (event_open(&probe, kprobe_attr(functions[i / 2], i % 2, BR_ALL)))
+			continue;
+		accepted++;
+		sleeping();
+	}
+
+	ASSERT_GT(accepted, 0, "probes");
+}
+
 static struct bpf_link *spinner;
 
 /* From CPU 1: wait for the program to spin in its hold, call @action, and let it go. */
@@ -582,6 +610,7 @@ void serial_test_branch_hold(void)
 	RUN_HELD(sampled_during_hold);
 	RUN_HELD(sleeping);
 	RUN_HELD(sleeping_beside_counter);
+	RUN_HELD(probes_without_ftrace);
 	RUN_HELD(preempted);
 	RUN_HELD(migrated);
 	RUN_HELD(last_event_closed);
