@@ -21,7 +21,7 @@
  *	arch_perf_branch_mask()		mask interrupts, and PMIs if possible
  *	arch_perf_branch_unmask()	undo that
  *	arch_perf_branch_stop()		stop recording; was it running?
- *	arch_perf_branch_start()	undo that; nothing in it may be traced
+ *	arch_perf_branch_start()	undo that; nothing in it may be traced or probed
  *	arch_perf_branch_is_glue()	is this code between a trigger and its hook?
  */
 #ifndef _LINUX_PERF_BRANCH_H

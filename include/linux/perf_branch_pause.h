@@ -30,6 +30,22 @@ static __always_inline unsigned long perf_branch_pause(void)
 	return flags;
 }
 
+/*
+ * A pause masks interrupts behind lockdep's back.  Tell it before calling
+ * anything that can be probed, and tell it again before the pause ends.
+ */
+static __always_inline void perf_branch_trace_mask(unsigned long flags)
+{
+	if (!raw_irqs_disabled_flags(flags))
+		trace_hardirqs_off();
+}
+
+static __always_inline void perf_branch_trace_unmask(unsigned long flags)
+{
+	if (!raw_irqs_disabled_flags(flags))
+		trace_hardirqs_on();
+}
+
 void perf_branch_resume(unsigned long flags);
 
 #endif /* _LINUX_PERF_BRANCH_PAUSE_H */

@@ -171,12 +171,14 @@ long perf_branch_snapshot_held(void *buf, u32 size, unsigned long sites, const v
 		return perf_branch_finish(&reader, size);
 
 	flags = arch_perf_branch_mask();
+	perf_branch_trace_mask(flags);
 	if (perf_branch_is_held(sites, key)) {
 		/* The recorder is stopped, so this is all that a pause takes. */
 		raw_cpu_inc(perf_branch_cpu.paused);
 		perf_branch_prepare(&reader, size);
 		perf_branch_read_held(&reader, flags);
 	} else {
+		perf_branch_trace_unmask(flags);
 		arch_perf_branch_unmask(flags);
 	}
 

@@ -48,16 +48,10 @@ noinstr void perf_branch_resume(unsigned long flags)
 /* Fill @reader, within the pause that returned @flags, and end that pause. */
 void perf_branch_read(struct perf_branch_reader *reader, unsigned long flags)
 {
-	/* The pause could not tell lockdep, and decoding an entry uses RCU. */
-	bool irqs_were_on = !raw_irqs_disabled_flags(flags);
-
-	if (irqs_were_on)
-		trace_hardirqs_off();
 	if (reader->room)
 		perf_recorder.read(reader);
-	if (irqs_were_on)
-		trace_hardirqs_on();
 
+	perf_branch_trace_unmask(flags);
 	perf_branch_resume(flags);
 }
 
@@ -94,6 +88,7 @@ static noinstr long perf_branch_snapshot(void *buf, u32 size)
 	long ret;
 
 	instrumentation_begin();
+	perf_branch_trace_mask(flags);
 	ret = perf_branch_copy(buf, size, flags);
 	instrumentation_end();
 

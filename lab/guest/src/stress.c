@@ -118,6 +118,7 @@ static void probe_ourselves(void)
 		"perf_branch_read", "perf_branch_trim", "perf_branch_update", "perf_branch_resume",
 		"perf_branch_release", "perf_branch_snapshot", "perf_branch_is_held",
 		"perf_branch_cancel_hold", "perf_branch_sched_in", "__perf_branch_sample",
+		"perf_branch_prepare", "perf_branch_trim_init", "perf_branch_snapshot_held",
 		"__perf_branch_count", "bpf_branch_release", "x86_branch_sel", "bhrb_decode",
 		"x86_pmu_update_lbr", "bhrb_update", "power_pmu_needs_pmi",
 	};
