@@ -110,25 +110,24 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	count(totals->accepted, !error);
 }
 
-/* Do what the events sample, each thing once in @odds times. */
-static void trigger(int odds)
+/* Do what the counters sample, each thing once in @odds times. */
+static void trigger_counters(int odds)
 {
-	void (*store)(char *addr) = our_work == STORES ? user_store : user_other_store;
-
-	if (our_work == SPINS)
-		user_spin(50);
 	if (!pick(odds))
-		fault_through(store);
-	if (!pick(odds))
-		store((char *)&watched);
-	if (!pick(odds))
-		user_call();
-	if (!pick(odds))
+		fault_through(our_work == STORES ? user_store : user_other_store);
+	if (!pick(2 * odds))
 		sleep_briefly();
-	if (!pick(odds))
-		call_target(BRANCHES_IN_TASK);
-	if (!pick(odds))
-		hit_tracepoint();
+}
+
+static void trigger_probes(int odds)
+{
+	if (pick(odds))
+		return;
+
+	(our_work == STORES ? user_store : user_other_store)((char *)&watched);
+	user_call();
+	call_target(BRANCHES_IN_TASK);
+	hit_tracepoint();
 }
 
 static void churn(struct perf_event_attr (*random_attr)(void), int opens_between)
@@ -146,7 +145,10 @@ static void churn(struct perf_event_attr (*random_attr)(void), int opens_between
 		struct slot *slot = &slots[pick(SLOTS)];
 
 		/* Few events sample, and they do not live long. */
-		trigger(slot->event.ring ? 1 : 64);
+		if (our_work == SPINS)
+			user_spin(50);
+		trigger_counters(slot->event.ring ? 1 : 64);
+		trigger_probes(opens_between ? 1 : 64);
 		drain(slot);
 		if (pick(8))
 			reopen(slot, random_attr());

@@ -27,6 +27,7 @@
 #define SNAPSHOTS_PER_OPEN	10
 /* What allocator caches may keep. */
 #define SLACK_KB	8192
+#define WARM_UP_SECONDS	5
 
 struct totals *totals;
 enum work our_work;
@@ -257,13 +258,39 @@ static void start_loads(int seed)
 	}
 }
 
+static bool reached(long opens, long snapshots)
+{
+	return opens && totals->opens >= opens && skel->bss->snapshots >= snapshots;
+}
+
+/* Return false if a load fails. */
+static bool run_loads(int seed, long seconds, long opens, long snapshots)
+{
+	time_t end = time(NULL) + seconds;
+	bool failed = false;
+	int status;
+
+	totals->stop = false;
+	start_loads(seed);
+
+	while (!reached(opens, snapshots) && !failed && time(NULL) < end) {
+		sleep(1);
+		failed = waitpid(-1, &status, WNOHANG) > 0 || skel->bss->faults;
+	}
+
+	totals->stop = true;
+	while (wait(&status) > 0)
+		failed |= status;
+
+	return !failed && !skel->bss->faults;
+}
+
 int main(int argc, char **argv)
 {
 	long opens = argc > 4 ? atol(argv[3]) : 0, snapshots = argc > 4 ? atol(argv[4]) : 0;
-	bool reached = false, failed = false;
 	time_t start;
 	long memory;
-	int status;
+	bool passed;
 
 	if (argc != 3 && argc != 5)
 		errx(2, "usage: stress SEED SECONDS [OPENS SNAPSHOTS]");
@@ -274,21 +301,13 @@ int main(int argc, char **argv)
 	skel = branch_setup() ? NULL : stress__open_and_load();
 	if (!skel)
 		errx(1, "cannot load bpf_test_branches.ko from this directory, or the programs");
-
 	memcpy(skel->bss->known, machine.layout.target.hop, sizeof(skel->bss->known));
-	memory = kernel_memory_kb();
+
+	/* What the kernel allocates on first use, and keeps, is no leak. */
 	start = time(NULL);
-	start_loads(atoi(argv[1]));
-
-	while (!reached && !failed && time(NULL) - start < atol(argv[2])) {
-		sleep(1);
-		failed = waitpid(-1, &status, WNOHANG) > 0 || skel->bss->faults;
-		reached = opens && totals->opens >= opens && skel->bss->snapshots >= snapshots;
-	}
-
-	totals->stop = true;
-	while (wait(&status) > 0)
-		failed |= status;
+	passed = run_loads(atoi(argv[1]) + 1, WARM_UP_SECONDS, 0, 0);
+	memory = kernel_memory_kb();
+	passed = passed && run_loads(atoi(argv[1]), atol(argv[2]), opens, snapshots);
 	memory = kernel_memory_kb() - memory;
 
 	printf("stress: %lds, %ld opens (%ld accepted), %llu snapshots (and %llu refused)\n",
@@ -300,13 +319,13 @@ int main(int argc, char **argv)
 	       totals->attaches, totals->own_probes, totals->forks, totals->hotplugs);
 	printf("stress: %+ld kB of kernel memory\n", memory);
 
-	if (failed || skel->bss->faults)
+	if (!passed)
 		errx(1, "a load failed, or found one of %llu wrong snapshots",
 		     (unsigned long long)skel->bss->faults);
 	if (totals->accepted < totals->opens / 4)
 		errx(1, "the kernel refused too many opens for this to be a test");
 	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots ||
-	    (opens && (!reached || !totals->own_probes)))
+	    (opens && (!reached(opens, snapshots) || !totals->own_probes)))
 		errx(1, "the load did too little: give it more time");
 	if (memory > SLACK_KB)
 		errx(1, "kernel memory has leaked");

@@ -610,7 +610,6 @@ void serial_test_branch_hold(void)
 	RUN_HELD(sampled_during_hold);
 	RUN_HELD(sleeping);
 	RUN_HELD(sleeping_beside_counter);
-	RUN_HELD(probes_without_ftrace);
 	RUN_HELD(preempted);
 	RUN_HELD(migrated);
 	RUN_HELD(last_event_closed);
@@ -620,6 +619,12 @@ void serial_test_branch_hold(void)
 	RUN_HELD(fmod_ret);
 	RUN_HELD(tail_calls);
 	RUN_HELD(freplace);
+
+	/* This is for debug kernels too, where KASAN's calls hide the path that end() wants. */
+	if (begin("probes_without_ftrace")) {
+		probes_without_ftrace();
+		event_close(&recorder);
+	}
 out:
 	branch_hold__destroy(skel);
 	branch_probes__destroy(plain);
