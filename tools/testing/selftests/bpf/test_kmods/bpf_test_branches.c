@@ -152,7 +152,11 @@ __bpf_kfunc void bpf_branches_act(int action)
 
 __bpf_kfunc void bpf_branches_sleep(void)
 {
-	usleep_range(500, 1000);
+	unsigned long switches = current->nvcsw;
+
+	/* On a slow kernel, the timer can fire before the task has left. */
+	while (current->nvcsw == switches)
+		usleep_range(500, 1000);
 }
 
 /* Are interrupts masked, and PMIs too where they can be? */
