@@ -199,7 +199,7 @@ void take_pmis(int program)
 {
 	struct perf_event_attr attr = branch_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS,
 						  INSNS_PER_PMI, BR_ALL);
-	__u64 last_heard = 0;
+	__u64 insns, last_heard = 0;
 	struct slot slot;
 	long taken = 0;
 	int nr;
@@ -209,14 +209,13 @@ void take_pmis(int program)
 
 	slot.filter = attr.branch_sample_type;
 	while (running()) {
-		__u64 insns = event_read(&slot.event).value;
-
 		/* Long enough for several periods, and with no hold to put a PMI off. */
 		user_spin(INSNS_PER_PMI / 2);
 		call_target(BRANCHES_IN_TASK);
 
 		/* Reading the samples must not make more of them. */
 		ioctl(slot.event.fd, PERF_EVENT_IOC_DISABLE, 0);
+		insns = event_read(&slot.event).value;
 		nr = drain(&slot);
 		if (nr)
 			last_heard = insns;
