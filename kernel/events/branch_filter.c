@@ -55,6 +55,15 @@ bool perf_branch_covers(u64 filter, u64 wanted)
 	return !(wanted & ~filter & (PERF_BRANCH_TYPES | PERF_BRANCH_PRIVILEGES));
 }
 
+/* Can what was recorded under @old be read under @filter? */
+static bool perf_branch_fits(u64 old, u64 filter)
+{
+	if (filter & PERF_SAMPLE_BRANCH_CALL_STACK)
+		return (old & PERF_BRANCH_PRIVATE) == PERF_SAMPLE_BRANCH_CALL_STACK;
+
+	return perf_branch_covers(old, filter);
+}
+
 /*
  * Hardware events own the filter, and software events see what it covers: none
  * of them can make a hardware event fail, multiplex, or lose depth.
@@ -95,8 +104,8 @@ u64 perf_branch_update(u64 filter, void (*wipe)(void))
 	WRITE_ONCE(cpu->filter, 0);
 	barrier();
 
-	if (filter && !(filter & PERF_BRANCH_PRIVATE) &&
-	    (stale || !perf_branch_covers(old, filter))) {
+	if (filter && !(filter & PERF_BRANCH_FOREIGN) &&
+	    (stale || !perf_branch_fits(old, filter))) {
 		wipe();
 		cpu->owner = current;
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A software event sees only its own task, and only what it may.
+ * An event sees only its own task, and only what it may.
  */
 #include "branch_test.h"
 
@@ -108,6 +108,96 @@ static void inside_a_switch(void)
 	ASSERT_OK(ret, "ring");
 	ASSERT_GT(samples, 0, "samples");
 	ASSERT_EQ(foreign, 0, "samples with foreign branches");
+}
+
+static int open_call_stack(struct event *event)
+{
+	struct perf_event_attr attr = cycles_attr(20011, BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK);
+
+	attr.exclude_kernel = 1;
+	return event_open(event, attr);
+}
+
+/* Leave the CPU from deep in here, with the event now on and now off. */
+static noinline void other_task(int fd, int depth)
+{
+	if (depth)
+		other_task(fd, depth - 1);
+
+	for (int i = 0; i < 1000; i++) {
+		ioctl(fd, i % 2 ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+		sched_yield();
+	}
+}
+
+static noinline void this_task(int fd, bool toggle)
+{
+	for (int i = 0; i < 20; i++) {
+		if (toggle)
+			ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		sched_yield();
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		user_spin(5000);
+	}
+}
+
+static bool has_call_of(const struct stack *stack, void *func)
+{
+	for (int i = 0; i < stack->nr; i++)
+		if (stack->entry[i].to == (unsigned long)func)
+			return true;
+
+	return false;
+}
+
+static void two_call_stacks_with(bool toggle)
+{
+	int ret, samples = 0, own = 0, foreign = 0;
+	struct stack stack;
+	pid_t child;
+	DECLARE_EVENT(event);
+
+	ret = open_call_stack(&event);
+	if (ret == -EOPNOTSUPP)
+		return test__skip();
+	if (!ASSERT_OK(ret, "open"))
+		return;
+
+	child = fork();
+	if (!child) {
+		if (!open_call_stack(&event))
+			other_task(event.fd, 8);
+		_exit(1);
+	}
+
+	this_task(event.fd, toggle);
+	ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
+	ASSERT_OK(waitpid(child, NULL, WNOHANG), "the other task still runs");
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+
+	while ((ret = event_next(&event, &stack)) > 0) {
+		samples += in_spin(stack.ip);
+		own += in_spin(stack.ip) && has_call_of(&stack, this_task);
+		foreign += has_call_of(&stack, other_task);
+	}
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(samples, 0, "samples");
+	ASSERT_EQ(foreign, 0, "samples with foreign calls");
+	if (!toggle)
+		ASSERT_EQ(own, samples, "samples with our own call");
+}
+
+static void call_stack_kept(void)
+{
+	two_call_stacks_with(false);
+}
+
+/* No context switch restores this one. */
+static void call_stack_enabled_again(void)
+{
+	two_call_stacks_with(true);
 }
 
 /* How many samples have the path, or -1 if any is malformed or has a kernel address. */
@@ -226,6 +316,8 @@ void serial_test_branch_isolation(void)
 	RUN(two_tasks_inherited);
 	RUN(two_tasks_one_cpu_event);
 	RUN(inside_a_switch);
+	RUN(call_stack_kept);
+	RUN(call_stack_enabled_again);
 	RUN(two_events_one_trigger);
 	RUN(beside_call_chain);
 	RUN(unprivileged);
