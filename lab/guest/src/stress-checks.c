@@ -64,7 +64,7 @@ static bool goes_astray(const struct perf_branch_entry *entry, const struct bran
 	return false;
 }
 
-static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter)
+static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter, bool ours)
 {
 	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
 
@@ -72,6 +72,8 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter)
 		return "a kernel address";
 	if (!(filter & BR_USER) && from_user && to_user)
 		return "a user branch";
+	if (!ours)
+		return NULL;
 
 	/* Power has no target for a branch whose instruction it could not read. */
 	if ((from_user && !is_user_code(entry->from)) ||
@@ -88,16 +90,17 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter)
 	return NULL;
 }
 
-void check_stack(const char *what, const struct stack *stack, __u64 filter)
+/* Of a stack that may be another task's, only the privilege can be checked. */
+void check_stack(const char *what, const struct stack *stack, __u64 filter, bool ours)
 {
 	const char *fault = NULL;
 
-	if ((our_work != STORES && find_path(stack, &user_store_path) >= 0) ||
-	    (our_work != SPINS && find_spin(stack) >= 0))
+	if (ours && ((our_work != STORES && find_path(stack, &user_store_path) >= 0) ||
+		     (our_work != SPINS && find_spin(stack) >= 0)))
 		fault = "another task's branch";
 
 	for (int i = 0; i < stack->nr && !fault; i++)
-		fault = fault_of(&stack->entry[i], filter);
+		fault = fault_of(&stack->entry[i], filter, ours);
 
 	if (fault) {
 		print_stack(stack);
@@ -112,7 +115,7 @@ static int check_snapshot(void *ctx, void *entries, size_t size)
 	struct stack stack;
 
 	stack_from(&stack, entries, size);
-	check_stack("snapshot", &stack, BR_ALL);
+	check_stack("snapshot", &stack, BR_ALL, true);
 	return 0;
 }
 

@@ -17,6 +17,7 @@
 struct slot {
 	struct event event;
 	__u64 filter;
+	bool hardware, cpu_wide;
 };
 
 static __u64 watched;
@@ -70,6 +71,13 @@ static struct perf_event_attr random_counter(void)
 	}
 }
 
+/* A CPU's PMI can come after the next task is current, and before the recorder is wiped. */
+static bool is_ours(const struct slot *slot, const struct stack *stack)
+{
+	return stack->pid == getpid() &&
+	       !(slot->hardware && slot->cpu_wide && is_kernel(stack->ip));
+}
+
 /* Return how many samples there were. */
 static int drain(struct slot *slot)
 {
@@ -80,8 +88,8 @@ static int drain(struct slot *slot)
 		if (ret < 0)
 			errx(1, "a record with filter %#llx is malformed",
 			     (unsigned long long)slot->filter);
-		if (stack.pid == getpid())
-			check_stack("sample", &stack, slot->filter);
+		check_stack(slot->hardware ? "hardware sample" : "software sample", &stack,
+			    slot->filter, is_ours(slot, &stack));
 		nr++;
 	}
 
@@ -101,6 +109,8 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	event_close(&slot->event);
 	attr.disabled = !pick(8);
 	slot->filter = attr.branch_sample_type;
+	slot->hardware = attr.type == PERF_TYPE_HARDWARE;
+	slot->cpu_wide = cpu >= 0;
 
 	error = -event_open_at(&slot->event, attr, cpu < 0 ? 0 : -1, cpu, -1, 0);
 	if (error && error != EINVAL && error != EOPNOTSUPP && error != ENODEV && error != ENOSPC &&
@@ -200,14 +210,13 @@ void take_pmis(int program)
 	struct perf_event_attr attr = branch_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS,
 						  INSNS_PER_PMI, BR_ALL);
 	__u64 insns, last_heard = 0;
-	struct slot slot;
+	struct slot slot = { .filter = BR_ALL, .hardware = true };
 	long taken = 0;
 	int nr;
 
 	if (event_open(&slot.event, attr) || ioctl(slot.event.fd, PERF_EVENT_IOC_SET_BPF, program))
 		err(1, "cannot start sampling");
 
-	slot.filter = attr.branch_sample_type;
 	while (running()) {
 		/* Long enough for several periods, and with no hold to put a PMI off. */
 		user_spin(INSNS_PER_PMI / 2);

@@ -31,7 +31,7 @@ int pick(int choices);
 void rest(int opens);
 
 void receive_snapshots(int rings);
-void check_stack(const char *what, const struct stack *stack, __u64 filter);
+void check_stack(const char *what, const struct stack *stack, __u64 filter, bool ours);
 void check_snapshots(void);
 
 void churn_counters(void);

@@ -302,6 +302,29 @@ static void sampled_during_hold(void)
 #endif
 }
 
+/* On Power, the PMI that was put off must wait until the interrupt has returned. */
+static void sampled_in_irq(void)
+{
+	struct stack stack;
+	int ret, after = 0;
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
+
+	if (!ATTACH(link, lingering) ||
+	    !ASSERT_OK(event_open(&event, cycles_attr(10000019, BR_ALL)), "open"))
+		return;
+
+	call_target(BRANCHES_IN_IRQ);
+	ASSERT_EQ(waste_of(&skel->bss->outer, ON_RETURN), 0, "wasted entries");
+
+	user_spin(10000000);
+	while ((ret = event_next(&event, &stack)) > 0)
+		after += in_spin(stack.ip);
+
+	ASSERT_OK(ret, "ring");
+	ASSERT_GT(after, 0, "samples after the hold");
+}
+
 static void sleeping(void)
 {
 	DECLARE_LINK(link);
@@ -608,6 +631,7 @@ void serial_test_branch_hold(void)
 	RUN_HELD(read_is_masked);
 	RUN_HELD(probes_on_the_driver);
 	RUN_HELD(sampled_during_hold);
+	RUN_HELD(sampled_in_irq);
 	RUN_HELD(sleeping);
 	RUN_HELD(sleeping_beside_counter);
 	RUN_HELD(preempted);
