@@ -308,9 +308,10 @@ static void sampled_in_irq(void)
 	struct stack stack;
 	int ret, after = 0;
 	DECLARE_EVENT(event);
+	DECLARE_LINK(later);
 	DECLARE_LINK(link);
 
-	if (!ATTACH(link, lingering) ||
+	if (!ATTACH(link, lingering) || !ATTACH(later, spinning_later) ||
 	    !ASSERT_OK(event_open(&event, cycles_attr(10000019, BR_ALL)), "open"))
 		return;
 
