@@ -78,8 +78,11 @@ noinstr void arch_perf_branch_start(void)
 {
 	mtspr(SPRN_MMCR0, mfspr(SPRN_MMCR0) | MMCR0_PMXE);
 
-	/* A counter that went negative while PMAE was clear may never raise its alert. */
-	if (power_pmu_needs_pmi()) {
+	/*
+	 * A counter that went negative while PMAE was clear may never raise its
+	 * alert.  An NMI cannot leave an interrupt pending.
+	 */
+	if (!in_nmi() && power_pmu_needs_pmi()) {
 		hard_irq_disable();
 		set_pmi_irq_pending();
 	}
