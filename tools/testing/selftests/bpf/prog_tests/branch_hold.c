@@ -302,20 +302,19 @@ static void sampled_during_hold(void)
 #endif
 }
 
-/* On Power, the PMI that was put off must wait until the interrupt has returned. */
-static void sampled_in_irq(void)
+/* On Power, the PMI that the hold has put off must wait until interrupts are on. */
+static void sampled_while_masked(void)
 {
 	struct stack stack;
 	int ret, after = 0;
 	DECLARE_EVENT(event);
-	DECLARE_LINK(later);
 	DECLARE_LINK(link);
 
-	if (!ATTACH(link, lingering) || !ATTACH(later, spinning_later) ||
+	if (!ATTACH(link, lingering) ||
 	    !ASSERT_OK(event_open(&event, cycles_attr(10000019, BR_ALL)), "open"))
 		return;
 
-	call_target(BRANCHES_IN_IRQ);
+	ASSERT_OK(user_syscall(__NR_ioctl, machine.device, BRANCHES_CHECK_MASK, 0), "call");
 	ASSERT_EQ(waste_of(&skel->bss->outer, ON_RETURN), 0, "wasted entries");
 
 	user_spin(10000000);
@@ -632,7 +631,7 @@ void serial_test_branch_hold(void)
 	RUN_HELD(read_is_masked);
 	RUN_HELD(probes_on_the_driver);
 	RUN_HELD(sampled_during_hold);
-	RUN_HELD(sampled_in_irq);
+	RUN_HELD(sampled_while_masked);
 	RUN_HELD(sleeping);
 	RUN_HELD(sleeping_beside_counter);
 	RUN_HELD(preempted);

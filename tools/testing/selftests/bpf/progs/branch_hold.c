@@ -104,13 +104,6 @@ int lingering(void *ctx)
 	return take(&outer, TRIGGER);
 }
 
-SEC("fexit/bpf_branches_caller")
-int spinning_later(void *ctx)
-{
-	bpf_branches_act(BRANCHES_SPIN);
-	return 0;
-}
-
 SEC("fexit/bpf_branches_target")
 int variable(void *ctx)
 {

@@ -224,6 +224,19 @@ static long call_and_check_cpu(void)
 	return raw_smp_processor_id() == task_cpu(task) ? 0 : -EXDEV;
 }
 
+/* After a probe, interrupts must still be off.  On Power, as far off as the PACA says. */
+static long call_and_check_mask(void)
+{
+	guard(irqsave)();
+
+	bpf_branches_caller();
+#ifdef CONFIG_PPC_BOOK3S_64
+	if ((READ_ONCE(local_paca->irq_happened) & PACA_IRQ_HARD_DIS) && (mfmsr() & MSR_EE))
+		return -EXDEV;
+#endif
+	return irqs_disabled() ? 0 : -EXDEV;
+}
+
 static long branches_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct branches_layout layout;
@@ -242,6 +255,8 @@ static long branches_ioctl(struct file *file, unsigned int cmd, unsigned long ar
 		return sample_kernel_counter();
 	case BRANCHES_CHECK_CPU:
 		return call_and_check_cpu();
+	case BRANCHES_CHECK_MASK:
+		return call_and_check_mask();
 	}
 
 	return -ENOTTY;

@@ -83,5 +83,6 @@ struct snapshot {
 #define BRANCHES_TRACE		0x4202	/* hit the tracepoint */
 #define BRANCHES_COUNTER	0x4203	/* sample a kernel counter; return its deepest stack */
 #define BRANCHES_CHECK_CPU	0x4204	/* call the target; -EXDEV if it returns confused */
+#define BRANCHES_CHECK_MASK	0x4205	/* likewise, with interrupts off */
 
 #endif /* _BPF_TEST_BRANCHES_H */
