@@ -75,10 +75,15 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter,
 	if (!ours)
 		return NULL;
 
-	/* Power has no target for a branch whose instruction it could not read. */
 	if ((from_user && !is_user_code(entry->from)) ||
 	    (to_user && entry->to && !is_user_code(entry->to)))
 		return "an address outside this program's code";
+
+#ifdef __PPC64__
+	/* A direct branch's target is in its page, which is unmapped while a uprobe replaces it. */
+	if (from_user && !entry->to)
+		return NULL;
+#endif
 
 	if (goes_astray(entry, user_spin_branches, SPIN_BRANCHES) ||
 	    goes_astray(entry, user_store_path.hop, PATH_HOPS) ||
