@@ -67,7 +67,7 @@ static void x86_pmu_wipe_lbr(void)
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
 
 	/* It takes up to 96 MSR writes, and a context switch has just done them. */
-	if (cpuc->lbr_fresh || cpuc->lbr_restored)
+	if (cpuc->lbr_contents != X86_LBR_USED)
 		return;
 
 	x86_pmu.lbr_reset();
@@ -91,12 +91,11 @@ void x86_pmu_update_lbr(struct cpu_hw_events *cpuc)
 	}
 	if (cpuc->lbr_select)
 		filter |= PERF_BRANCH_FOREIGN;
-	if (!(filter & PERF_SAMPLE_BRANCH_CALL_STACK))
-		cpuc->lbr_restored = false;
+	if (cpuc->lbr_contents == X86_LBR_RESTORED && !(filter & PERF_SAMPLE_BRANCH_CALL_STACK))
+		cpuc->lbr_contents = X86_LBR_USED;
 
 	filter = perf_branch_update(filter, x86_pmu_wipe_lbr);
-	cpuc->lbr_fresh = false;
-	cpuc->lbr_restored = false;
+	cpuc->lbr_contents = X86_LBR_USED;
 	if (filter == cpuc->lbr_filter)
 		return;
 
