@@ -42,10 +42,11 @@ static bool is_mapped(__u64 addr)
 
 static bool is_user_code(__u64 addr)
 {
-	/* A uprobe can have added a mapping. */
-	if (!is_mapped(addr))
-		read_mappings();
+	if (is_mapped(addr))
+		return true;
 
+	/* A uprobe can have added a mapping. */
+	read_mappings();
 	return is_mapped(addr);
 }
 
@@ -131,9 +132,9 @@ void check_snapshots(void)
 }
 
 /* Have the long snapshots that are taken in this process sent to it. */
-void receive_snapshots(int rings)
+void receive_snapshots(int rings, int size)
 {
-	int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, SNAPSHOT_RING_SIZE, NULL);
+	int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, size, NULL);
 	int pid = getpid();
 
 	snapshots = ring_buffer__new(ring, check_snapshot, NULL, NULL);

@@ -120,11 +120,16 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	count(totals->accepted, !error);
 }
 
+static void our_store(char *addr)
+{
+	(our_work == STORES ? user_store : user_other_store)(addr);
+}
+
 /* Do what the counters sample, each thing once in @odds times. */
 static void trigger_counters(int odds)
 {
 	if (!pick(odds))
-		fault_through(our_work == STORES ? user_store : user_other_store);
+		fault_through(our_store);
 	if (!pick(2 * odds))
 		sleep_briefly();
 }
@@ -134,13 +139,13 @@ static void trigger_probes(int odds)
 	if (pick(odds))
 		return;
 
-	(our_work == STORES ? user_store : user_other_store)((char *)&watched);
+	our_store((char *)&watched);
 	user_call();
 	call_target(BRANCHES_IN_TASK);
 	hit_tracepoint();
 }
 
-static void churn(struct perf_event_attr (*random_attr)(void), int opens_between)
+static void churn(bool probes)
 {
 	static const int requests[] = {
 		PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE,
@@ -158,26 +163,27 @@ static void churn(struct perf_event_attr (*random_attr)(void), int opens_between
 		if (our_work == SPINS)
 			user_spin(50);
 		trigger_counters(slot->event.ring ? 1 : 64);
-		trigger_probes(opens_between ? 1 : 64);
+		trigger_probes(probes ? 1 : 64);
 		drain(slot);
 		if (pick(8))
-			reopen(slot, random_attr());
+			reopen(slot, probes ? random_probe() : random_counter());
 		else
 			ioctl(slot->event.fd, requests[pick(5)], 1);
-		if (opens_between)
-			rest(opens_between);
+
+		/* Opening or closing a probe waits for RCU. */
+		if (probes)
+			rest(50);
 	}
 }
 
 void churn_counters(void)
 {
-	churn(random_counter, 0);
+	churn(false);
 }
 
-/* Opening or closing one of these waits for RCU. */
 void churn_probes(void)
 {
-	churn(random_probe, 50);
+	churn(true);
 }
 
 /*

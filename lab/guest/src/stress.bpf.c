@@ -11,12 +11,14 @@
 #define TRIGGER	1
 #define ENTRIES	16
 #define ENOENT	2
+#define RING_SIZE	(128 * 1024)
 
 /* Where a probe is.  Timers start during a context switch, before the recorder is wiped. */
 enum place { IN_TASK, ON_RETURN, BETWEEN_TASKS };
 
 char LICENSE[] SEC("license") = "GPL";
 
+const int ring_size = RING_SIZE;
 struct branch known[PATH_HOPS];
 __u64 snapshots, refusals, faults, pmis;
 
@@ -26,7 +28,7 @@ struct {
 	__type(key, int);
 	__array(values, struct {
 		__uint(type, BPF_MAP_TYPE_RINGBUF);
-		__uint(max_entries, 128 * 1024);
+		__uint(max_entries, RING_SIZE);
 	});
 } rings SEC(".maps");
 

@@ -235,12 +235,7 @@ static void check_afterwards(void)
 
 static void start_loads(int seed)
 {
-	pthread_rwlockattr_t shared;
 	cpu_set_t all;
-
-	pthread_rwlockattr_init(&shared);
-	pthread_rwlockattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-	pthread_rwlock_init(&totals->unplug, &shared);
 
 	CPU_ZERO(&all);
 	for (int cpu = 0; cpu < nr_cpus; cpu++)
@@ -251,7 +246,7 @@ static void start_loads(int seed)
 		if (!fork()) {
 			srandom(seed * 100 + i);
 			our_work = loads[i].work;
-			receive_snapshots(bpf_map__fd(skel->maps.rings));
+			receive_snapshots(bpf_map__fd(skel->maps.rings), skel->rodata->ring_size);
 			loads[i].run();
 			exit(0);
 		}
@@ -288,6 +283,7 @@ static bool run_loads(int seed, long seconds, long opens, long snapshots)
 int main(int argc, char **argv)
 {
 	long opens = argc > 4 ? atol(argv[3]) : 0, snapshots = argc > 4 ? atol(argv[4]) : 0;
+	pthread_rwlockattr_t shared;
 	time_t start;
 	long memory;
 	bool passed;
@@ -298,6 +294,10 @@ int main(int argc, char **argv)
 	nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
 	totals = mmap(NULL, sizeof(*totals), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 		      -1, 0);
+	pthread_rwlockattr_init(&shared);
+	pthread_rwlockattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_rwlock_init(&totals->unplug, &shared);
+
 	skel = branch_setup() ? NULL : stress__open_and_load();
 	if (!skel)
 		errx(1, "cannot load bpf_test_branches.ko from this directory, or the programs");

@@ -7,9 +7,6 @@
 
 #include "branch_helpers.h"
 
-/* As in stress.bpf.c. */
-#define SNAPSHOT_RING_SIZE	(128 * 1024)
-
 /* A process takes the known user branches of one kind at most, and must never see the other. */
 extern enum work { NEITHER, SPINS, STORES } our_work;
 
@@ -30,7 +27,7 @@ static inline bool running(void)
 int pick(int choices);
 void rest(int opens);
 
-void receive_snapshots(int rings);
+void receive_snapshots(int rings, int size);
 void check_stack(const char *what, const struct stack *stack, __u64 filter, bool ours);
 void check_snapshots(void);
 
