@@ -2,7 +2,7 @@
 # What the lab builds, and from what.
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/branchsnap
-override CACHE := $(abspath $(CACHE))
+override CACHE := $(abspath $(CACHE:~/%=$(HOME)/%))
 export CACHE
 
 ALL_CPUS := skylake arch-lbr zen4 power9 power10 none
