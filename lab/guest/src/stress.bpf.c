@@ -14,7 +14,7 @@
 #define RING_SIZE	(128 * 1024)
 
 /* Where a probe is.  Timers start during a context switch, before the recorder is wiped. */
-enum place { IN_TASK, ON_RETURN, BETWEEN_TASKS };
+enum place { IN_TASK, ON_RETURN, AT_SWITCH, AT_TIMER };
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -41,7 +41,7 @@ static __always_inline void send(struct perf_branch_entry *entries)
 		bpf_ringbuf_output(ring, entries, ENTRIES * sizeof(*entries), BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline int check(__u64 flags, enum place place)
+static __always_inline void check(__u64 flags, enum place place)
 {
 	/* Most are short, as decoding the entries takes nearly all of the time. */
 	int i = 0, nr = bpf_get_prandom_u32() % 16 ? 2 : ENTRIES;
@@ -60,16 +60,23 @@ static __always_inline int check(__u64 flags, enum place place)
 	if (place == ON_RETURN && entries[1].from == known[PATH_HOPS - 1].from)
 		wrong |= entries[1].to != known[PATH_HOPS - 1].to;
 
-	if (nr == ENTRIES && result > 0 && place != BETWEEN_TASKS)
+	if (nr == ENTRIES && result > 0 && place != AT_TIMER)
 		send(entries);
 
 	__sync_fetch_and_add(wrong ? &faults : result > 0 ? &snapshots : &refusals, 1);
-	return 1;
 }
 
-#define PROBES(name, section, place)						\
-	SEC(section) int name(void *ctx) { check(0, place); return 0; }		\
-	SEC(section) int name##_held(void *ctx) { check(TRIGGER, place); return 0; }
+static __always_inline int hit(__u64 flags, enum place place)
+{
+	/* These come however few the opens are, and would take most of a slow guest's time. */
+	if (place < AT_SWITCH || !(bpf_get_prandom_u32() % 8))
+		check(flags, place);
+	return 0;
+}
+
+#define PROBES(name, section, place)					\
+	SEC(section) int name(void *ctx) { return hit(0, place); }	\
+	SEC(section) int name##_held(void *ctx) { return hit(TRIGGER, place); }
 
 PROBES(fexit, "fexit/bpf_branches_target", ON_RETURN)
 PROBES(fentry, "fentry/bpf_branches_target", IN_TASK)
@@ -78,13 +85,14 @@ PROBES(kretprobe, "kretprobe/bpf_branches_target", ON_RETURN)
 PROBES(multi, "kprobe.multi/bpf_branches_caller", IN_TASK)
 PROBES(multi_return, "kretprobe.multi/bpf_branches_caller", IN_TASK)
 PROBES(tracepoint, "tp_btf/bpf_branches_event", IN_TASK)
-PROBES(on_switch, "raw_tp/sched_switch", IN_TASK)
-PROBES(in_timer, "tracepoint/timer/hrtimer_start", BETWEEN_TASKS)
+PROBES(on_switch, "raw_tp/sched_switch", AT_SWITCH)
+PROBES(in_timer, "tracepoint/timer/hrtimer_start", AT_TIMER)
 
 SEC("perf_event")
 int overflow(void *ctx)
 {
 	__sync_fetch_and_add(&pmis, 1);
 	check(TRIGGER, IN_TASK);
-	return check(0, IN_TASK);
+	check(0, IN_TASK);
+	return 1;
 }
