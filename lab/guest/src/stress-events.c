@@ -30,7 +30,7 @@ static __u64 random_filter(void)
 		PERF_SAMPLE_BRANCH_CALL_STACK,
 	};
 	static const __u64 privileges[] = { BR_USER, BR_KERNEL, BR_USER | BR_KERNEL };
-	__u64 filter = types[pick(7)] | privileges[pick(3)];
+	__u64 filter = pick_from(types) | pick_from(privileges);
 
 	/* Any other bit, valid or not. */
 	return pick(4) ? filter : filter | 1ULL << pick(PERF_SAMPLE_BRANCH_MAX_SHIFT + 1);
@@ -168,7 +168,7 @@ static void churn(bool probes)
 		if (pick(8))
 			reopen(slot, probes ? random_probe() : random_counter());
 		else
-			ioctl(slot->event.fd, requests[pick(5)], 1);
+			ioctl(slot->event.fd, pick_from(requests), 1);
 
 		/* Opening or closing a probe waits for RCU. */
 		if (probes)

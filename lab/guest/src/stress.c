@@ -112,23 +112,30 @@ static void attach_and_detach(void)
 	}
 }
 
-/* The kernel refuses those that it cannot survive. */
+/*
+ * The kernel refuses those that it cannot survive, with one exception.  In Linux
+ * 7.3, an NMI corrupts a kretprobe's objpool if it hits while that is being used.
+ */
 static void probe_ourselves(void)
 {
-	static const char * const functions[] = {
-		"perf_branch_read", "perf_branch_trim", "perf_branch_update", "perf_branch_resume",
-		"perf_branch_release", "perf_branch_snapshot", "perf_branch_is_held",
-		"perf_branch_cancel_hold", "perf_branch_sched_in", "__perf_branch_sample",
+	static const char * const outside_pmis[] = {
+		"perf_branch_update", "perf_branch_cancel_hold", "perf_branch_sched_in",
+		"__perf_branch_count", "bpf_branch_release", "x86_pmu_update_lbr", "bhrb_update",
+	};
+	static const char * const anywhere[] = {
+		"perf_branch_read", "perf_branch_trim", "perf_branch_resume", "perf_branch_release",
+		"perf_branch_snapshot", "perf_branch_is_held", "__perf_branch_sample",
 		"perf_branch_prepare", "perf_branch_trim_init", "perf_branch_snapshot_held",
-		"__perf_branch_count", "bpf_branch_release", "x86_branch_sel", "bhrb_decode",
-		"x86_pmu_update_lbr", "bhrb_update", "power_pmu_needs_pmi",
+		"x86_branch_sel", "bhrb_decode", "power_pmu_needs_pmi",
 	};
 	struct event event;
 
 	while (running()) {
-		const char *name = functions[pick(sizeof(functions) / sizeof(*functions))];
+		struct perf_event_attr attr = pick(2) ?
+			kprobe_attr(pick_from(outside_pmis), pick(2), BR_ALL) :
+			kprobe_attr(pick_from(anywhere), false, BR_ALL);
 
-		if (!event_open_cpu(&event, kprobe_attr(name, pick(2), BR_ALL)))
+		if (!event_open_cpu(&event, attr))
 			count(totals->own_probes, 1);
 		usleep(100000);
 		event_close(&event);

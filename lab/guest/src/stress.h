@@ -5,6 +5,7 @@
 #include <err.h>
 #include <pthread.h>
 
+#include "bpf_util.h"
 #include "branch_helpers.h"
 
 /* A process takes the known user branches of one kind at most, and must never see the other. */
@@ -23,6 +24,8 @@ static inline bool running(void)
 {
 	return !__atomic_load_n(&totals->stop, __ATOMIC_RELAXED);
 }
+
+#define pick_from(array)	(array)[pick(ARRAY_SIZE(array))]
 
 int pick(int choices);
 void rest(int opens);
