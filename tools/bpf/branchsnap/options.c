@@ -35,7 +35,7 @@ static const char help[] =
 "  -h, --help              print this\n"
 "\n"
 "Examples:\n"
-"  branchsnap path_mount -- mount -t tmpfs -o size=much none /mnt\n"
+"  branchsnap vfs_fallocate -- fallocate -l 1M /dev/null\n"
 "  branchsnap -e EINVAL -n 1 -s '*_map_alloc_check'\n"
 "  branchsnap -j any_ret -p 1234 __sys_setsockopt\n"
 "  branchsnap -t -n 5 sched:sched_switch\n";
