@@ -10,6 +10,7 @@
 
 #include <linux/bpf.h>
 #include <linux/filter.h>
+#include <linux/perf_branch.h>
 #include <linux/perf_branch_hold.h>
 
 struct bpf_insn_aux_data;
@@ -21,6 +22,16 @@ struct fprobe;
 static inline bool bpf_prog_holds_branches(const struct bpf_prog *prog)
 {
 	return BPF_BRANCH_HOLD && prog->branch_hold;
+}
+
+/* bpf_get_branch_snapshot() with @flags that ask for neither a plain snapshot nor a hold. */
+static inline long bpf_branch_other_snapshot(void *buf, u32 size, u64 flags)
+{
+	if (flags == BPF_F_BRANCH_SNAPSHOT_CALL_STACK)
+		return perf_branch_snapshot_stack(buf, size);
+
+	memset(buf, 0, size);
+	return -EINVAL;
 }
 
 void bpf_branch_fixup_call(struct bpf_prog *prog, struct bpf_insn *insn,

@@ -7,6 +7,8 @@
  * a CPU share one FILTER, a branch_sample_type that says which branches are
  * recorded.  A filter of 0 means that the recorder is off.
  * A WIPE discards entries that do not fit a new filter or a new task.
+ * The entries are a HISTORY, unless the filter has PERF_SAMPLE_BRANCH_CALL_STACK.
+ * Then a return takes its call off again, and each task has a STACK of its own.
  *
  * The recorder must stand still while it is read, so each read is inside a PAUSE.
  * But every branch on the way from a TRIGGER (a probe, tracepoint or exception)
@@ -177,6 +179,11 @@ enum perf_branch_kernel {
  * @release: undo @reserve
  * @pmu: this CPU's core PMU, or NULL if this CPU has no recorder.  Its
  *	->pmu_enable() must run the recorder even if it has no events.
+ * @switch_stack: optional, for PERF_SAMPLE_BRANCH_CALL_STACK while there are only
+ *	software events.  Save the stack of a task that leaves, in its perf_ctx_data.
+ *	For one that @arrives, restore it or else wipe; that comes from
+ *	perf_branch_update().
+ * @stack_cache: where that data comes from.  Without it, the mode is refused.
  * @kernel: when it records kernel branches
  * @enters: optional: is @to where a call of @func arrives?  The default is @func.
  * @in_thunk: optional: is @addr in code through which functions return?
@@ -192,6 +199,9 @@ struct perf_branch_recorder {
 	int		(*reserve)(u64 filter, int cpu);
 	void		(*release)(void);
 	struct pmu	*(*pmu)(void);
+
+	void		(*switch_stack)(struct task_struct *task, bool arrives);
+	struct kmem_cache *stack_cache;
 
 	enum perf_branch_kernel kernel;
 	bool		(*enters)(u64 to, unsigned long func);
@@ -234,6 +244,14 @@ DECLARE_PER_CPU(struct perf_branch_cpu, perf_branch_cpu);
 static __always_inline u64 perf_branch_filter(void)
 {
 	return raw_cpu_read(perf_branch_cpu.filter);
+}
+
+/* Does @filter keep a stack of user space's calls, and of nothing else? */
+static __always_inline bool perf_branch_is_user_stack(u64 filter)
+{
+	return (filter & (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_BRANCH_TYPES |
+			  PERF_BRANCH_PRIVILEGES | PERF_BRANCH_FOREIGN)) ==
+	       (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_USER);
 }
 
 /* While this is true, kernel branches go unrecorded.  No user code runs in a pause. */
@@ -299,11 +317,20 @@ static __always_inline void perf_branch_pause(void)
 void perf_branch_resume(unsigned long flags);
 void perf_branch_sched_out(void);
 void perf_branch_sched_in(void);
+void perf_branch_exec(void);
+long perf_branch_snapshot_stack(void *buf, u32 size);
 
 #else
 
 static inline void perf_branch_sched_out(void) { }
 static inline void perf_branch_sched_in(void) { }
+static inline void perf_branch_exec(void) { }
+
+static inline long perf_branch_snapshot_stack(void *buf, u32 size)
+{
+	memset(buf, 0, size);
+	return -ENOENT;
+}
 
 #endif /* CONFIG_PERF_BRANCH_CORE */
 

@@ -12,6 +12,16 @@
 /* Never NULL.  It has no operations until a driver registers. */
 extern const struct perf_branch_recorder *perf_recorder;
 
+/* The filter for what @software asks of a call stack, or else of a history. */
+static inline u64 perf_branch_in_mode(u64 software, bool stack)
+{
+	if (!stack)
+		return software & ~PERF_SAMPLE_BRANCH_CALL_STACK;
+
+	return (software & PERF_SAMPLE_BRANCH_TYPE_SAVE) | PERF_SAMPLE_BRANCH_CALL_STACK |
+	       PERF_SAMPLE_BRANCH_USER;
+}
+
 void perf_branch_reprogram(void);
 void perf_branch_read(struct perf_branch_reader *reader, unsigned long flags);
 long perf_branch_copy(void *buf, u32 size, unsigned long flags, struct perf_branch_search *search);
@@ -111,10 +121,23 @@ bool perf_branch_push(const struct perf_sample_data *data);
 void perf_branch_pop(void);
 bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs);
+struct pmu *perf_branch_before_resched(void);
 
 static inline bool perf_branch_has_events(void)
 {
 	return raw_cpu_read(perf_branch_cpu.software);
+}
+
+/* Even if the recorder was off, the new task's events must know that this is a switch. */
+static inline void perf_branch_before_sched_in(struct task_struct *prev)
+{
+	__this_cpu_write(perf_branch_cpu.owner, prev);
+}
+
+/* Where the data for each of @event's tasks comes from. */
+static inline struct kmem_cache *perf_branch_task_cache(struct perf_event *event)
+{
+	return has_sw_branch_stack(event) ? perf_recorder->stack_cache : event->pmu->task_ctx_cache;
 }
 
 #else
@@ -125,7 +148,14 @@ static inline void perf_branch_event_count(struct perf_event *event, int delta) 
 static inline void perf_branch_set_guest(bool loaded) { }
 static inline bool perf_branch_push(const struct perf_sample_data *data) { return false; }
 static inline void perf_branch_pop(void) { }
+static inline struct pmu *perf_branch_before_resched(void) { return NULL; }
 static inline bool perf_branch_has_events(void) { return false; }
+static inline void perf_branch_before_sched_in(struct task_struct *prev) { }
+
+static inline struct kmem_cache *perf_branch_task_cache(struct perf_event *event)
+{
+	return event->pmu->task_ctx_cache;
+}
 
 static inline bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 				      struct pt_regs *regs)
@@ -157,6 +187,10 @@ static __always_inline void perf_branch_pop_if(bool pushed)
 DEFINE_CLASS(perf_branch_shared, bool, perf_branch_pop_if(_T),
 	     unlikely(perf_branch_has_events()) && perf_branch_push(data),
 	     struct perf_sample_data *data)
+
+/* To the end of the scope, software events can leave and come back, and keep their stack. */
+DEFINE_CLASS(perf_branch_resched, struct pmu *, _T ? perf_pmu_enable(_T) : (void)0,
+	     perf_branch_before_resched(), void)
 
 /* Give @data its branch stack, which is valid to the end of the scope. */
 DEFINE_CLASS(perf_branch_sample, bool, perf_branch_pop_if(_T),

@@ -9,7 +9,7 @@
 
 /* The bits of a request that say what to record.  The rest only shape one event's view. */
 #define PERF_BRANCH_RECORDED	(PERF_BRANCH_TYPES | PERF_BRANCH_PRIVILEGES | \
-				 PERF_SAMPLE_BRANCH_TYPE_SAVE)
+				 PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_TYPE_SAVE)
 
 /* For each of those bits, how many scheduled software events have it. */
 static DEFINE_PER_CPU(unsigned int [PERF_SAMPLE_BRANCH_MAX_SHIFT], perf_branch_bit_users);
@@ -179,26 +179,45 @@ static int perf_branch_alloc_frames(void)
 	return 0;
 }
 
-/* Admit a software event that asks for branches.  Its children share its reservation. */
-int perf_branch_event_init(struct perf_event *event)
+static int perf_branch_check_filter(u64 filter)
+{
+	if (!perf_recorder->read || !perf_recorder->reserve ||
+	    !(filter & PERF_BRANCH_PRIVILEGES) || (filter & PERF_SAMPLE_BRANCH_COUNTERS))
+		return -EOPNOTSUPP;
+
+	if (!(filter & PERF_SAMPLE_BRANCH_CALL_STACK))
+		return filter & PERF_BRANCH_TYPES ? 0 : -EOPNOTSUPP;
+
+	/* The kernel's calls and returns do not pair up across a context switch. */
+	if (!perf_recorder->stack_cache || (filter & PERF_SAMPLE_BRANCH_KERNEL))
+		return -EOPNOTSUPP;
+
+	return filter & (PERF_BRANCH_TYPES | PERF_BRANCH_TX) ? -EINVAL : 0;
+}
+
+static int perf_branch_reserve(struct perf_event *event)
 {
 	u64 filter = event->attr.branch_sample_type;
 	int err;
 
-	if (event->parent)
-		return 0;
-
-	if (!perf_recorder->read || !perf_recorder->reserve ||
-	    !(filter & PERF_BRANCH_TYPES) || !(filter & PERF_BRANCH_PRIVILEGES) ||
-	    (filter & (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_COUNTERS)))
-		return -EOPNOTSUPP;
-
-	err = perf_branch_alloc_frames() ?: perf_recorder->reserve(filter, event->cpu);
+	err = perf_branch_check_filter(filter) ?: perf_branch_alloc_frames() ?:
+	      perf_recorder->reserve(filter, event->cpu);
 	if (err)
 		return err;
 
 	event->attach_state |= PERF_ATTACH_RECORDER;
 	return perf_branch_arm_event(event);
+}
+
+/* Admit a software event that asks for branches.  Its children share its reservation. */
+int perf_branch_event_init(struct perf_event *event)
+{
+	int err = event->parent ? 0 : perf_branch_reserve(event);
+
+	if (!err && branch_sample_call_stack(event))
+		event->attach_state |= PERF_ATTACH_TASK_DATA;
+
+	return err;
 }
 
 void perf_branch_event_destroy(struct perf_event *event)
@@ -219,6 +238,10 @@ void perf_branch_event_count(struct perf_event *event, int delta)
 	int bit;
 
 	perf_branch_count_holder(event->parent ?: event, delta);
+
+	/* A call stack's privilege must not widen a history. */
+	if (branch_sample_call_stack(event))
+		bits &= ~PERF_BRANCH_PRIVILEGES;
 
 	for_each_set_bit(bit, &bits, PERF_SAMPLE_BRANCH_MAX_SHIFT) {
 		users[bit] += delta;
@@ -282,7 +305,9 @@ static void perf_branch_fill(struct perf_branch_frame *frame, struct perf_event 
 #ifdef CONFIG_PERF_BRANCH_HOLD
 	struct perf_branch_search search;
 #endif
-	bool gap = perf_branch_paused();
+	u64 software = __this_cpu_read(perf_branch_cpu.software);
+	bool stack = perf_branch_filter() & PERF_SAMPLE_BRANCH_CALL_STACK;
+	bool gap = perf_branch_paused() && !stack;
 
 	if (!perf_branch_on() || perf_branch_stale()) {
 		arch_perf_branch_unmask(flags);
@@ -298,7 +323,7 @@ static void perf_branch_fill(struct perf_branch_frame *frame, struct perf_event 
 		.entries	= frame->stack.entries + depth,
 		.types		= (u32 *)(frame->stack.entries + 2 * depth),
 		.room		= depth,
-		.filter		= __this_cpu_read(perf_branch_cpu.software),
+		.filter		= perf_branch_in_mode(software, stack),
 	};
 
 #ifdef CONFIG_PERF_BRANCH_HOLD
@@ -333,16 +358,21 @@ bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 	if (!frame->all.room)
 		perf_branch_fill(frame, event, regs);
 
+	frame->stack.hw_idx = -1ULL;
+
 	/* A part of the history would have gaps that nobody could see. */
 	if (perf_branch_covers(frame->served, reader.filter) &&
 	    perf_branch_covers(frame->all.filter, reader.filter)) {
 		reader.entries = frame->stack.entries;
 		reader.room = min(perf_recorder->depth, event->attr.sample_max_stack);
 		perf_branch_select(&reader, &frame->all);
+
+		/* A history's newest entry need not be the recorder's. */
+		if (branch_sample_call_stack(event))
+			frame->stack.hw_idx = frame->all.hw_idx;
 	}
 
 	frame->stack.nr = reader.nr;
-	frame->stack.hw_idx = -1ULL;
 	perf_sample_save_brstack(data, event, &frame->stack, NULL);
 	return pushed;
 }

@@ -8,8 +8,6 @@
 #include "branch.h"
 
 #define PERF_BRANCH_WAIVERS	(PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES)
-/* With these, the ring is not a history, and its owner saves and restores it. */
-#define PERF_BRANCH_PRIVATE	(PERF_SAMPLE_BRANCH_CALL_STACK | PERF_BRANCH_FOREIGN)
 
 static const struct perf_branch_recorder perf_no_recorder;
 const struct perf_branch_recorder *perf_recorder __read_mostly = &perf_no_recorder;
@@ -47,8 +45,13 @@ u64 perf_branch_union(u64 a, u64 b)
  */
 bool perf_branch_covers(u64 filter, u64 wanted)
 {
-	if (!filter || (filter & PERF_BRANCH_PRIVATE))
+	if (!filter || (filter & PERF_BRANCH_FOREIGN))
 		return false;
+
+	/* In a stack, a return takes off the newest entry, whatever else has put it there. */
+	if ((filter | wanted) & PERF_SAMPLE_BRANCH_CALL_STACK)
+		return !((filter ^ wanted) & (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_BRANCH_TYPES |
+					      PERF_BRANCH_PRIVILEGES));
 
 	if (filter & PERF_SAMPLE_BRANCH_ANY)
 		filter |= PERF_BRANCH_TYPES;
@@ -72,26 +75,31 @@ void perf_branch_select(struct perf_branch_reader *reader, const struct perf_bra
 			reader->entries[reader->nr - 1].type = PERF_BR_UNKNOWN;
 }
 
-/* Can what was recorded under @old be read under @filter? */
-static bool perf_branch_fits(u64 old, u64 filter)
+/* Under @filter, must we have the tasks' call stacks switched?  A hardware event sees to that. */
+static bool perf_branch_keeps_stacks(struct perf_branch_cpu *cpu, u64 filter)
 {
-	if (filter & PERF_SAMPLE_BRANCH_CALL_STACK)
-		return (old & PERF_BRANCH_PRIVATE) == PERF_SAMPLE_BRANCH_CALL_STACK;
-
-	return perf_branch_covers(old, filter);
+	return (filter & PERF_SAMPLE_BRANCH_CALL_STACK) && !cpu->hardware;
 }
 
-/* Wipe the stopped recorder, which then runs with @filter. */
+static bool perf_branch_must_restore(struct perf_branch_cpu *cpu, u64 filter)
+{
+	return perf_branch_keeps_stacks(cpu, filter) && perf_branch_stale();
+}
+
+/* Wipe the stopped recorder, or give it a new task's call stack.  It then runs with @filter. */
 static void perf_branch_wipe(struct perf_branch_cpu *cpu, u64 filter)
 {
 	/* To an NMI, the recorder is off until its contents fit the filter. */
 	WRITE_ONCE(cpu->filter, 0);
 	barrier();
 
-	/* The CPU itself reads the entries for PEBS and call stacks, and knows of no blank one. */
-	cpu->blanked = !cpu->hardware && perf_recorder->blank;
+	/* PEBS knows of no blank entry, and a return would take one off a call stack. */
+	cpu->blanked = !cpu->hardware && !(filter & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+		       perf_recorder->blank;
 	if (cpu->blanked)
 		perf_recorder->blank();
+	else if (perf_branch_must_restore(cpu, filter))
+		perf_recorder->switch_stack(current, true);
 	else
 		perf_recorder->wipe();
 
@@ -102,18 +110,29 @@ static void perf_branch_wipe(struct perf_branch_cpu *cpu, u64 filter)
 	WRITE_ONCE(cpu->filter, filter);
 }
 
+/* The same for a recorder that is on.  Interrupts are off. */
+static void perf_branch_pause_and_wipe(struct perf_branch_cpu *cpu)
+{
+	unsigned long flags = arch_perf_branch_mask();
+
+	perf_branch_pause();
+	perf_branch_wipe(cpu, cpu->filter);
+	perf_branch_resume(flags);
+}
+
 /*
  * Hardware events own the filter, and software events see what it covers: none
- * of them can make a hardware event fail, multiplex, or lose depth.
+ * of them can make a hardware event fail, multiplex, or lose depth.  Among
+ * software events, a history comes before a call stack.
  */
 static u64 perf_branch_choose(struct perf_branch_cpu *cpu)
 {
 	u64 software = cpu->guest ? 0 : cpu->software;
 
-	if (!cpu->hardware)
-		return software;
+	if (cpu->hardware)
+		return cpu->hardware | (software & PERF_SAMPLE_BRANCH_TYPE_SAVE);
 
-	return cpu->hardware | (software & PERF_SAMPLE_BRANCH_TYPE_SAVE);
+	return software ? perf_branch_in_mode(software, !(software & PERF_BRANCH_TYPES)) : 0;
 }
 
 static bool perf_branch_records_kernel(u64 filter)
@@ -139,6 +158,7 @@ u64 perf_branch_update(u64 hardware)
 
 	cpu->hardware = hardware;
 	filter = perf_branch_choose(cpu);
+	must_wipe |= perf_branch_must_restore(cpu, filter);
 	if (filter == old && !must_wipe)
 		return filter;
 
@@ -147,7 +167,7 @@ u64 perf_branch_update(u64 hardware)
 
 	/* At a context switch, the driver wipes only for its own events. */
 	if ((s64)filter > 0)
-		must_wipe |= !perf_branch_fits(old ?: cpu->before_guest, filter) ||
+		must_wipe |= !perf_branch_covers(old ?: cpu->before_guest, filter) ||
 			     (!hardware && perf_branch_stale());
 
 	if (must_wipe)
@@ -161,11 +181,15 @@ u64 perf_branch_update(u64 hardware)
 /* Have the driver call perf_branch_update(): now, or when our caller enables the PMU. */
 static void perf_branch_cycle_pmu(struct perf_branch_cpu *cpu)
 {
+	u64 filter = perf_branch_choose(cpu);
 	struct pmu *pmu;
 
 	lockdep_assert_irqs_disabled();
 
-	pmu = perf_branch_choose(cpu) != cpu->filter ? perf_recorder->pmu() : NULL;
+	if (filter == cpu->filter && !perf_branch_must_restore(cpu, filter))
+		return;
+
+	pmu = perf_recorder->pmu();
 	if (pmu) {
 		perf_pmu_disable(pmu);
 		perf_pmu_enable(pmu);
@@ -181,20 +205,41 @@ void perf_branch_reprogram(void)
 		perf_branch_cycle_pmu(cpu);
 }
 
+/*
+ * Software events are about to be scheduled out and in again.  Keep the recorder
+ * from going off meanwhile, which would lose the call stack.  Return the PMU to
+ * enable afterwards, or NULL.
+ */
+struct pmu *perf_branch_before_resched(void)
+{
+	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
+	struct pmu *pmu = perf_branch_keeps_stacks(cpu, cpu->filter) ? perf_recorder->pmu() : NULL;
+
+	if (pmu)
+		perf_pmu_disable(pmu);
+
+	return pmu;
+}
+
 /* The next task is current some time before the recorder is wiped for it. */
 void perf_branch_sched_out(void)
 {
-	if (!perf_branch_filter())
+	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
+
+	if (!cpu->filter)
 		return;
 
 	perf_branch_cancel_hold();
-	__this_cpu_write(perf_branch_cpu.owner, current);
+	WRITE_ONCE(cpu->owner, current);
+
+	/* It need not stop: the kernel's calls are not recorded. */
+	if (perf_branch_keeps_stacks(cpu, cpu->filter))
+		perf_recorder->switch_stack(current, false);
 }
 
 void perf_branch_sched_in(void)
 {
 	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
-	unsigned long flags;
 
 	if (!cpu->owner)
 		return;
@@ -202,14 +247,20 @@ void perf_branch_sched_in(void)
 	perf_branch_cycle_pmu(cpu);
 
 	/* With a hardware event, the driver's ->sched_task() has wiped it. */
-	if (cpu->filter && !cpu->hardware && perf_branch_stale()) {
-		flags = arch_perf_branch_mask();
-		perf_branch_pause();
-		perf_branch_wipe(cpu, cpu->filter);
-		perf_branch_resume(flags);
-	}
+	if (cpu->filter && !cpu->hardware && perf_branch_stale())
+		perf_branch_pause_and_wipe(cpu);
 
 	WRITE_ONCE(cpu->owner, NULL);
+}
+
+/* The old program's calls will never return. */
+void perf_branch_exec(void)
+{
+	guard(irqsave)();
+
+	if (perf_recorder->read && perf_branch_on() &&
+	    (perf_branch_filter() & PERF_SAMPLE_BRANCH_CALL_STACK))
+		perf_branch_pause_and_wipe(this_cpu_ptr(&perf_branch_cpu));
 }
 
 static __always_inline void perf_branch_restart(struct perf_branch_cpu *cpu)
@@ -269,6 +320,10 @@ noinline notrace long perf_branch_copy(void *buf, u32 size, unsigned long flags,
 		.filter		= perf_branch_filter() & ~PERF_SAMPLE_BRANCH_COUNTERS,
 	};
 
+	/* In a context switch, a history leads up to the switch.  A stack is another task's. */
+	if ((reader.filter & PERF_SAMPLE_BRANCH_CALL_STACK) && perf_branch_stale())
+		reader.room = 0;
+
 	perf_branch_trace_mask(flags);
 	if (IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && search)
 		reader.search = perf_branch_begin_search(search);
@@ -307,6 +362,24 @@ static noinstr long perf_branch_snapshot(void *buf, u32 size)
 	}
 
 	return ret;
+}
+
+/* A snapshot that is the current task's user call stack, or else -ENOENT. */
+notrace long perf_branch_snapshot_stack(void *buf, u32 size)
+{
+	unsigned long flags;
+
+	if (!perf_recorder->read) {
+		memset(buf, 0, size);
+		return -ENOENT;
+	}
+
+	flags = arch_perf_branch_mask();
+	if (!perf_branch_is_user_stack(perf_branch_filter()))
+		return perf_branch_copy_none(buf, size, flags);
+
+	perf_branch_pause();
+	return perf_branch_copy(buf, size, flags, NULL);
 }
 
 /**

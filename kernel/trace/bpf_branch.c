@@ -44,8 +44,7 @@ static __always_inline long bpf_branch_snapshot(const void *id, void *buf, u32 s
 	if (flags == BPF_F_BRANCH_SNAPSHOT_TRIGGER)
 		return perf_branch_snapshot_held(id, buf, size);
 
-	memset(buf, 0, size);
-	return -EINVAL;
+	return bpf_branch_other_snapshot(buf, size, flags);
 }
 
 BPF_CALL_3(bpf_get_held_branches, void *, buf, u32, size, u64, flags)

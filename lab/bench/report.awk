@@ -34,5 +34,5 @@ END {
 		       both(rows[r], 4), both(rows[r], 5), both(rows[r], 6),
 		       one("patched", rows[r], 7), one("patched", rows[r], 8)
 	for (r = 1; r <= nr_others; r++)
-		printf "%-46s %s\n", others[r], both(others[r], 1)
+		printf "%-50s %s\n", others[r], both(others[r], 1)
 }

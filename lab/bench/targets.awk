@@ -47,6 +47,12 @@ END {
 		at_most("software: hook-accesses-recorder-off", 1, 0, "accesses")
 	}
 
+	for (i = 0; i < 6 && x86 && cpu != "zen4"; i++) {
+		row = "software: stack-switch-" (i < 3 ? "accesses" : "instructions")
+		at_most(row "-dummy-" i % 3, 1, one("patched", row "-cycles-" i % 3, 1) + 0,
+			"cost")
+	}
+
 	held("fexit held", 1, 2)
 	held("fsession held", 1, 2)
 	held("fentry held", 2, 5)

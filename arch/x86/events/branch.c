@@ -6,6 +6,7 @@
  * a CPU.  So each entry is filtered again, by the type of its instruction.
  */
 #include <linux/perf_branch.h>
+#include <linux/text-patching.h>
 
 #include "perf_event.h"
 
@@ -83,10 +84,16 @@ static u64 x86_with_free_types(u64 filter)
 /* perf_branch_add() for a branch of an X86_BR_* @type, which may be X86_BR_NONE. */
 bool x86_branch_add(struct perf_branch_reader *reader, struct perf_branch_entry entry, int type)
 {
+	u32 types = x86_branch_types(type);
+
 	if (x86_with_free_types(reader->filter) & PERF_SAMPLE_BRANCH_TYPE_SAVE)
 		entry.type = common_branch_type(type);
 
-	return perf_branch_add(reader, &entry, x86_branch_types(type));
+	/* A stack has only calls, though their code may by now be paged out or probed. */
+	if (perf_branch_is_user_stack(reader->filter) && entry.to != entry.from + CALL_INSN_SIZE)
+		types |= PERF_SAMPLE_BRANCH_CALL_STACK;
+
+	return perf_branch_add(reader, &entry, types);
 }
 
 /* Choose the filter that ->enable_all() is about to program. */

@@ -28,6 +28,7 @@ bool x86_recorder_set_switch(u32 msr, u32 bit);
 void x86_recorder_register(void);
 
 void intel_recorder_init(void);
+void intel_pmu_lbr_switch_task(struct task_struct *task, bool sched_in);
 void intel_pmu_arch_lbr_read(struct perf_branch_reader *reader);
 void intel_pmu_arch_lbr_read_xsave(struct perf_branch_reader *reader);
 

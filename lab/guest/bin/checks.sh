@@ -40,3 +40,26 @@ lacks() {
 is_cpu() {
 	grep -q "^cpu.*$1" /proc/cpuinfo
 }
+
+# Start branchsnap in the background, as $tracer, and wait until it traces.
+start() {
+	branchsnap "$@" >$out 2>$err &
+	tracer=$!
+	until grep -q 'tracing;' $err; do usleep 10000; kill -0 $tracer; done
+}
+
+# refuses NAME MESSAGE ARG...: branchsnap does.
+refuses() {
+	message=$2
+	shift 2
+	exits 125 branchsnap "$@"
+	grep -q "$message" $err
+}
+
+# Make one line again of each that branchsnap has broken, and see that none was too long.
+unwrap() {
+	lacks '.\{101\}' $out
+	awk '/^    / && (last ~ /->$/ || (/^      [^ ]/ && !/ \| /)) { sub(/^ */, ""); last = last " " $0; next }
+	     NR > 1 { print last } { last = $0 } END { print last }' $out >/tmp/unwrapped
+	mv /tmp/unwrapped $out
+}

@@ -8,11 +8,13 @@ CFLAGS := -g -O1 -Wall -Werror -D_GNU_SOURCE $(EXTRA_CFLAGS)
 HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing_helpers.o \
 		trace_helpers.o tools/build/libbpf/libbpf.a)
 
-all: out/mistake out/known-branches out/cost out/stress out/waste
+all: out/failures out/mistake out/known-branches out/deep-calls out/cost out/stress out/waste
 
 # Bound at load, or the dynamic linker would fill the recorder before each first call.
-out/mistake out/known-branches: out/%: %.c Makefile | out
+out/failures out/mistake out/known-branches out/deep-calls: out/%: %.c Makefile | out
 	$(CC) $(CFLAGS) -Wl,-z,now $< -o $@
+
+out/deep-calls: CFLAGS += -fomit-frame-pointer
 
 out/cost: cost.c
 out/waste: waste.c

@@ -2,17 +2,19 @@
 /*
  * Count register accesses and guest instructions.
  *
- * Usage: cost [accesses]
+ * Usage: cost [accesses|syscall]
  *
  * Guest time advances by one nanosecond for each instruction.  Each figure is the
  * least of several batches, which leaves out the timer and the other CPU.
  */
 #include <err.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -26,6 +28,7 @@
 #define BATCHES		15
 #define BATCH		20
 #define TRIGGER		1
+#define CALL_STACK	(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK)
 #define MANY_EVENTS	1000
 
 /* On Power, a kprobe counts the reads of BHRB slots. */
@@ -187,6 +190,28 @@ static void context_switches(void)
 	stop_partner(partner);
 }
 
+/* The same for call stacks.  The last number of a row says on how many tasks; 0 is the CPU. */
+static void stack_switches(const char *kind, struct perf_event_attr attr)
+{
+	pid_t partner = start_partner();
+	struct event own, other = NO_EVENT;
+
+	for (int tasks = 0; tasks <= 2; tasks++) {
+		if (event_open_at(&own, attr, tasks ? 0 : -1, tasks ? -1 : 0, -1, 0) ||
+		    (tasks == 2 && event_open_at(&other, attr, partner, -1, -1, 0)))
+			break;
+
+		printf("software: stack-switch-accesses-%s-%d %.0f\n", kind, tasks,
+		       measure_accesses(yield) / 2);
+		printf("software: stack-switch-instructions-%s-%d %.0f\n", kind, tasks,
+		       measure(instructions, yield) / 2);
+		event_close(&other);
+		event_close(&own);
+	}
+
+	stop_partner(partner);
+}
+
 static void call(void)
 {
 	call_target(BRANCHES_IN_TASK);
@@ -312,8 +337,25 @@ static void software_events(void)
 	}
 }
 
+static void open_and_close(void)
+{
+	close(open("/tmp", O_RDONLY));
+}
+
+/* For a run beside branchsnap, or under it.  The calls succeed. */
+static int system_calls(void)
+{
+	pin_to_cpu(0);
+	printf("%.0f %.0f %.0f\n", measure(instructions, system_call),
+	       measure(instructions, open_and_close), measure_accesses(system_call));
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (argc > 1 && !strcmp(argv[1], "syscall"))
+		return system_calls();
+
 	only_accesses = argc > 1;
 	if (branch_setup())
 		errx(1, "cannot load bpf_test_branches.ko from this directory");
@@ -323,6 +365,10 @@ int main(int argc, char **argv)
 	snapshots(0);
 	snapshots(TRIGGER);
 	context_switches();
+	if (!only_accesses) {
+		stack_switches("dummy", software_attr(PERF_COUNT_SW_DUMMY, 0, CALL_STACK));
+		stack_switches("cycles", cycles_attr(0, CALL_STACK));
+	}
 	ten_events();
 	software_events();
 	return 0;

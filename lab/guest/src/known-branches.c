@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A small program for perf to look at: main calls first, which calls second.
- * Usage: known-branches [TURNS|null]
+ * Usage: known-branches [TURNS|null|child|trap]
  */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FUNCTION	__attribute__((noipa))
@@ -36,12 +37,24 @@ FUNCTION void call(void (*function)(void))
 	function();
 }
 
+FUNCTION void trap(void)
+{
+	__builtin_trap();
+}
+
 int main(int argc, char **argv)
 {
 	long turns = argc > 1 ? atol(argv[1]) : 1000000;
 	int value = 0;
 
-	if (argc > 1 && !strcmp(argv[1], "null")) {
+	if (argc > 1 && !strcmp(argv[1], "trap"))
+		call(trap);
+
+	/* The child has only the mappings that it has inherited. */
+	if (argc > 1 && !strcmp(argv[1], "child") && fork())
+		return wait(NULL) < 0;
+
+	if (argc > 1 && (!strcmp(argv[1], "null") || !strcmp(argv[1], "child"))) {
 		/* Under Power's hash MMU, loading the segment would overwrite the call. */
 		syscall(SYS_chdir, NULL);
 		call(NULL);

@@ -4,14 +4,21 @@
  */
 #include <err.h>
 #include <linux/bpf.h>
+#include <linux/landlock.h>
 #include <linux/perf_event.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* An array's keys have four bytes. */
@@ -50,6 +57,87 @@ static long map_nothing(void)
 	return (long)mmap(NULL, 0, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+/* put_user() faults, and the kernel's handler makes that an errno. */
+static long bad_pointer(void)
+{
+	return syscall(SYS_getresuid, NULL, NULL, NULL);
+}
+
+/* The last descriptor is bad, and each of the others must then be given back. */
+static long pass_files(void)
+{
+	char control[CMSG_SPACE(250 * sizeof(int))] = {};
+	struct msghdr message = { .msg_control = control, .msg_controllen = sizeof(control) };
+	struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+	int fds[2];
+
+	*header = (struct cmsghdr) { CMSG_LEN(250 * sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
+	((int *)CMSG_DATA(header))[249] = -1;
+	socketpair(AF_UNIX, SOCK_DGRAM, 0, fds);
+	return sendmsg(fds[0], &message, 0);
+}
+
+/* Inside the kernel, this fails with an errno that the C library does not know. */
+static long sleep_briefly(void)
+{
+	signal(SIGALRM, (void (*)(int))getpid);
+	ualarm(200000, 0);
+	return syscall(SYS_nanosleep, &(struct timespec) { 100 }, NULL);
+}
+
+/* A security module says no. */
+static long make_directory(void)
+{
+	struct landlock_ruleset_attr attr = { .handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_DIR };
+
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	syscall(SYS_landlock_restrict_self,
+		syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0), 0);
+	return mkdir("/tmp/refused", 0700);
+}
+
+/* The errno waits in a scratch register while put_user() writes the offset back. */
+static long send_from_nothing(void)
+{
+	return sendfile(1, -1, &(off_t) { 0 }, 1);
+}
+
+/* The compiler knows the only errno of the function that checks this. */
+static long write_too_far(void)
+{
+	signal(SIGXFSZ, SIG_IGN);
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit) { 1 << 20, 1 << 20 });
+	return pwrite(memfd_create("file", 0), "", 1, 1 << 21);
+}
+
+/* No test decides this. */
+static long pause_briefly(void)
+{
+	signal(SIGALRM, (void (*)(int))getpid);
+	ualarm(200000, 0);
+	return pause();
+}
+
+static int do_nothing(void *unused)
+{
+	return 0;
+}
+
+/* A thread comes and goes before the mistake. */
+static long short_thread(void)
+{
+	static long double stack[256];
+	int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK;
+
+	clone(do_nothing, stack + 256, flags, NULL);
+	return getpgid(-1);
+}
+
+static long no_such_call(void)
+{
+	return syscall(999);
+}
+
 static const struct mistake {
 	const char *name;
 	long (*make)(void);
@@ -59,6 +147,15 @@ static const struct mistake {
 	{ "perf_event_open", open_event },
 	{ "setsockopt", set_option },
 	{ "mmap", map_nothing },
+	{ "getresuid", bad_pointer },
+	{ "sendmsg", pass_files },
+	{ "nanosleep", sleep_briefly },
+	{ "mkdir", make_directory },
+	{ "sendfile", send_from_nothing },
+	{ "pwrite", write_too_far },
+	{ "pause", pause_briefly },
+	{ "thread", short_thread },
+	{ "nothing", no_such_call },
 	{}
 };
 
@@ -70,7 +167,7 @@ int main(int argc, char **argv)
 	while (argc > 1 && mistake->name && strcmp(mistake->name, argv[1]))
 		mistake++;
 	if (argc < 2 || !mistake->name)
-		errx(2, "usage: mistake bpf|mount|perf_event_open|setsockopt|mmap [TIMES [NAME]]");
+		errx(2, "usage: mistake CALL [TIMES [NAME]], with a CALL such as mmap");
 	if (argc > 3)
 		prctl(PR_SET_NAME, argv[3]);
 

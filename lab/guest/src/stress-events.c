@@ -188,6 +188,63 @@ void churn_probes(void)
 	churn(true);
 }
 
+static __attribute__((noipa)) void descend(int depth)
+{
+	if (depth) {
+		descend(depth - 1);
+	} else {
+		sleep_briefly();
+		migrate();
+		fault_through(user_other_store);
+	}
+	asm volatile("");
+}
+
+/* Others can cost a stack its older calls, but it must have no jump and no call too many. */
+static void check_calls(const struct stack *stack, int depth)
+{
+	int calls = 0;
+
+	check_stack("call stack", stack, BR_USER, true);
+	for (int i = 0; i < stack->nr; i++)
+		calls += stack->entry[i].to == (unsigned long)descend;
+
+	if (calls > depth + 1 || find_path(stack, &user_other_store_path) >= 0) {
+		print_stack(stack);
+		errx(1, "a call stack of depth %d has other entries", depth);
+	}
+	count(totals->stacks, calls == depth + 1);
+}
+
+void sample_call_stacks(void)
+{
+	__u64 filter = BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+	struct event event;
+	struct stack stack;
+	int ret;
+
+	ret = event_open(&event, software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, filter));
+	if (ret && ret != -EOPNOTSUPP)
+		errx(1, "cannot open a call-stack event");
+	totals->has_stacks = !ret;
+
+	while (running()) {
+		for (int i = 0; totals->has_stacks && i < 4; i++) {
+			int depth = pick(10);
+
+			/* Drop the faults of the last descent, which had another depth. */
+			event.ring->data_tail = event.ring->data_head;
+			descend(depth);
+			while ((ret = event_next(&event, &stack)) > 0)
+				check_calls(&stack, depth);
+			if (ret)
+				errx(1, "a call stack is malformed");
+			check_snapshots();
+		}
+		rest(10);
+	}
+}
+
 /*
  * The first and the last event of a kind patch the kernel's text, which is very
  * slow on emulated x86.  Leave that to the other loads for only part of the time.

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +54,7 @@ void rest(int opens)
  * In Linux 7.3, a task that asks for a CPU just as it goes down is left outside
  * its affinity mask, and its next migrate_enable() warns or deadlocks.
  */
-static void migrate(void)
+void migrate(void)
 {
 	if (!pthread_rwlock_tryrdlock(&totals->unplug)) {
 		pin_to_cpu(pick(nr_cpus));
@@ -203,6 +204,7 @@ static const struct {
 	{ churn_probes, SPINS }, { churn_probes, STORES },
 	{ keep_hooks_on }, { triggers }, { triggers }, { pmis, SPINS },
 	{ attach_and_detach }, { probe_ourselves }, { fork_and_exec }, { hotplug },
+	{ sample_call_stacks },
 };
 
 static long kernel_memory_kb(void)
@@ -242,10 +244,26 @@ static void check_afterwards(void)
 	}
 }
 
+#ifdef __PPC64__
+/*
+ * Power steps over a watched store.  In Linux 7.3, that step ends in a SIGTRAP if the
+ * watchpoint has left the CPU meanwhile.  Any other trap is still fatal.
+ */
+static void on_trap(int signal, siginfo_t *info, void *context)
+{
+	if (info->si_code != TRAP_TRACE)
+		abort();
+}
+#endif
+
 static void start_loads(int seed)
 {
 	cpu_set_t all;
 
+#ifdef __PPC64__
+	sigaction(SIGTRAP, &(struct sigaction) { .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO },
+		  NULL);
+#endif
 	CPU_ZERO(&all);
 	for (int cpu = 0; cpu < nr_cpus; cpu++)
 		CPU_SET(cpu, &all);
@@ -322,8 +340,9 @@ int main(int argc, char **argv)
 	printf("stress: %lds, %ld opens (%ld accepted), %llu snapshots (and %llu refused)\n",
 	       time(NULL) - start, totals->opens, totals->accepted,
 	       (unsigned long long)skel->bss->snapshots, (unsigned long long)skel->bss->refusals);
-	printf("stress: %llu PMIs, %ld samples, %ld entries checked\n",
-	       (unsigned long long)skel->bss->pmis, totals->samples, totals->entries);
+	printf("stress: %llu PMIs, %ld samples, %ld whole call stacks, %ld entries checked\n",
+	       (unsigned long long)skel->bss->pmis, totals->samples, totals->stacks,
+	       totals->entries);
 	printf("stress: %ld attaches, %ld probes on our code, %ld forks, %ld hotplugs\n",
 	       totals->attaches, totals->own_probes, totals->forks, totals->hotplugs);
 	printf("stress: %+ld kB of kernel memory\n", memory);
@@ -334,7 +353,8 @@ int main(int argc, char **argv)
 	if (totals->accepted < totals->opens / 4)
 		errx(1, "the kernel refused too many opens for this to be a test");
 	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots ||
-	    (opens && (!reached(opens, snapshots) || !totals->own_probes)))
+	    (opens && (!reached(opens, snapshots) || !totals->own_probes ||
+		       (totals->has_stacks && !totals->stacks))))
 		errx(1, "the load did too little: give it more time");
 	if (memory > SLACK_KB)
 		errx(1, "kernel memory has leaked");

@@ -13,9 +13,9 @@ extern enum work { NEITHER, SPINS, STORES } our_work;
 
 /* Shared by all the processes of a run. */
 extern struct totals {
-	long opens, accepted, samples, entries, attaches, own_probes, forks, hotplugs;
+	long opens, accepted, samples, entries, attaches, own_probes, forks, hotplugs, stacks;
 	pthread_rwlock_t unplug;
-	bool stop;
+	bool stop, has_stacks;
 } *totals;
 
 #define count(total, n)	__atomic_add_fetch(&(total), n, __ATOMIC_RELAXED)
@@ -29,6 +29,7 @@ static inline bool running(void)
 
 int pick(int choices);
 void rest(int opens);
+void migrate(void);
 
 void receive_snapshots(int rings, int size);
 void check_stack(const char *what, const struct stack *stack, __u64 filter, bool ours);
@@ -36,6 +37,7 @@ void check_snapshots(void);
 
 void churn_counters(void);
 void churn_probes(void);
+void sample_call_stacks(void);
 void keep_hooks_on(void);
 void take_pmis(int program);
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # In a kernel tree this uses the tree's libbpf and bpftool.  Anywhere else, or
-# with SYSTEM_LIBBPF=1, it uses the installed ones (libbpf 1.4 or later).
+# with SYSTEM_LIBBPF=1, it uses the installed ones (libbpf 1.5 or later).
 
 TOOLS := $(abspath ../..)
 OUTPUT ?= $(CURDIR)/.output/
@@ -37,8 +37,9 @@ endif
 BPF_INCLUDES := $(INCLUDES) -idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null || \
 						      gcc -print-multiarch)
 
-OBJS := $(addprefix $(OUTPUT),main.o options.o recorder.o probes.o path.o print.o source.o \
-			      symbols.o kallsyms.o mappings.o)
+CPU_FAMILY := $(if $(filter p%,$(shell $(CC) -dumpmachine)),powerpc,x86)
+SOURCES := $(filter-out %.bpf.c decode-%,$(wildcard *.c)) decode-$(CPU_FAMILY).c
+OBJS := $(SOURCES:%.c=$(OUTPUT)%.o)
 
 .PHONY: all install clean
 .DELETE_ON_ERROR:
@@ -48,13 +49,13 @@ all: $(OUTPUT)branchsnap
 $(OUTPUT)branchsnap: $(OBJS) $(LIBBPF)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-$(OUTPUT)%.o: %.c branchsnap.h record.h $(LIBBPF) | $(OUTPUT)
+$(OBJS): $(OUTPUT)%.o: %.c $(filter-out %.bpf.h,$(wildcard *.h)) $(LIBBPF) | $(OUTPUT)
 	$(CC) $(CFLAGS) $(INCLUDES) -c $< -o $@
 
-$(OUTPUT)probes.o: $(OUTPUT)branchsnap.skel.h
+$(addprefix $(OUTPUT),main.o probes.o programs.o syscalls.o): $(OUTPUT)branchsnap.skel.h
 
-$(OUTPUT)branchsnap.bpf.o: branchsnap.bpf.c record.h $(LIBBPF) | $(OUTPUT)
-	$(CLANG) -g -O2 -Wall --target=bpf $(BPF_INCLUDES) -c $< -o $@
+$(OUTPUT)branchsnap.bpf.o: branchsnap.bpf.c $(wildcard *.bpf.h) record.h $(LIBBPF) | $(OUTPUT)
+	$(CLANG) -g -O2 -Wall --target=bpf -D__TARGET_ARCH_$(CPU_FAMILY) $(BPF_INCLUDES) -c $< -o $@
 
 $(OUTPUT)branchsnap.skel.h: $(OUTPUT)branchsnap.bpf.o $(filter $(OUTPUT)%,$(BPFTOOL))
 	$(BPFTOOL) gen skeleton $< name branchsnap >$@

@@ -3,11 +3,14 @@
 #define BRANCHSNAP_H
 
 #include <err.h>
-#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/types.h>
 
 #include "record.h"
+
+#define VERSION			"1.1"
 
 /* As env(1) and timeout(1) do, so that a command's own status can be told from ours. */
 #define EXIT_TOOL		125
@@ -17,6 +20,10 @@
 #define die(...)		errx(EXIT_TOOL, __VA_ARGS__)
 #define die_errno(...)		err(EXIT_TOOL, __VA_ARGS__)
 
+#define fallthrough		__attribute__((__fallthrough__))
+
+#define COLUMNS			100
+
 static inline void *must(void *allocated)
 {
 	if (!allocated)
@@ -24,9 +31,15 @@ static inline void *must(void *allocated)
 	return allocated;
 }
 
-static inline bool is_kernel(__u64 addr)
+/* Make room for one more in an array that has @nr elements and has only ever grown here. */
+static inline void *grow(void *array, size_t nr, size_t size)
 {
-	return (__s64)addr < 0;
+	return nr & (nr - 1) ? array : must(reallocarray(array, 2 * nr + 1, size));
+}
+
+static inline int compare(__u64 a, __u64 b)
+{
+	return (a > b) - (a < b);
 }
 
 /* options.c */
@@ -39,104 +52,255 @@ extern struct options {
 	char **command;
 	pid_t pid;
 	enum trigger trigger;
-	bool errors_only;
-	int wanted_errno;
+	bool explain;		/* system calls, which the patterns name if there are any */
+	int wanted;		/* an errno, or WANT_* */
 	unsigned long count;
 	__u64 filter;
 	const char *kernel_dir;
+	bool branches;
 	bool source;
 	bool json;
 } options;
 
 void parse_options(int argc, char **argv);
+void choose_mode(bool explain);
+void print_filter(FILE *out, __u64 filter);
+
+/* errnos.c */
+
 const char *errno_name(__s64 result);
+int errno_named(const char *name);
+bool is_routine(__s64 result);
 
 /* recorder.c */
 
-void start_recorder(void);
 bool kernel_has_holds(void);
+void start_recorder(void);
+const char *try_recorder(bool holds, bool *user);
+void record_process(pid_t pid, int program);
 
-/* probes.c */
+/* programs.c */
 
-struct probe {
-	char *name;
-	enum result_kind kind;
-	int link;
-};
+extern struct branchsnap *skel;
 
-extern struct probe *probes;
-
-int load_programs(bool holds);
+int load_programs(bool holds, bool faults);
 void mark_process(pid_t pid, enum mark mark);
-void attach_probes(void);
-void detach_probes(void);
+bool read_kernel(__u64 addr, void *chunk);
+void start_programs(void);
+void stop_programs(void);
 __u64 dropped_records(void);
 
 /* kallsyms.c */
 
 struct ksym {
-	__u64 addr;
+	__u64 addr, end;
 	char *name;
 	const char *module;	/* NULL for vmlinux */
+	int role;		/* a cache for ksym_role() */
 };
 
 void load_kallsyms(void);
+void outdate_kallsyms(void);
+void update_kallsyms(void);
 const struct ksym *ksym_at(__u64 addr);
 const struct ksym *ksym_named(const char *prefix, char end);
+const char *source_name(const char *symbol);
+bool same_function(__u64 a, __u64 b);
+bool is_exported(__u64 addr);
+__u64 syscall_function(unsigned int number);
+
+/* roles.c */
+
+enum role {
+	ROLE_CODE = 1,
+	ROLE_PADDING,		/* before a function; calls may enter there */
+	ROLE_RETURN_THUNK,
+	ROLE_INDIRECT_THUNK,
+	ROLE_SAVES_REGISTERS,	/* the compiler does not know that it is called */
+	ROLE_INTERRUPT,		/* where the CPU enters the kernel for one */
+	ROLE_TRAMPOLINE,	/* a tracer's code, which traced code enters */
+	ROLE_TRACER,		/* what trampolines call */
+};
+
+enum role ksym_role(const struct ksym *ksym);
+bool is_denied(const char *name, bool named);
+
+/* code.c */
+
+enum role role_of(__u64 addr);
+bool is_thunk(__u64 addr);
+
+/* functions.c */
+
+/* One that ftrace can see. */
+struct function {
+	__u64 site;		/* of ftrace's call */
+	char *name;
+	const char *module;	/* "vmlinux" for that */
+	enum result_kind kind;
+	int btf_id, btf_fd;	/* 0 if BTF does not tell it from all others */
+	bool logged;		/* its calls are in the logs of system calls */
+};
+
+extern struct function *functions;
+extern int nr_functions;
+
+struct btf;
+
+void load_functions(void);
+const struct function *function_at(__u64 addr, bool site);
+void check_return_probes(size_t nr);
+__u64 probe_address(__u64 site);
+void visit_btfs(void (*visit)(const struct btf *btf, const char *module, int fd));
+int open_tracefs(void);
+
+/* probes.c */
+
+struct probe {
+	const char *name;
+	enum result_kind kind;
+	const struct function *function;	/* NULL for a tracepoint */
+	int link;
+};
+
+extern struct probe *probes;
+
+void attach_probes(void);
+bool is_probed(__u64 addr);
+void detach_probes(void);
+
+/* syscalls.c */
+
+bool names_syscalls(void);
+void attach_syscalls(const char *reason);
+bool take_page(const struct log_page *page);
+void detach_syscalls(void);
 
 /* mappings.c */
 
-void watch_mappings(void);
+struct mapping {
+	const char *file;
+	pid_t pid;
+	__u64 offset;		/* of the address that was asked for */
+	int id_size;		/* 0 if its build ID is not known */
+	const __u8 *id;
+};
+
+int watch_mappings(void);
 void update_mappings(void);
-const char *mapping_at(pid_t pid, __u64 addr, __u64 *offset);
+bool mapping_at(pid_t pid, __u64 addr, struct mapping *mapping);
+
+/* objects.c */
+
+/* The kernel, a module or a user space file, each laid out alone. */
+struct object {
+	struct object *next;
+	char *name;
+	struct mapping mapping;		/* for a user space file, with its build ID in @id */
+	__u8 id[20];
+	struct Dwfl *dwfl;
+	struct Dwfl_Module *module;	/* NULL if the right file was not found */
+	__u64 slide;			/* of the running kernel, by KASLR */
+	char *trouble;			/* why it has no source lines */
+};
+
+const struct object *kernel_object(const char *module);
+const struct object *user_object(const struct mapping *mapping);
+__u64 address_in(const struct object *object, const char *symbol);
+bool objects_too_big(void);
+void forget_objects(void);
 
 /* symbols.c */
 
 struct frame {
 	const char *function;	/* NULL for the outermost, which is the symbol */
 	const char *file;
-	int line;
+	int line, column;
 };
 
 /* What is known about an address.  Valid until the next call of limit_symbols(). */
 struct place {
+	const struct object *in;	/* for a user space address */
+	struct Dwfl_Module *module;	/* if it has frames, with @pc its address in there */
+	__u64 pc;
 	const char *object;	/* a user space file, or NULL */
 	__u64 addr;		/* the kernel address, or the offset in that file */
 	const char *symbol;
 	__u64 offset;
+	const char *trouble;	/* why it has no frames, if the user can do something */
 	const char *directory;	/* that of the build, which the files are relative to */
 	int nr_frames;
 	struct frame *frames;	/* innermost first */
 };
 
 const struct place *place_of(pid_t pid, __u64 addr);
+int statements_in(__u64 start, __u64 end, const char *file, int line, int distance, int *lines,
+		  int room);
+bool is_declaration(const struct place *place, const char *file, int line);
 void limit_symbols(void);
+void forget_symbols(void);
 
 /* path.c */
 
 struct branch {
 	__u64 from, to;
+	enum {
+		AFTER_GAP = 1,		/* branches before it are missing */
+		AFTER_INTERRUPT = 2,	/* they are an interrupt's, and none is the task's */
+		IS_INTERRUPT = 4,
+		VIA_THUNK = 8,		/* @from is the callee that has returned through one */
+		AFTER_CALLEE = 16,	/* those of the callee before it are left out */
+	} marks;
 };
 
 /* Stands for the traced function's caller.  0 is a real address, and Arch LBR uses -1. */
 #define THE_CALLER	(-2ULL)
 
-/* The traced code's branches, oldest first. */
+#define MAX_BRANCHES	256
+#define MAX_NOTES	8
+
+/* The traced code's branches, oldest first, and what the reader must know about them. */
 struct path {
-	int nr;
-	struct branch branch[MAX_ENTRIES];
+	__u64 filter;
+	int nr, nr_notes;
+	bool ends_in_gap;	/* while it is being put together */
+	struct branch branch[MAX_BRANCHES];
+	char notes[MAX_NOTES][256];
 };
 
-void path_of(struct path *path, const struct record *record, bool held);
-int loop_at(const struct path *path, int start, int *length);
+void add_note(struct path *path, const char *note);
+void note_filter(struct path *path, __u64 filter);
+int join_thunks(struct branch *branches, const struct perf_branch_entry *entries, int nr);
+bool is_resumption(const struct branch *branch);
+void path_of_call(struct path *path, const struct record *record, bool held);
+void path_of_signal(struct path *path, const struct record *record, const char *reason);
 
-/* print.c */
+/* print.c and json.c */
 
-void print_text(const char *text);
-void print_record(const struct record *record, const struct path *path);
+void print_text(FILE *out, const char *text);
+[[gnu::format(printf, 2, 3)]] void print_wrapped(const char *indent, const char *format, ...);
+void print_task(const struct head *head);
+void print_result(FILE *out, __s64 result, enum result_kind kind);
+void print_notes(const struct path *path);
+void print_path(pid_t pid, const struct path *path);
+void print_record(const struct head *head, struct path *path);
+
+void json_member(const char *before, const char *name, const char *text);
+void json_begin(const char *member, const char *name, const struct head *head, bool result);
+void json_place(pid_t pid, __u64 addr, bool exact);
+void json_end(pid_t pid, const struct path *path);
+void json_record(const struct head *head, const struct path *path);
 
 /* source.c */
 
+const char *source_line(const struct place *place, const char *file, int line);
 void print_source(pid_t pid, __u64 start, __u64 end);
+void print_statement(const struct place *place, const char *file, int line);
+
+/* report.c */
+
+int report_timeout(void);
+void report_pending(void);
+void report_repeats(void);
 
 #endif /* BRANCHSNAP_H */

@@ -7,39 +7,71 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "branchsnap.h"
+#include "branchsnap.skel.h"
 
 #define STOP		(-ECANCELED)
 #define YIELD		(-EAGAIN)
 /* Look for signals after this many records, however fast they come. */
 #define BATCH		64
 
-static unsigned long printed;
+static unsigned long records, received;
 static bool held;
+/* Why the record of a signal has no branches, or NULL. */
+static const char *no_user_branches;
 static int output_error;
+static struct rlimit command_files;
 
-static int on_record(void *ctx, void *record, size_t size)
+static int flush_output(void)
 {
-	struct path path;
-
-	update_mappings();
-	path_of(&path, record, held);
-	print_record(record, &path);
-	limit_symbols();
-
 	if (fflush(stdout))
 		output_error = errno;
-	if (output_error || ++printed == options.count)
+
+	return output_error;
+}
+
+static int on_record(void *ctx, void *data, size_t size)
+{
+	const struct record *record = data;
+	struct path path;
+
+	if (record->head.type == RECORD_LOG) {
+		records += take_page(data);
+	} else {
+		/* JSON keeps the order.  In text, a crash comes before the harmless failures. */
+		if (options.json)
+			report_pending();
+
+		update_kallsyms();
+		update_mappings();
+		if (record->head.type == RECORD_CALL)
+			path_of_call(&path, record, held);
+		else
+			path_of_signal(&path, record, no_user_branches);
+		print_record(&record->head, &path);
+		records++;
+	}
+
+	if (flush_output() || (options.count && records == options.count))
 		return STOP;
 
-	return printed % BATCH ? 0 : YIELD;
+	return ++received % BATCH ? 0 : YIELD;
+}
+
+/* Turn the recorder on for @pid, or for everybody if that is 0. */
+static void follow(pid_t pid, enum mark mark)
+{
+	if (pid)
+		mark_process(pid, mark);
+	if (options.explain && !no_user_branches)
+		record_process(pid, bpf_program__fd(skel->progs.on_page_fault));
 }
 
 /* The command waits until we have marked it. */
@@ -59,12 +91,13 @@ static pid_t start_command(const sigset_t *signals)
 			_exit(EXIT_TOOL);
 
 		sigprocmask(SIG_SETMASK, signals, NULL);
+		setrlimit(RLIMIT_NOFILE, &command_files);
 		execvp(options.command[0], options.command);
 		err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s",
 		    options.command[0]);
 	}
 
-	mark_process(pid, MARK_AFTER_EXEC);
+	follow(pid, MARK_BEFORE_EXEC);
 	if (write(gate[1], "", 1) != 1)
 		die_errno("cannot start %s", options.command[0]);
 
@@ -73,22 +106,24 @@ static pid_t start_command(const sigset_t *signals)
 	return pid;
 }
 
-/* Print records until there are enough, @pid is gone, or somebody says stop. */
-static void print_records(struct ring_buffer *ring, int signal_fd, pid_t pid, pid_t command)
+/* Take records until there are enough, @pid is gone, or somebody says stop. */
+static void take_records(struct ring_buffer *ring, int signal_fd, int mappings_fd, pid_t pid)
 {
-	enum { RING, SIGNAL, PROCESS, OUTPUT };
+	enum { RING, SIGNAL, PROCESS, OUTPUT, MAPPINGS };
 	struct pollfd fds[] = {
 		[RING]		= { .fd = ring_buffer__epoll_fd(ring), .events = POLLIN },
 		[SIGNAL]	= { .fd = signal_fd, .events = POLLIN },
 		[PROCESS]	= { .fd = syscall(SYS_pidfd_open, pid, 0), .events = POLLIN },
 		[OUTPUT]	= { .fd = STDOUT_FILENO },
+		[MAPPINGS]	= { .fd = mappings_fd, .events = POLLIN },
 	};
 	struct signalfd_siginfo signal;
+	bool stopped = false;
+	int ret = 0;
 
-	for (;;) {
-		int ret;
-
-		poll(fds, sizeof(fds) / sizeof(struct pollfd), -1);
+	/* After a stop, the records that are already there still count. */
+	while (ret != STOP && (!stopped || ret == YIELD)) {
+		poll(fds, sizeof(fds) / sizeof(struct pollfd), ret == YIELD ? 0 : report_timeout());
 
 		if (fds[OUTPUT].revents) {
 			output_error = EPIPE;
@@ -96,16 +131,28 @@ static void print_records(struct ring_buffer *ring, int signal_fd, pid_t pid, pi
 		}
 
 		if (fds[SIGNAL].revents && read(signal_fd, &signal, sizeof(signal)) > 0) {
+			if (stopped)
+				break;
 			/* A terminal has sent its signal to the command too. */
-			if (command && signal.ssi_code != SI_KERNEL)
-				kill(command, signal.ssi_signo);
-			return;
+			if (options.command && signal.ssi_code != SI_KERNEL)
+				kill(pid, signal.ssi_signo);
 		}
 
+		stopped |= fds[SIGNAL].revents || fds[PROCESS].revents;
+		if (stopped)
+			stop_programs();
+		if (fds[MAPPINGS].revents)
+			update_mappings();
+
 		ret = ring_buffer__consume(ring);
-		if (ret == STOP || (fds[PROCESS].revents && ret != YIELD))
-			return;
+		if (!stopped && !report_timeout()) {
+			report_pending();
+			ret = flush_output() ? STOP : ret;
+		}
 	}
+
+	if (ret == YIELD)
+		warnx("interrupted again: the remaining records are dropped");
 }
 
 static int wait_for(pid_t command)
@@ -122,29 +169,72 @@ static int wait_for(pid_t command)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+/* Return: the ring buffer. */
+static struct ring_buffer *start_tracing(void)
+{
+	const char *no_lines = NULL;
+	struct ring_buffer *ring;
+	bool user = false;
+
+	/* An event for each CPU or thread, and a link for each function. */
+	getrlimit(RLIMIT_NOFILE, &command_files);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit) { command_files.rlim_max, command_files.rlim_max });
+
+	held = kernel_has_holds();
+	if (options.trigger != ON_TRACEPOINT)
+		load_functions();
+	choose_mode(names_syscalls());
+
+	if (options.explain) {
+		no_lines = try_recorder(held, &user);
+		no_user_branches = user ? NULL : no_lines;
+	} else {
+		start_recorder();
+		if (!held)
+			warnx("this kernel cannot hold the recorder, so paths are shorter");
+	}
+
+	ring = must(ring_buffer__new(load_programs(held, user), on_record, NULL, NULL));
+	mark_process(getpid(), MARK_IGNORE);
+	if (!options.command)
+		follow(options.pid, MARK_FOLLOW);
+
+	if (options.explain) {
+		load_kallsyms();
+		attach_syscalls(no_lines);
+		outdate_kallsyms();
+	} else {
+		attach_probes();
+		load_kallsyms();	/* which now has our trampolines */
+	}
+
+	start_programs();
+	return ring;
+}
+
+static void say_nothing_happened(void)
+{
+	if (options.explain)
+		warnx("no %ssystem call failed",
+		      options.nr_patterns || options.wanted ? "such " : "");
+	else if (options.trigger == ON_RETURN && options.wanted != WANT_ALL)
+		warnx("no such call failed: --all shows the others");
+	else
+		warnx("nothing was called");
+}
+
 int main(int argc, char **argv)
 {
 	sigset_t signals, old_signals;
+	int mappings_fd = -1, status = 0;
 	struct ring_buffer *ring;
 	pid_t command = 0;
-	int status = 0;
 
 	parse_options(argc, argv);
-
-	start_recorder();
-	held = kernel_has_holds();
-	if (!held)
-		warnx("this kernel cannot hold the recorder at a probe, so paths will be shorter");
-
-	ring = must(ring_buffer__new(load_programs(held), on_record, NULL, NULL));
-	mark_process(getpid(), MARK_IGNORE);
-	if (options.pid)
-		mark_process(options.pid, MARK_FOLLOW);
+	ring = start_tracing();
 	if (options.filter & PERF_SAMPLE_BRANCH_USER)
-		watch_mappings();
-
-	attach_probes();
-	load_kallsyms();	/* which now has our trampolines */
+		mappings_fd = watch_mappings();
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
@@ -157,8 +247,16 @@ int main(int argc, char **argv)
 	else
 		warnx("tracing; press Ctrl-C to stop");
 
-	print_records(ring, signalfd(-1, &signals, SFD_CLOEXEC), command ?: options.pid, command);
+	take_records(ring, signalfd(-1, &signals, SFD_CLOEXEC), mappings_fd,
+		     command ?: options.pid);
+	stop_programs();
+	detach_syscalls();
 	detach_probes();
+
+	if (!output_error) {
+		report_repeats();
+		flush_output();
+	}
 
 	if (dropped_records())
 		warnx("%llu records came too fast and were dropped: trace fewer calls",
@@ -173,9 +271,8 @@ int main(int argc, char **argv)
 
 	if (output_error && output_error != EPIPE)
 		die("cannot write the output: %s", strerror(output_error));
-	if (!printed && !output_error)
-		warnx(options.errors_only ? "no such call failed: --all shows the others" :
-					    "nothing was called");
+	if (!records && !output_error && !dropped_records())
+		say_nothing_happened();
 
 	return status;
 }

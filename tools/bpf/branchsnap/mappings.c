@@ -7,54 +7,76 @@
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "branchsnap.h"
 
-#define MAX_MAPPINGS	4096
+#define MAX_EVENTS	16384
 
-/* A PERF_RECORD_MMAP. */
-struct mmap_record {
+/* A PERF_RECORD_MMAP2.  A PERF_RECORD_FORK has the parent process in @tid. */
+struct event {
 	struct perf_event_header header;
 	__u32 pid, tid;
 	__u64 start, size, offset;
+	__u8 id_size, unused[3], id[20];
+	__u32 protection, flags;
 	char file[];
 };
 
-/* The newest ones. */
-static struct mmap_record *mappings[MAX_MAPPINGS];
-static unsigned int next;
+/* The newest ones, and when they happened: each CPU has a buffer of its own. */
+static struct {
+	struct event *event;
+	__u64 time;
+} history[MAX_EVENTS];
 
+static unsigned int next;
 static struct perf_buffer *buffer;
 
-static const struct mmap_record *remember(const struct mmap_record *head, const char *file)
+static const struct event *remember(const struct event *event, size_t size, const char *file,
+				    __u64 time)
 {
-	struct mmap_record **slot = &mappings[next++ % MAX_MAPPINGS];
+	unsigned int slot = next++ % MAX_EVENTS;
+	struct event *copy = must(calloc(1, sizeof(*copy) + strlen(file) + 1));
 
-	*slot = must(realloc(*slot, sizeof(*head) + strlen(file) + 1));
-	**slot = *head;
-	strcpy((*slot)->file, file);
-	return *slot;
+	memcpy(copy, event, size);
+	strcpy(copy->file, file);
+	if (!(copy->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		copy->id_size = 0;
+
+	free(history[slot].event);
+	history[slot].event = copy;
+	history[slot].time = time;
+	return copy;
 }
 
 static enum bpf_perf_event_ret on_event(void *ctx, int cpu, struct perf_event_header *header)
 {
-	const struct mmap_record *record = (void *)header;
+	__u64 time = *(__u64 *)((char *)header + header->size - sizeof(time));
+	const struct event *event = (void *)header;
 
-	if (header->type == PERF_RECORD_MMAP)
-		remember(record, record->file);
+	if (header->type == PERF_RECORD_MMAP2)
+		remember(event, sizeof(*event), event->file, time);
+	if (header->type == PERF_RECORD_FORK && event->pid != event->tid)
+		remember(event, offsetof(struct event, start), "", time);
+
 	return LIBBPF_PERF_EVENT_CONT;
 }
 
-void watch_mappings(void)
+/* Return: a file descriptor that is readable when update_mappings() has work. */
+int watch_mappings(void)
 {
 	struct perf_event_attr attr = {
-		.size	= sizeof(attr),
-		.type	= PERF_TYPE_SOFTWARE,
-		.config	= PERF_COUNT_SW_BPF_OUTPUT,
-		.mmap	= 1,
+		.size			= sizeof(attr),
+		.type			= PERF_TYPE_SOFTWARE,
+		.config			= PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_type		= PERF_SAMPLE_TIME,
+		.sample_id_all		= 1,
+		.mmap			= 1,
+		.mmap2			= 1,
+		.build_id		= 1,
+		.task			= 1,
+		.watermark		= 1,
+		.wakeup_watermark	= 16384,
 	};
 	int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(int), sizeof(int),
 				 libbpf_num_possible_cpus(), NULL);
@@ -62,6 +84,8 @@ void watch_mappings(void)
 	buffer = perf_buffer__new_raw(map, 16, &attr, on_event, NULL, NULL);
 	if (!buffer)
 		die_errno("cannot follow the mappings of processes");
+
+	return perf_buffer__epoll_fd(buffer);
 }
 
 void update_mappings(void)
@@ -70,17 +94,17 @@ void update_mappings(void)
 		perf_buffer__consume(buffer);
 }
 
-static const struct mmap_record *find_in_proc(pid_t pid, __u64 addr)
+static const struct event *find_in_proc(pid_t pid, __u64 addr)
 {
-	struct mmap_record head = { .pid = pid };
-	const struct mmap_record *found = NULL;
+	struct event head = { .header.type = PERF_RECORD_MMAP2, .pid = pid };
+	const struct event *found = NULL;
 	char path[32], *line = NULL;
 	unsigned long long range[3];
 	size_t size;
 	FILE *maps;
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "r");
+	maps = fopen(path, "re");
 	if (!maps)
 		return NULL;
 
@@ -92,7 +116,7 @@ static const struct mmap_record *find_in_proc(pid_t pid, __u64 addr)
 		head.start = range[0];
 		head.size = range[1] - range[0];
 		head.offset = range[2];
-		found = remember(&head, strtok(strchr(line, '/'), "\n"));
+		found = remember(&head, sizeof(head), strtok(strchr(line, '/'), "\n"), 1);
 	}
 
 	free(line);
@@ -100,22 +124,39 @@ static const struct mmap_record *find_in_proc(pid_t pid, __u64 addr)
 	return found;
 }
 
-/* The file at @addr and the @offset in it, or NULL.  Valid until the next call. */
-const char *mapping_at(pid_t pid, __u64 addr, __u64 *offset)
+/* What @pid had at @addr just @before then.  A child starts with its parent's mappings. */
+static const struct event *find(pid_t pid, __u64 addr, __u64 before)
 {
-	const struct mmap_record *found = NULL;
+	const struct event *found = NULL;
+	__u64 time = 0;
 
-	for (unsigned int age = 1; age <= MAX_MAPPINGS && !found; age++) {
-		const struct mmap_record *mapping = mappings[(next - age) % MAX_MAPPINGS];
+	for (int i = 0; i < MAX_EVENTS && history[i].event; i++) {
+		const struct event *event = history[i].event;
 
-		if (mapping && mapping->pid == (__u32)pid && addr - mapping->start < mapping->size)
-			found = mapping;
+		if (event->pid == (__u32)pid &&
+		    history[i].time < before && history[i].time > time &&
+		    (event->header.type == PERF_RECORD_FORK || addr - event->start < event->size)) {
+			found = event;
+			time = history[i].time;
+		}
 	}
 
-	found = found ?: find_in_proc(pid, addr);
-	if (!found)
-		return NULL;
+	if (found && found->header.type == PERF_RECORD_FORK)
+		return find(found->tid, addr, time);
 
-	*offset = addr - found->start + found->offset;
-	return found->file;
+	return found ?: find_in_proc(pid, addr);
+}
+
+/* @mapping is valid until the next call. */
+bool mapping_at(pid_t pid, __u64 addr, struct mapping *mapping)
+{
+	const struct event *found = find(pid, addr, ~0ULL);
+
+	if (found)
+		*mapping = (struct mapping) {
+			found->file, found->pid, addr - found->start + found->offset,
+			found->id_size, found->id
+		};
+
+	return found;
 }

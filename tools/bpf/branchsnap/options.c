@@ -11,33 +11,38 @@
 
 #include "branchsnap.h"
 
-#define PRIVILEGES	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)
-
 struct options options;
 
 static const char help[] =
-"Usage: branchsnap [OPTION]... FUNCTION... [-- COMMAND [ARG]...]\n"
-"Show the last branches of each call of a kernel FUNCTION that returns an error.\n"
+"Usage: branchsnap [OPTION]... [SYSCALL]... -- COMMAND [ARG]...\n"
+"       branchsnap [OPTION]... [SYSCALL]... -p PID\n"
+"       branchsnap [OPTION]... FUNCTION... [-p PID | -- COMMAND [ARG]...]\n"
+"Name the kernel's check that made each system call fail, or only each SYSCALL.\n"
+"Or show the last branches of each call of a kernel FUNCTION that returns an error.\n"
 "A FUNCTION is a name or a glob, with MODULE: in front to choose a module.\n"
-"Traces COMMAND and its children, or the whole system if there is none.\n"
+"Traces COMMAND and its children, or PID, or else the whole system.\n"
 "\n"
-"  -e, --errno ERRNO       only calls that return this error, by name or number\n"
-"  -a, --all               all calls, whatever they return\n"
-"  -E, --entry             the branches that led to the call, not to its return\n"
-"  -t, --tracepoint        the names are tracepoints: show what led to them\n"
+"  -e, --errno ERRNO       only calls that return this error, by name or number;\n"
+"                          for a FUNCTION also NULL or false\n"
 "  -p, --pid PID           only this process\n"
 "  -n, --count N           stop after N records\n"
-"  -j, --branch-filter F   a list from: any, any_call, any_ret, call, ind_call,\n"
-"                          ind_jmp, cond, u, k (default: any,k)\n"
-"  -s, --source            print the source lines along the path\n"
+"  -b, --branches          print the branches that prove each answer\n"
+"  -s, --source            print the branches with the source lines of their tests\n"
 "  -J, --json              print a line of JSON for each record\n"
 "  -k, --kernel-dir DIR    the build directory, for vmlinux, modules and sources\n"
 "  -h, --help              print this\n"
+"  -V, --version           print the version\n"
+"Only with a FUNCTION:\n"
+"  -a, --all               all calls, whatever they return\n"
+"  -E, --entry             the branches that led to the call, not to its return\n"
+"  -t, --tracepoint        the names are tracepoints: show what led to them\n"
+"  -j, --branch-filter F   a list from: any, any_call, any_ret, call, ind_call,\n"
+"                          ind_jmp, cond, u, k (default: any,k)\n"
 "\n"
 "Examples:\n"
-"  branchsnap vfs_fallocate -- fallocate -l 1M /dev/null\n"
+"  branchsnap -- mount --make-shared /etc\n"
+"  branchsnap -e EPERM -p 1234 setsockopt\n"
 "  branchsnap -e EINVAL -n 1 -s '*_map_alloc_check'\n"
-"  branchsnap -j any_ret -p 1234 __sys_setsockopt\n"
 "  branchsnap -t -n 5 sched:sched_switch\n";
 
 static const struct option long_options[] = {
@@ -48,10 +53,12 @@ static const struct option long_options[] = {
 	{ "pid",		required_argument,	NULL, 'p' },
 	{ "count",		required_argument,	NULL, 'n' },
 	{ "branch-filter",	required_argument,	NULL, 'j' },
+	{ "branches",		no_argument,		NULL, 'b' },
 	{ "source",		no_argument,		NULL, 's' },
 	{ "json",		no_argument,		NULL, 'J' },
 	{ "kernel-dir",		required_argument,	NULL, 'k' },
 	{ "help",		no_argument,		NULL, 'h' },
+	{ "version",		no_argument,		NULL, 'V' },
 	{}
 };
 
@@ -59,8 +66,6 @@ static const struct filter_name {
 	const char *name;
 	__u64 bit;
 } filter_names[] = {
-	{ "u",		PERF_SAMPLE_BRANCH_USER },
-	{ "k",		PERF_SAMPLE_BRANCH_KERNEL },
 	{ "any",	PERF_SAMPLE_BRANCH_ANY },
 	{ "any_call",	PERF_SAMPLE_BRANCH_ANY_CALL },
 	{ "any_ret",	PERF_SAMPLE_BRANCH_ANY_RETURN },
@@ -68,6 +73,8 @@ static const struct filter_name {
 	{ "ind_call",	PERF_SAMPLE_BRANCH_IND_CALL },
 	{ "ind_jmp",	PERF_SAMPLE_BRANCH_IND_JUMP },
 	{ "cond",	PERF_SAMPLE_BRANCH_COND },
+	{ "u",		PERF_SAMPLE_BRANCH_USER },
+	{ "k",		PERF_SAMPLE_BRANCH_KERNEL },
 	{}
 };
 
@@ -88,6 +95,24 @@ static __u64 parse_filter(char *list)
 	return filter;
 }
 
+/* As it is given to -j. */
+void print_filter(FILE *out, __u64 filter)
+{
+	const char *comma = "";
+
+	if (filter & PERF_SAMPLE_BRANCH_ANY)
+		filter &= PERF_SAMPLE_BRANCH_ANY | PRIVILEGES | PERF_SAMPLE_BRANCH_CALL_STACK;
+
+	for (const struct filter_name *known = filter_names; known->name; known++) {
+		if (filter & known->bit) {
+			fprintf(out, "%s%s", comma, known->name);
+			comma = ",";
+		}
+	}
+	if (filter & PERF_SAMPLE_BRANCH_CALL_STACK)
+		fprintf(out, "%sstack", comma);
+}
+
 static long parse_number(const char *option, const char *text, long max)
 {
 	char *end;
@@ -101,23 +126,18 @@ static long parse_number(const char *option, const char *text, long max)
 	return number;
 }
 
-/* NULL unless @result is an error that has a name. */
-const char *errno_name(__s64 result)
-{
-	return result < 0 && result >= -MAX_ERRNO ? strerrorname_np(-result) : NULL;
-}
-
 static int parse_errno(const char *text)
 {
+	if (!strcasecmp(text, "NULL") || !strcasecmp(text, "false"))
+		return WANT_ZERO;
+
 	text += *text == '-';
 	if (*text >= '0' && *text <= '9')
 		return parse_number("--errno", text, MAX_ERRNO);
+	if (!errno_named(text))
+		die("'%s' is not an errno: give a name such as EINVAL, or a number", text);
 
-	for (int i = 1; i <= MAX_ERRNO; i++)
-		if (errno_name(-i) && !strcasecmp(errno_name(-i), text))
-			return i;
-
-	die("'%s' is not an errno: give a name such as EINVAL, or a number", text);
+	return errno_named(text);
 }
 
 static void set_trigger(enum trigger trigger)
@@ -129,17 +149,17 @@ static void set_trigger(enum trigger trigger)
 
 static void check_options(bool all)
 {
-	if (!options.nr_patterns)
-		die("name a kernel function to trace: --help has examples");
+	if (!options.nr_patterns && !options.command && !options.pid)
+		die("give a command after --, a --pid, or a name to trace: --help has examples");
 	if (options.command && !*options.command)
 		die("a command must follow --");
 	if (options.command && options.pid)
 		die("--pid and a command exclude each other: choose one");
 	if (options.json && options.source)
 		die("--json and --source exclude each other: choose one");
-	if (options.wanted_errno && all)
+	if (options.wanted && all)
 		die("--errno and --all exclude each other: choose one");
-	if (options.wanted_errno && options.trigger != ON_RETURN)
+	if (options.wanted && options.trigger != ON_RETURN)
 		die("only a return has a result: drop --errno, or trace the function's return");
 	if (options.kernel_dir && access(options.kernel_dir, R_OK | X_OK))
 		die_errno("cannot read the --kernel-dir %s", options.kernel_dir);
@@ -158,10 +178,10 @@ void parse_options(int argc, char **argv)
 		}
 	}
 
-	while ((option = getopt_long(argc, argv, "e:aEtp:n:j:sJk:h", long_options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "e:aEtp:n:j:bsJk:hV", long_options, NULL)) != -1) {
 		switch (option) {
 		case 'e':
-			options.wanted_errno = parse_errno(optarg);
+			options.wanted = parse_errno(optarg);
 			break;
 		case 'a':
 			all = true;
@@ -183,6 +203,9 @@ void parse_options(int argc, char **argv)
 			break;
 		case 's':
 			options.source = true;
+			fallthrough;
+		case 'b':
+			options.branches = true;
 			break;
 		case 'J':
 			options.json = true;
@@ -193,6 +216,9 @@ void parse_options(int argc, char **argv)
 		case 'h':
 			fputs(help, stdout);
 			exit(0);
+		case 'V':
+			puts("branchsnap " VERSION);
+			exit(0);
 		default:
 			die("--help lists the options");
 		}
@@ -200,11 +226,23 @@ void parse_options(int argc, char **argv)
 
 	options.patterns = argv + optind;
 	options.nr_patterns = argc - optind;
-	options.errors_only = options.trigger == ON_RETURN && !all;
+	check_options(all);
+	if (all)
+		options.wanted = WANT_ALL;
+}
+
+/* Whether the names are those of system calls depends on the kernel. */
+void choose_mode(bool explain)
+{
+	options.explain = explain;
+	if (explain && (options.trigger != ON_RETURN || options.wanted < 0 || options.filter))
+		die("-a, -E, -t, -j and -e NULL are for kernel functions: %s",
+		    "name one, such as '*_sys_mount', or drop the option");
+
+	if (explain)
+		options.filter = PRIVILEGES;
 	if (!(options.filter & ~PRIVILEGES))
 		options.filter |= PERF_SAMPLE_BRANCH_ANY;
 	if (!(options.filter & PRIVILEGES))
 		options.filter |= PERF_SAMPLE_BRANCH_KERNEL;
-
-	check_options(all);
 }

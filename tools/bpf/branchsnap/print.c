@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Records as text and as JSON.
+ * Records as text.
  */
-#include <stdio.h>
+#include <stdarg.h>
 #include <string.h>
 
-#include "branchsnap.h"
+#include "code.h"
 
 /* The length of the UTF-8 character at @text, or 0 if it is malformed or a control. */
 static int printable_length(const unsigned char *text)
@@ -27,85 +27,154 @@ static int printable_length(const unsigned char *text)
 }
 
 /* Print somebody else's bytes so that they cannot steer a terminal or end a JSON string. */
-void print_text(const char *text)
+void print_text(FILE *out, const char *text)
 {
 	while (*text) {
 		int length = printable_length((const unsigned char *)text);
 
 		if (!length) {
-			printf(options.json ? "\\u%04x" : "\\x%02x", (unsigned char)*text++);
+			fprintf(out, options.json ? "\\u%04x" : "\\x%02x", (unsigned char)*text++);
 			continue;
 		}
 
 		if (options.json && (*text == '"' || *text == '\\'))
-			putchar('\\');
-		printf("%.*s", length, text);
+			fputc('\\', out);
+		fwrite(text, 1, length, out);
 		text += length;
 	}
 }
 
-/* function+offset (file:line in inlined < file:line) */
-static void print_place(const struct place *place)
+/* Break lines at spaces, and indent all but the first a little more. */
+void print_wrapped(const char *indent, const char *format, ...)
 {
-	if (place->symbol || place->object) {
-		print_text(place->symbol ?: basename(place->object));
-		putchar('+');
-	}
-	printf("0x%llx", (unsigned long long)(place->symbol ? place->offset : place->addr));
+	char *raw, *text, *line, *end;
+	int room = COLUMNS - strlen(indent);
+	va_list arguments;
+	size_t size;
+	FILE *out = must(open_memstream(&text, &size));
 
-	for (int i = 0; i < place->nr_frames; i++) {
-		const struct frame *frame = &place->frames[i];
+	va_start(arguments, format);
+	if (vasprintf(&raw, format, arguments) < 0)
+		die("out of memory");
+	va_end(arguments);
+	print_text(out, raw);
+	fclose(out);
 
-		printf(i ? " < " : " (");
-		print_text(frame->file);
-		printf(":%d", frame->line);
-		if (frame->function) {
-			printf(" in ");
-			print_text(frame->function);
-		}
+	for (line = text; *line; line = end + !!*end) {
+		int width = line == text ? room : room - 4;
+
+		end = (int)strlen(line) > width ? memrchr(line, ' ', width + 1) : NULL;
+		end = end ?: strchrnul(line + strnlen(line, width), ' ');
+		printf("%s%s%.*s\n", indent, line == text ? "" : "    ", (int)(end - line), line);
 	}
-	if (place->nr_frames)
-		putchar(')');
+
+	free(raw);
+	free(text);
+}
+
+/* function+offset (file:line in inlined < file:line), with at most two frames. */
+static char *describe(pid_t pid, __u64 addr, bool exact, const char *caller)
+{
+	const struct place *place = place_of(pid, addr);
+	const char *name = place->symbol ?: place->object ? basename(place->object) : NULL;
+	char *text;
+	size_t size;
+	FILE *out = must(open_memstream(&text, &size));
+
+	if (addr == THE_CALLER)
+		fputs(caller, out);
+	else if (!exact)
+		fprintf(out, "%s (through a thunk)", name ?: "?");
+	else
+		fprintf(out, "%s%s0x%llx", name ?: "", name ? "+" : "",
+			(unsigned long long)(place->symbol ? place->offset : place->addr));
+
+	if (exact && place->nr_frames) {
+		const struct frame *inner = place->frames, *outer = inner + place->nr_frames - 1;
+
+		fprintf(out, " (%s:%d", inner == outer ? inner->file : basename(inner->file),
+			inner->line);
+		if (inner != outer)
+			fprintf(out, " in %s < %s%s:%d", inner->function ?: "?",
+				place->nr_frames > 2 ? "... < " : "", outer->file, outer->line);
+		fputc(')', out);
+	}
+
+	fclose(out);
+	return text;
 }
 
 static void print_branch(pid_t pid, const struct path *path, int at, const char *indent)
 {
 	const struct branch *branch = &path->branch[at];
+	char *from = describe(pid, branch->from, !(branch->marks & VIA_THUNK), "call");
+	char *to = describe(pid, branch->to, true, "return");
+	const char *arrow = branch->marks & IS_INTERRUPT ? "(interrupted) ->" : "->";
+	struct insn call;
+
+	if (branch->marks & AFTER_GAP)
+		printf("%s(branches are missing here)\n", indent);
+	if (branch->marks & AFTER_INTERRUPT)
+		printf("%s(an interrupt is left out here)\n", indent);
 
 	/* Only if every branch was recorded did the code between two of them run straight. */
-	if (options.source && branch->from != THE_CALLER) {
-		bool straight = at && (options.filter & PERF_SAMPLE_BRANCH_ANY);
+	if (options.source && branch->from != THE_CALLER && !(branch->marks & VIA_THUNK)) {
+		__u64 start = branch->from;
 
-		print_source(pid, straight ? branch[-1].to : branch->from, branch->from);
+		if (at && path->filter & PERF_SAMPLE_BRANCH_ANY && !(branch->marks & AFTER_GAP))
+			start = branch[-1].to;
+		if (start != branch->from && branch->marks & AFTER_CALLEE &&
+		    insn_at(branch[-1].from, &call))
+			start = call.addr + call.size;
+		print_source(pid, start, branch->from);
 	}
 
-	printf("%s", indent);
-	if (branch->from != THE_CALLER)
-		print_place(place_of(pid, branch->from));
-	else
-		printf("call");
-	printf(" -> ");
-	if (branch->to != THE_CALLER)
-		print_place(place_of(pid, branch->to));
-	else
-		printf("return");
-	putchar('\n');
+	if (strlen(indent) + strlen(from) + strlen(arrow) + strlen(to) + 2 <= COLUMNS) {
+		print_wrapped(indent, "%s %s %s", from, arrow, to);
+	} else {
+		print_wrapped(indent, "%s %s", from, arrow);
+		print_wrapped(strlen(indent) > 2 ? "      " : "    ", "%s", to);
+	}
+
+	free(from);
+	free(to);
 }
 
-static void print_plain(const struct record *record, const struct path *path, const char *comm)
+static bool are_same(const struct branch *a, const struct branch *b, int nr)
 {
-	const struct probe *probe = &probes[record->probe];
-	int length;
+	for (; nr--; a++, b++)
+		if (a->from != b->from || a->to != b->to || a->marks != b->marks)
+			return false;
 
-	print_text(comm);
-	printf("[%u] %s%s", record->tid, probe->name, options.trigger == ON_TRACEPOINT ? "" : "()");
-	if (errno_name(record->result))
-		printf(" = -%s", errno_name(record->result));
-	else if (probe->kind == RESULT_LONG && record->result != (int)record->result)
-		printf(" = 0x%llx", (unsigned long long)record->result);
-	else if (probe->kind != RESULT_NONE)
-		printf(" = %lld", (long long)record->result);
-	putchar('\n');
+	return true;
+}
+
+/* How often do the @length branches from @start repeat?  Finds the loop that covers most. */
+static int loop_at(const struct path *path, int start, int *length)
+{
+	const struct branch *first = path->branch + start;
+	int best = 1;
+
+	*length = 1;
+	for (int size = 1; start + 2 * size <= path->nr; size++) {
+		int times = 1;
+
+		while (start + (times + 1) * size <= path->nr &&
+		       are_same(first, first + times * size, size))
+			times++;
+
+		if (times > 1 && times * size > best * *length) {
+			best = times;
+			*length = size;
+		}
+	}
+
+	return best;
+}
+
+void print_path(pid_t pid, const struct path *path)
+{
+	int length;
 
 	for (int i = 0; i < path->nr;) {
 		int times = loop_at(path, i, &length);
@@ -113,84 +182,90 @@ static void print_plain(const struct record *record, const struct path *path, co
 		if (times > 1)
 			printf("  %d times:\n", times);
 		for (int j = 0; j < length; j++)
-			print_branch(record->pid, path, i + j, times > 1 ? "    " : "  ");
+			print_branch(pid, path, i + j, times > 1 ? "    " : "  ");
 		i += times * length;
 	}
-
-	if (!path->nr)
-		puts("  (no branches: they were overwritten, or the recorder was in other use)");
-	putchar('\n');
 }
 
-static void print_member(const char *before, const char *name, const char *text)
+void print_notes(const struct path *path)
 {
-	printf("%s\"%s\":\"", before, name);
-	print_text(text);
-	putchar('"');
+	for (int i = 0; i < path->nr_notes; i++)
+		print_wrapped("  ", "(%s)", path->notes[i]);
 }
 
-static void print_json_place(pid_t pid, __u64 addr)
+void print_task(const struct head *head)
+{
+	print_text(stdout, head->comm);
+	printf("[%u]", head->tid);
+}
+
+void print_result(FILE *out, __s64 result, enum result_kind kind)
+{
+	if (errno_name(result))
+		fprintf(out, " = -%s", errno_name(result));
+	else if (kind >= RESULT_LONG && result != (int)result)
+		fprintf(out, " = 0x%llx", (unsigned long long)result);
+	else if (kind != RESULT_NONE)
+		fprintf(out, " = %lld", (long long)result);
+}
+
+static void note_trouble(struct path *path, pid_t pid, __u64 addr)
 {
 	const struct place *place = place_of(pid, addr);
+	static bool warned;
 
-	if (addr == THE_CALLER) {
-		printf("null");
+	if (!place->trouble)
+		return;
+
+	add_note(path, place->trouble);
+	if (!warned && !place->object)
+		warnx("%s", place->trouble);
+	warned |= !place->object;
+}
+
+static void print_heading(const struct head *head)
+{
+	const struct probe *probe = &probes[head->number];
+	char *place;
+
+	print_task(head);
+	if (head->type == RECORD_CALL) {
+		printf(" %s%s", probe->name, options.trigger == ON_TRACEPOINT ? "" : "()");
+		print_result(stdout, head->result, probe->kind);
+		putchar('\n');
 		return;
 	}
 
-	printf("{\"address\":\"0x%llx\"", (unsigned long long)addr);
-	if (place->object)
-		print_member(",", "object", place->object);
-	if (place->symbol) {
-		print_member(",", "symbol", place->symbol);
-		printf(",\"offset\":%llu", (unsigned long long)place->offset);
-	}
-
-	printf(",\"frames\":[");
-	for (int i = 0; i < place->nr_frames; i++) {
-		const struct frame *frame = &place->frames[i];
-
-		print_member(i ? ",{" : "{", "function", frame->function ?: place->symbol ?: "");
-		print_member(",", "file", frame->file);
-		printf(",\"line\":%d}", frame->line);
-	}
-	printf("]}");
+	place = describe(head->pid, head->result, true, "");
+	printf(" died of SIG%s\n", sigabbrev_np(head->number));
+	print_wrapped("  ", "at %s", place);
+	free(place);
 }
 
-static void print_json(const struct record *record, const struct path *path, const char *comm)
-{
-	const struct probe *probe = &probes[record->probe];
-
-	print_member("{", options.trigger == ON_TRACEPOINT ? "tracepoint" : "function",
-		     probe->name);
-	print_member(",", "comm", comm);
-	printf(",\"pid\":%u,\"tid\":%u", record->pid, record->tid);
-	if (probe->kind != RESULT_NONE)
-		printf(",\"result\":%lld", (long long)record->result);
-	if (errno_name(record->result))
-		print_member(",", "errno", errno_name(record->result));
-
-	printf(",\"branches\":[");
-	for (int i = 0; i < path->nr; i++) {
-		printf("%s{\"from\":", i ? "," : "");
-		print_json_place(record->pid, path->branch[i].from);
-		printf(",\"to\":");
-		print_json_place(record->pid, path->branch[i].to);
-		putchar('}');
-	}
-	puts("]}");
-}
-
-void print_record(const struct record *record, const struct path *path)
+/* The record of a named function, a tracepoint or a signal. */
+void print_record(const struct head *head, struct path *path)
 {
 	/* Look everything up first, so that a warning does not land inside a line. */
 	for (int i = 0; i < path->nr; i++) {
-		place_of(record->pid, path->branch[i].from);
-		place_of(record->pid, path->branch[i].to);
+		note_trouble(path, head->pid, path->branch[i].from);
+		note_trouble(path, head->pid, path->branch[i].to);
 	}
 
-	if (options.json)
-		print_json(record, path, record->comm);
-	else
-		print_plain(record, path, record->comm);
+	if (head->type == RECORD_CALL && probes[head->number].kind == RESULT_UNKNOWN)
+		add_note(path, "this function has no BTF, so it may not return a value at all");
+	else if (head->type == RECORD_CALL && options.trigger == ON_RETURN &&
+		 strstr(probes[head->number].name, ".isra"))
+		add_note(path,
+			 "if no caller uses this clone's result, the compiler has left it out");
+
+	if (options.json) {
+		json_record(head, path);
+	} else {
+		print_heading(head);
+		print_path(head->pid, path);
+		print_notes(path);
+		putchar('\n');
+	}
+
+	limit_symbols();
 }

@@ -1,103 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finding functions and tracepoints in BTF, and attaching to them.
+ * Attaching to the functions and tracepoints that the user has named.
  */
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
-#include <stdint.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "branchsnap.h"
 #include "branchsnap.skel.h"
 
 #define TRACEPOINT_PREFIX	"btf_trace_"
+/* A trampoline leaves more entries than kprobe.multi, but each takes a while to attach. */
+#define MAX_TRAMPOLINES		500
 
 struct probe *probes;
 
 static int nr_probes;
-static struct branchsnap *skel;
+static struct bpf_link *multi_link;
 
-/* What became of the names that one pattern matched. */
-struct outcome {
-	int attached, refused, cannot_fail, error;
-};
+/* What became of the names that each pattern matched. */
+static struct outcome {
+	int attached, denied, cannot_fail, error;
+} *outcomes;
 
-/* Return: the ring buffer's map. */
-int load_programs(bool holds)
+static union cookie add_probe(const char *name, enum result_kind kind,
+			      const struct function *function)
 {
-	DECLARE_LIBBPF_OPTS(bpf_test_run_opts, run);
-
-	skel = branchsnap__open();
-	if (!skel)
-		die_errno("cannot open the BPF programs");
-
-	skel->rodata->have_holds = holds;
-	skel->rodata->whole_system = !options.command && !options.pid;
-	skel->rodata->errors_only = options.errors_only;
-	skel->rodata->wanted_errno = options.wanted_errno;
-
-	bpf_program__set_autoload(skel->progs.on_return, options.trigger == ON_RETURN);
-	bpf_program__set_autoload(skel->progs.on_entry, options.trigger == ON_ENTRY);
-	bpf_program__set_autoload(skel->progs.on_tracepoint, options.trigger == ON_TRACEPOINT);
-	bpf_program__set_autoload(skel->progs.follow_fork, options.command);
-	bpf_program__set_autoload(skel->progs.follow_exec, options.command);
-	bpf_program__set_autoattach(skel->progs.on_return, false);
-	bpf_program__set_autoattach(skel->progs.on_entry, false);
-
-	if (branchsnap__load(skel) ||
-	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.learn_namespace), &run) ||
-	    branchsnap__attach(skel))
-		die_errno("cannot load the BPF programs, which need CONFIG_DEBUG_INFO_BTF");
-
-	return bpf_map__fd(skel->maps.records);
-}
-
-void mark_process(pid_t pid, enum mark mark)
-{
-	int pidfd = syscall(SYS_pidfd_open, pid, 0);
-
-	if (pidfd < 0 || bpf_map_update_elem(bpf_map__fd(skel->maps.marks), &pid, &mark, 0))
-		die_errno("cannot follow %d, which must be a running process, not a thread", pid);
-	close(pidfd);
-}
-
-static enum result_kind kind_of(const struct btf *btf, const struct btf_type *func)
-{
-	int id = btf__resolve_type(btf, btf__type_by_id(btf, func->type)->type);
-	const struct btf_type *type = btf__type_by_id(btf, id);
-
-	if (id <= 0 || btf_is_composite(type))
-		return RESULT_NONE;
-	if (btf_is_ptr(type) || type->size == sizeof(__u64))
-		return RESULT_LONG;
-	if (type->size == sizeof(bool))
-		return RESULT_BOOL;
-	if (btf_is_int(type) && !(btf_int_encoding(type) & BTF_INT_SIGNED))
-		return RESULT_UNSIGNED;
-
-	return RESULT_INT;
+	probes = grow(probes, nr_probes, sizeof(*probes));
+	probes[nr_probes] = (struct probe) { name, kind, function, -1 };
+	return (union cookie) { .index = nr_probes++, .kind = kind };
 }
 
 /* A tracing program is loaded for one function, so each gets a copy of the template. */
-static int attach_function(int module_fd, int id, __u64 cookie)
+static int attach_trampoline(const struct function *function, union cookie cookie)
 {
-	const struct bpf_program *template = options.trigger == ON_RETURN ? skel->progs.on_return :
-									    skel->progs.on_entry;
+	struct bpf_program *template = options.trigger == ON_RETURN ? skel->progs.on_return :
+								      skel->progs.on_entry;
 	enum bpf_attach_type type = bpf_program__expected_attach_type(template);
-	DECLARE_LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
-			    .attach_btf_id = id,
-			    .attach_btf_obj_fd = module_fd);
-	DECLARE_LIBBPF_OPTS(bpf_link_create_opts, create, .tracing.cookie = cookie);
 	int program, link;
 
-	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "branchsnap", "GPL",
+	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
+		    .attach_btf_id = function->btf_id, .attach_btf_obj_fd = function->btf_fd);
+	LIBBPF_OPTS(bpf_link_create_opts, create, .tracing.cookie = cookie.all);
+
+#if LIBBPF_MAJOR_VERSION > 1 || LIBBPF_MINOR_VERSION >= 8
+	program = bpf_program__clone(template, &load);
+#else
+	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(template), "GPL",
 				bpf_program__insns(template), bpf_program__insn_cnt(template),
 				&load);
+#endif
 	if (program < 0)
 		return program;
 
@@ -106,23 +63,53 @@ static int attach_function(int module_fd, int id, __u64 cookie)
 	return link;
 }
 
-static int attach_tracepoint(const char *name, __u64 cookie)
+/* kprobe.multi goes by address, so it also takes namesakes and the compiler's clones. */
+static bool attach_the_rest(void)
 {
-	LIBBPF_OPTS(bpf_raw_tp_opts, open, .tp_name = name, .cookie = cookie);
+	unsigned long *addrs = must(calloc(nr_probes + 1, sizeof(*addrs)));
+	__u64 *cookies = must(calloc(nr_probes + 1, sizeof(*cookies)));
 
-	return bpf_raw_tracepoint_open_opts(bpf_program__fd(skel->progs.on_tracepoint), &open);
+	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = addrs, .cookies = cookies,
+		    .retprobe = options.trigger == ON_RETURN);
+
+	for (int i = 0; i < nr_probes; i++) {
+		union cookie cookie = { .index = i, .kind = probes[i].kind };
+
+		if (probes[i].link >= 0)
+			continue;
+		if (!multi.cnt)
+			update_kallsyms();
+		addrs[multi.cnt] = probe_address(probes[i].function->site);
+		cookies[multi.cnt++] = cookie.all;
+	}
+
+	if (multi.cnt && multi.retprobe)
+		check_return_probes(multi.cnt);
+	if (multi.cnt)
+		multi_link = bpf_program__attach_kprobe_multi_opts(multi.retprobe ?
+								   skel->progs.on_returns :
+								   skel->progs.on_entries,
+								   NULL, &multi);
+
+	free(addrs);
+	free(cookies);
+	return multi_link || !multi.cnt;
 }
 
-/* The name of the function or tracepoint that @type stands for, if it is what we trace. */
-static const char *name_of(const struct btf *btf, const struct btf_type *type)
+/* Return: how many probes are left without one. */
+static int attach_trampolines(void)
 {
-	const char *name = btf__name_by_offset(btf, type->name_off);
-	size_t skip = strlen(TRACEPOINT_PREFIX);
+	int left = 0;
 
-	if (options.trigger != ON_TRACEPOINT)
-		return btf_is_func(type) ? name : NULL;
+	for (int i = 0; i < nr_probes; i++) {
+		union cookie cookie = { .index = i, .kind = probes[i].kind };
 
-	return btf_is_typedef(type) && !strncmp(name, TRACEPOINT_PREFIX, skip) ? name + skip : NULL;
+		if (probes[i].link < 0 && probes[i].function->btf_id)
+			probes[i].link = attach_trampoline(probes[i].function, cookie);
+		left += probes[i].link < 0;
+	}
+
+	return left;
 }
 
 static const char *without_prefix(const char *pattern)
@@ -130,135 +117,202 @@ static const char *without_prefix(const char *pattern)
 	return strchr(pattern, ':') ? strchr(pattern, ':') + 1 : pattern;
 }
 
-/* The prefix of a function is its module.  That of a tracepoint, its system, is not in BTF. */
-static bool matches(const char *pattern, const char *module, const char *name)
+static bool matches_prefix(const char *pattern, const char *prefix)
 {
-	const char *glob = without_prefix(pattern);
+	const char *rest = without_prefix(pattern);
 
-	if (glob != pattern && options.trigger != ON_TRACEPOINT &&
-	    (strncmp(pattern, module, glob - pattern - 1) || module[glob - pattern - 1]))
-		return false;
-
-	return !fnmatch(glob, name, 0);
+	return rest == pattern || !fnmatch(strndupa(pattern, rest - pattern - 1), prefix, 0);
 }
 
-static struct outcome attach_one(const struct btf *btf, int module_fd, int id, const char *name)
+/* A function's name also stands for its clones, such as name.isra.0. */
+static bool matches_function(const char *pattern, const struct function *function)
 {
-	struct probe probe = {};
-	__u64 cookie;
+	const char *glob = without_prefix(pattern), *name = function->name;
 
-	if (options.trigger == ON_RETURN)
-		probe.kind = kind_of(btf, btf__type_by_id(btf, id));
-	if (options.errors_only && probe.kind < RESULT_INT)
-		return (struct outcome) { .cannot_fail = 1 };
-
-	cookie = (__u64)probe.kind << COOKIE_KIND_SHIFT | nr_probes;
-	probe.link = options.trigger == ON_TRACEPOINT ? attach_tracepoint(name, cookie) :
-							attach_function(module_fd, id, cookie);
-	if (probe.link == -EMFILE)
-		die("too many functions match: narrow the glob, or raise 'ulimit -n'");
-	if (probe.link < 0)
-		return (struct outcome) { .refused = 1, .error = -probe.link };
-
-	probe.name = must(strdup(name));
-	probes = must(reallocarray(probes, nr_probes + 1, sizeof(probe)));
-	probes[nr_probes++] = probe;
-	return (struct outcome) { .attached = 1 };
+	return matches_prefix(pattern, function->module) &&
+	       (!fnmatch(glob, name, 0) ||
+		(strchr(name, '.') && !fnmatch(glob, strndupa(name, strcspn(name, ".")), 0)));
 }
 
-static void attach_matches(const struct btf *btf, const char *module, int module_fd,
-			   struct outcome *outcomes)
+static bool can_return_wanted(enum result_kind kind)
 {
-	const struct btf *base = btf__base_btf(btf);
+	if (options.trigger != ON_RETURN || options.wanted == WANT_ALL)
+		return true;
 
-	for (__u32 id = base ? btf__type_cnt(base) : 1; id < btf__type_cnt(btf); id++) {
-		const char *name = name_of(btf, btf__type_by_id(btf, id));
-		struct outcome one = {};
-		bool tried = false;
+	return options.wanted == WANT_ZERO ? kind != RESULT_NONE : kind >= RESULT_INT;
+}
 
-		for (int i = 0; name && i < options.nr_patterns; i++) {
-			if (!matches(options.patterns[i], module, name))
+static void attach_functions(void)
+{
+	int left;
+
+	for (struct function *function = functions; function < functions + nr_functions;
+	     function++) {
+		bool wanted = false;
+
+		for (int i = 0; i < options.nr_patterns; i++) {
+			if (!matches_function(options.patterns[i], function))
 				continue;
-			if (!tried)
-				one = attach_one(btf, module_fd, id, name);
-			tried = true;
 
-			outcomes[i].attached += one.attached;
-			outcomes[i].refused += one.refused;
-			outcomes[i].cannot_fail += one.cannot_fail;
-			outcomes[i].error = one.error ?: outcomes[i].error;
+			if (is_denied(function->name, !strpbrk(options.patterns[i], "*?["))) {
+				outcomes[i].denied++;
+			} else if (!can_return_wanted(function->kind)) {
+				outcomes[i].cannot_fail++;
+			} else {
+				outcomes[i].attached++;
+				wanted = true;
+			}
 		}
+
+		if (wanted)
+			add_probe(function->name,
+				  options.trigger == ON_RETURN ? function->kind : RESULT_NONE,
+				  function);
 	}
-}
 
-static void attach_in_modules(struct btf *vmlinux, struct outcome *outcomes)
-{
-	for (__u32 id = 0; !bpf_btf_get_next_id(id, &id);) {
-		char name[64] = "";
-		struct bpf_btf_info info = { .name = (uintptr_t)name, .name_len = sizeof(name) };
-		int fd = bpf_btf_get_fd_by_id(id);
-		__u32 size = sizeof(info);
-		struct btf *btf = NULL;
-
-		if (!bpf_btf_get_info_by_fd(fd, &info, &size) && info.kernel_btf &&
-		    strcmp(name, "vmlinux"))
-			btf = btf__load_from_kernel_by_id_split(id, vmlinux);
-		if (btf)
-			attach_matches(btf, name, fd, outcomes);
-
-		btf__free(btf);
-		close(fd);
-	}
-}
-
-static void check_outcome(const char *pattern, const struct outcome *outcome)
-{
-	if (outcome->attached && outcome->refused)
-		warnx("skipping %d matches of '%s' that cannot be traced", outcome->refused,
-		      pattern);
-	if (outcome->attached)
+	if (nr_probes <= MAX_TRAMPOLINES)
+		attach_trampolines();
+	if (attach_the_rest())
 		return;
 
-	if (outcome->refused)
-		die("the kernel cannot trace '%s' (%s): trace its caller", pattern,
-		    strerror(outcome->error));
+	left = attach_trampolines();
+	if (left == nr_probes)
+		die("the kernel cannot trace these functions: is it built with CONFIG_FPROBE?");
+	if (left)
+		warnx("skipping %d functions that the kernel cannot trace without CONFIG_FPROBE",
+		      left);
+}
+
+/* BTF does not say which system a tracepoint is in. */
+static bool matches_tracepoint(const char *pattern, const char *name)
+{
+	static char *events;
+	static size_t size;
+
+	if (fnmatch(without_prefix(pattern), name, 0))
+		return false;
+	if (without_prefix(pattern) == pattern)
+		return true;
+
+	if (!events) {
+		FILE *file = fdopen(openat(open_tracefs(), "available_events", O_RDONLY), "r");
+
+		if (!file || getdelim(&events, &size, '\0', file) < 0)
+			die_errno("cannot list the tracepoints' systems");
+		fclose(file);
+	}
+
+	/* SYSTEM:NAME */
+	for (char *line = events, *colon; (colon = strchr(line, ':'));) {
+		char *end = strchrnul(colon, '\n');
+
+		if (end - colon - 1 == (long)strlen(name) &&
+		    !strncmp(colon + 1, name, strlen(name)) &&
+		    matches_prefix(pattern, strndupa(line, colon - line)))
+			return true;
+		line = end + !!*end;
+	}
+
+	return false;
+}
+
+static void attach_tracepoint(const char *name)
+{
+	struct probe *probe = NULL;
+
+	for (int i = 0; i < options.nr_patterns; i++) {
+		if (!matches_tracepoint(options.patterns[i], name))
+			continue;
+
+		if (!probe) {
+			LIBBPF_OPTS(bpf_raw_tp_opts, open, .tp_name = name,
+				    .cookie = add_probe(must(strdup(name)), RESULT_NONE, NULL).all);
+			int program = bpf_program__fd(skel->progs.on_tracepoint);
+
+			probe = &probes[nr_probes - 1];
+			probe->link = bpf_raw_tracepoint_open_opts(program, &open);
+		}
+
+		if (probe->link >= 0)
+			outcomes[i].attached++;
+		else
+			outcomes[i].error = -probe->link;
+	}
+}
+
+static void attach_tracepoints(const struct btf *btf, const char *module, int fd)
+{
+	const struct btf *base = btf__base_btf(btf);
+	size_t skip = strlen(TRACEPOINT_PREFIX);
+
+	for (__u32 id = base ? btf__type_cnt(base) : 1; id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		const char *name = btf__name_by_offset(btf, type->name_off);
+
+		if (btf_is_typedef(type) && !strncmp(name, TRACEPOINT_PREFIX, skip))
+			attach_tracepoint(name + skip);
+	}
+}
+
+/* A name that exists does not spoil the others, but a misspelt one must not go unnoticed. */
+static void check_outcome(const char *pattern, const struct outcome *outcome)
+{
+	if (outcome->denied)
+		warnx("skipping %d matches of '%s' that tracers themselves call: trace a caller",
+		      outcome->denied, pattern);
+	if (outcome->error)
+		warnx("the kernel cannot trace some of '%s': %s", pattern,
+		      strerror(outcome->error));
+	if (outcome->attached || outcome->denied || outcome->error)
+		return;
+
 	if (outcome->cannot_fail)
-		die("'%s' does not return an errno: add --all to see every call", pattern);
+		die("'%s' does not return %s: add --all to see every call", pattern,
+		    options.wanted == WANT_ZERO ? "anything" : "an errno");
 	if (options.trigger == ON_TRACEPOINT)
 		die("no tracepoint matches '%s': see 'perf list', or use --entry for a system call",
 		    pattern);
 
-	load_kallsyms();
-	if (ksym_named(without_prefix(pattern), '.') || ksym_named(pattern, '\0'))
-		die("'%s' cannot be traced, as it has no BTF: trace its caller", pattern);
-	die("no kernel function matches '%s': %s", pattern,
-	    "if it was inlined, trace its caller; if it is in a module, load that");
+	update_kallsyms();
+	if (!ksym_named(without_prefix(pattern), '.') && !ksym_named(pattern, '\0'))
+		die("no kernel function matches '%s': %s", pattern,
+		    "if it was inlined, trace its caller; if it is in a module, load that");
+
+	warnx("ftrace cannot see '%s': trace its caller, or name no function", pattern);
 }
 
 void attach_probes(void)
 {
-	struct outcome *outcomes = must(calloc(options.nr_patterns, sizeof(*outcomes)));
-	struct btf *vmlinux = btf__load_vmlinux_btf();
+	int attached = 0;
 
-	if (!vmlinux)
-		die_errno("cannot read the kernel's BTF, which needs CONFIG_DEBUG_INFO_BTF");
+	outcomes = must(calloc(options.nr_patterns, sizeof(*outcomes)));
+	if (options.trigger == ON_TRACEPOINT)
+		visit_btfs(attach_tracepoints);
+	else
+		attach_functions();
 
-	attach_matches(vmlinux, "vmlinux", 0, outcomes);
-	attach_in_modules(vmlinux, outcomes);
-	for (int i = 0; i < options.nr_patterns; i++)
+	for (int i = 0; i < options.nr_patterns; i++) {
 		check_outcome(options.patterns[i], &outcomes[i]);
+		attached += outcomes[i].attached;
+	}
+	if (!attached)
+		die("nothing is left to trace");
+}
 
-	btf__free(vmlinux);
-	free(outcomes);
+bool is_probed(__u64 addr)
+{
+	const struct function *function = function_at(addr, false);
+
+	for (int i = 0; function && i < nr_probes; i++)
+		if (probes[i].function == function)
+			return true;
+
+	return false;
 }
 
 void detach_probes(void)
 {
 	for (int i = 0; i < nr_probes; i++)
 		close(probes[i].link);
-}
-
-__u64 dropped_records(void)
-{
-	return skel->bss->dropped;
+	bpf_link__destroy(multi_link);
 }

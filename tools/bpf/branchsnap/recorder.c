@@ -4,37 +4,51 @@
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <dirent.h>
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
+#include <search.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "branchsnap.h"
 
 #define ANY_USER	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER)
+#define NO_KERNEL	"this CPU records no kernel branches (POWER10 and later do not)"
+#define NO_KERNEL_CURE	": use -j any,u to see the user branches that led into the kernel"
 
 /* A dummy event needs no counter.  Older kernels take branches only on a hardware event. */
-static int open_event(bool dummy, __u64 filter, int cpu)
+enum event { CYCLES, DUMMY, PAGE_FAULTS };
+
+static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 {
+	static const int configs[] = {
+		PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_SW_DUMMY, PERF_COUNT_SW_PAGE_FAULTS
+	};
 	struct perf_event_attr attr = {
 		.size			= sizeof(attr),
-		.type			= dummy ? PERF_TYPE_SOFTWARE : PERF_TYPE_HARDWARE,
-		.config			= dummy ? PERF_COUNT_SW_DUMMY : PERF_COUNT_HW_CPU_CYCLES,
+		.type			= event == CYCLES ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
+		.config			= configs[event],
+		.sample_period		= event == PAGE_FAULTS,
 		.sample_type		= PERF_SAMPLE_BRANCH_STACK,
+		.exclude_kernel		= event == PAGE_FAULTS,
+		.inherit		= tid > 0,
+		.inherit_thread		= tid > 0 && options.pid,
 		.branch_sample_type	= filter,
 	};
-	int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
 }
 
-static bool can_open(bool dummy, __u64 filter)
+/* 0, or why it cannot be opened. */
+static int try_event(enum event event, __u64 filter)
 {
-	int fd = open_event(dummy, filter, sched_getcpu());
+	int fd = open_event(event, filter, -1, sched_getcpu());
 
-	return fd >= 0 && !close(fd);
+	return fd < 0 ? -fd : close(fd);
 }
 
 static bool in_virtual_machine(void)
@@ -47,40 +61,114 @@ static bool in_virtual_machine(void)
 	while (file && !found && getline(&line, &size, file) > 0)
 		found = strstr(line, " hypervisor") || strstr(line, "emulated by qemu");
 
+	free(line);
+	if (file)
+		fclose(file);
 	return found;
 }
 
-static void explain(int error, bool dummy)
+static const char *why_not(int error, enum event event, __u64 filter)
 {
-	if (error == EACCES || error == EPERM)
-		die("no permission to trace the kernel: run as root");
 	if (error == EBUSY)
-		die("Intel PT or BTS has the branch recorder: stop the tool that uses it");
+		return "Intel PT or BTS has the branch recorder: stop the tool that uses it";
 	if (error != EOPNOTSUPP && error != ENOENT && error != EINVAL)
 		die("cannot turn the branch recorder on: %s", strerror(error));
 
-	if (can_open(dummy, options.filter | PERF_SAMPLE_BRANCH_USER))
-		die("this CPU records no kernel branches (POWER10 and later do not): %s",
-		    "use -j any,u to see the user branches that led into the kernel");
-	if (can_open(dummy, ANY_USER))
-		die("this CPU or kernel lacks that branch filter: use -j any");
+	if (!try_event(event, filter | PERF_SAMPLE_BRANCH_USER))
+		return options.explain ? NO_KERNEL : NO_KERNEL NO_KERNEL_CURE;
+	if (!try_event(event, ANY_USER))
+		return "this CPU or kernel lacks that branch filter: use -j any";
 	if (in_virtual_machine())
-		die("this virtual machine has no branch recorder: run on the host");
+		return "this virtual machine has no branch recorder: run on the host";
 
-	die("this CPU has no branch recorder: it takes Intel LBR, AMD Zen 4 or POWER8, or later");
+	return "this CPU has no branch recorder: it takes Intel LBR, AMD Zen 4 or POWER8, or later";
 }
 
-/* The events stay open until we exit. */
+/* For named functions.  The events stay open until we exit. */
 void start_recorder(void)
 {
-	bool dummy = can_open(true, ANY_USER);
+	enum event event = try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		int fd = open_event(dummy, options.filter, cpu);
+		int fd = open_event(event, options.filter, -1, cpu);
 
 		if (fd < 0 && fd != -ENODEV)	/* offline */
-			explain(-fd, dummy);
+			die("%s", why_not(-fd, event, options.filter));
 	}
+}
+
+/* For system calls: why their branches cannot be had, or NULL.  Can @user space's? */
+const char *try_recorder(bool holds, bool *user)
+{
+	enum event event = holds ? DUMMY : CYCLES;
+	int error = try_event(event, ANY_KERNEL);
+
+	*user = holds && !try_event(DUMMY, ANY_USER);
+	if (error)
+		return why_not(error, event, ANY_KERNEL);
+
+	return holds ? NULL :
+	       "this kernel cannot hold the recorder: it needs CONFIG_PERF_BRANCH_HOLD";
+}
+
+static void record_on(pid_t tid, int cpu, int program)
+{
+	int fd = open_event(PAGE_FAULTS, options.filter, tid, cpu);
+
+	/* The CPU is offline, or the thread has gone. */
+	if (fd == -ENODEV || fd == -ESRCH)
+		return;
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
+		die_errno("cannot turn the branch recorder on");
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return compare((long)a, (long)b);
+}
+
+/* Return: true if there was a thread that is not in @known. */
+static bool record_threads(pid_t pid, int program, void **known)
+{
+	struct dirent *entry;
+	bool found = false;
+	char path[32];
+	DIR *threads;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	while (threads && (entry = readdir(threads))) {
+		long tid = atol(entry->d_name);
+
+		if (tid && !tfind((void *)tid, known, compare_ids)) {
+			must(tsearch((void *)tid, known, compare_ids));
+			record_on(tid, -1, program);
+			found = true;
+		}
+	}
+
+	if (threads)
+		closedir(threads);
+	return found;
+}
+
+/*
+ * Run the recorder only while the traced process does, so that our probes touch
+ * no register in other tasks.  The event also runs @program at its page faults.
+ */
+void record_process(pid_t pid, int program)
+{
+	void *known = NULL;
+
+	for (int cpu = 0; !pid && cpu < libbpf_num_possible_cpus(); cpu++)
+		record_on(-1, cpu, program);
+
+	if (pid && options.command)
+		record_on(pid, -1, program);
+
+	/* A thread that we have not reached yet may start another meanwhile. */
+	for (int round = 0; options.pid && round < 4 && record_threads(pid, program, &known);)
+		round++;
 }
 
 /* Outside a probe, a kernel that knows the flag says -ENOENT and any other -EINVAL. */
@@ -99,7 +187,7 @@ bool kernel_has_holds(void)
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
 	if (fd == -EPERM)
-		die("no permission to load BPF programs: run as root");
+		die("no permission to trace the kernel: run as root");
 	if (fd < 0 || bpf_prog_test_run_opts(fd, &run))
 		die_errno("cannot use bpf_get_branch_snapshot(), which needs CONFIG_BPF_EVENTS");
 

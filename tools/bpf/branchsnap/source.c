@@ -1,94 +1,176 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The source lines between two branches.
+ * Reading and printing source lines.
  */
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "branchsnap.h"
+#include "explain.h"
 
 /* A longer way between two branches is a gap in the record. */
 #define MAX_STRETCH	4096
-#define MAX_LINES	64
+/* How many lines of a statement are printed before and after the one that has decided. */
+#define LINES_BEFORE	3
+#define LINES_AFTER	4
 
-static FILE *open_source(const struct place *place, const char *file)
+/* The file that was read last. */
+static struct {
+	char path[PATH_MAX];
+	char *text, **lines;
+	int nr;
+} source;
+
+static void read_source(void)
+{
+	FILE *file = fopen(source.path, "re");
+	size_t size = 0;
+
+	free(source.text);
+	source.text = NULL;
+	source.nr = 0;
+	if (!file)
+		return;
+
+	for (char *rest = getdelim(&source.text, &size, '\0', file) > 0 ? source.text : NULL;
+	     rest;) {
+		source.lines = grow(source.lines, source.nr, sizeof(*source.lines));
+		source.lines[source.nr++] = strsep(&rest, "\n");
+	}
+
+	fclose(file);
+}
+
+/* NULL if it is missing.  Valid until a line of another file is asked for. */
+const char *source_line(const struct place *place, const char *file, int line)
 {
 	const char *directory = place->object ? NULL : options.kernel_dir;
 	char path[PATH_MAX];
-	static bool warned;
-	FILE *source;
 
 	snprintf(path, sizeof(path), "%s/%s",
-		 *file == '/' ? "" : directory ?: place->directory ?: ".",
-		 file);
-	source = fopen(path, "r");
-	if (!source && !warned) {
-		warned = true;
+		 *file == '/' ? "" : directory ?: place->directory ?: ".", file);
+	if (strcmp(path, source.path)) {
+		strcpy(source.path, path);
+		read_source();
+	}
+
+	return line >= 1 && line <= source.nr ? source.lines[line - 1] : NULL;
+}
+
+static bool has_source(const struct place *place, const char *file, int line)
+{
+	static bool warned;
+
+	if (source_line(place, file, line))
+		return true;
+
+	if (!warned) {
 		fflush(stdout);
 		warnx("some source files are missing: give the build directory to --kernel-dir");
 	}
 
-	return source;
+	warned = true;
+	return false;
 }
 
-static void print_line(const struct place *place, const struct frame *frame)
+static void expand_tabs(char *to, size_t size, const char *text)
 {
-	FILE *source = open_source(place, frame->file);
-	char *text = NULL;
-	int line = 0;
-	size_t size;
+	size_t column = 0;
 
-	if (!source)
-		return;
-
-	while (line < frame->line && getline(&text, &size, source) > 0)
-		line++;
-
-	if (text && line == frame->line) {
-		printf("      %s:%d |", basename(frame->file), line);
-		for (char *word = strtok(text, "\t\n"); word; word = strtok(NULL, "\t\n")) {
-			putchar(' ');
-			print_text(word);
-		}
-		putchar('\n');
+	for (; text && *text && column + 8 < size; text++) {
+		do
+			to[column++] = *text == '\t' ? ' ' : *text;
+		while (*text == '\t' && column % 8);
 	}
 
-	free(text);
-	fclose(source);
+	to[column] = '\0';
 }
 
-/* The innermost frame outside a header: the line of a condition, not of the helper in it. */
-static const struct frame *frame_to_show(const struct place *place)
+static bool goes_on(const char *line)
 {
-	for (int i = 0; i < place->nr_frames; i++)
-		if (i == place->nr_frames - 1 ||
-		    strcmp(strrchr(place->frames[i].file, '.') ?: "", ".h"))
-			return &place->frames[i];
-
-	return NULL;
+	return *line && strchr("&|,(=?", line[strlen(line) - 1]);
 }
 
-/* Print each line that the code from @start to @end comes from, once. */
+/* Print the whole test that @line is a part of, and the statement that it guards. */
+void print_statement(const struct place *place, const char *file, int line)
+{
+	char lines[LINES_BEFORE + 1 + LINES_AFTER][2 * COLUMNS];
+	int first = LINES_BEFORE, last = first;
+	int digits = snprintf(NULL, 0, "%d", line + LINES_AFTER);
+	size_t indent = COLUMNS;
+	bool several;
+
+	if (!has_source(place, file, line))
+		return;
+
+	for (int i = 0; i <= LINES_BEFORE + LINES_AFTER; i++)
+		expand_tabs(lines[i], sizeof(*lines), source_line(place, file, line - first + i));
+
+	while (first && goes_on(lines[first - 1]))
+		first--;
+	while (last < LINES_BEFORE + LINES_AFTER && !strchr(lines[last], ';') && *lines[last + 1])
+		last++;
+
+	for (int i = first; i <= last; i++)
+		if (*lines[i] && strspn(lines[i], " ") < indent)
+			indent = strspn(lines[i], " ");
+
+	several = first < LINES_BEFORE || goes_on(lines[LINES_BEFORE]);
+	for (int i = first; i <= last && indent < COLUMNS; i++) {
+		lines[i][indent + COLUMNS - digits - 8] = '\0';
+		printf("    %*d %c  ", digits, line - LINES_BEFORE + i,
+		       i == LINES_BEFORE && several ? '>' : '|');
+		print_text(stdout, lines[i] + indent);
+		putchar('\n');
+	}
+}
+
+static void print_line(const struct line *line, const char *doubt)
+{
+	char text[2 * COLUMNS];
+
+	if (!has_source(line->place, line->file, line->line))
+		return;
+
+	/* The stack protector's test has the line of a closing brace. */
+	expand_tabs(text, sizeof(text), source_line(line->place, line->file, line->line));
+	if (text[strspn(text, " }")])
+		print_wrapped("      ", "%s%s:%d | %s", doubt, basename(line->file), line->line,
+			      text + strspn(text, " "));
+}
+
+/*
+ * Print the lines of the tests and calls in the code from @start to @end.  The compiler
+ * merges and moves the rest, so that it has the lines of statements that never ran.
+ */
 void print_source(pid_t pid, __u64 start, __u64 end)
 {
-	const struct frame *shown[MAX_LINES];
-	int nr = 0, i;
+	const struct place *place = place_of(pid, end);
+	struct line lines[MAX_LINES], last = {};
+	struct insn insn;
+
+	/* We do not decode user space, so only the branch itself is sure there. */
+	if (!is_kernel(end) && place->nr_frames)
+		print_line(&(struct line) {
+			place, 0, NULL, place->frames->file, place->frames->line
+		}, "");
 
 	if (end - start > MAX_STRETCH)
 		start = end;
 
-	for (__u64 addr = start; addr <= end && nr < MAX_LINES; addr++) {
-		const struct place *place = place_of(pid, addr);
-		const struct frame *frame = frame_to_show(place);
+	for (__u64 first = start; start <= end && insn_at(start, &insn); start += insn.size) {
+		struct cause check = { .addr = start, .before = { { first, start } } };
+		int nr = insn.condition.flags ? lines_of(&check, lines) : 0;
 
-		for (i = 0; frame && i < nr; i++)
-			if (shown[i]->line == frame->line && !strcmp(shown[i]->file, frame->file))
-				break;
-
-		if (frame && i == nr) {
-			shown[nr++] = frame;
-			print_line(place, frame);
+		if (insn.flow == FLOW_CALL) {
+			*lines = line_at(start);
+			nr = !!lines->file;
 		}
+
+		if (!nr || (lines->line == last.line && !strcmp(lines->file, last.file)))
+			continue;
+
+		last = *lines;
+		for (int i = 0; i < nr; i++)
+			print_line(&lines[i], i ? "or " : "");
 	}
 }

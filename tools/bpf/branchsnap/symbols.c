@@ -4,156 +4,30 @@
  */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <malloc.h>
 #include <search.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "branchsnap.h"
 
-/* libdw keeps the tables of each unit that it has looked at.  Start again past this. */
-#define HEAP_LIMIT	(128 << 20)
-#define KERNEL		"kernel"
-
-/* The kernel, a module or a user space file, each laid out alone. */
-struct object {
-	struct object *next;
-	char *name;
-	Dwfl *dwfl;
-	Dwfl_Module *module;	/* NULL if no file was found */
-	__u64 slide;		/* of the running kernel, by KASLR */
-};
-
-static const Dwfl_Callbacks callbacks = {
-	.find_elf		= dwfl_build_id_find_elf,
-	.find_debuginfo		= dwfl_standard_find_debuginfo,
-	.section_address	= dwfl_offline_section_address,
-};
-
-static struct object *objects;
 static void *places;
 static unsigned int new_places;
-static size_t debug_info_heap;
-static const char *wanted_module;
 
-static size_t heap_size(void)
-{
-	struct mallinfo2 info = mallinfo2();
-
-	return info.uordblks + info.hblkhd;
-}
-
-static __u64 address_in(Dwfl_Module *module, const char *symbol)
-{
-	int nr = dwfl_module_getsymtab(module);
-	GElf_Addr addr;
-	GElf_Sym sym;
-
-	for (int i = 1; i < nr; i++)
-		if (!strcmp(dwfl_module_getsym_info(module, i, &sym, &addr, NULL, NULL, NULL) ?: "",
-			    symbol))
-			return addr;
-
-	return 0;
-}
-
-/* The lines of another build would be worse than none. */
-static bool is_running_kernel(Dwfl_Module *module)
-{
-	int fd = open("/sys/kernel/notes", O_RDONLY), length;
-	const unsigned char *id;
-	char notes[4096];
-	ssize_t size = read(fd, notes, sizeof(notes));
-	GElf_Addr addr;
-
-	close(fd);
-	dwfl_module_getelf(module, &addr);
-	length = dwfl_module_build_id(module, &id, &addr);
-	return size <= 0 || length <= 0 || memmem(notes, size, id, length);
-}
-
-static int is_wanted(const char *module, const char *file)
-{
-	return !strcmp(module, wanted_module);
-}
-
-static int take_module(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr at, void *arg)
-{
-	((struct object *)arg)->module = module;
-	return DWARF_CB_ABORT;
-}
-
-static void check_kernel_object(struct object *object)
-{
-	const struct ksym *text = ksym_named("_stext", '\0');
-	static bool warned;
-	Dwarf_Addr bias;
-
-	if (object->module && !strcmp(object->name, KERNEL)) {
-		if (text && is_running_kernel(object->module))
-			object->slide = text->addr - address_in(object->module, text->name);
-		else
-			object->module = NULL;
-	}
-
-	if (warned || (object->module && dwfl_module_getdwarf(object->module, &bias)))
-		return;
-
-	warned = true;
-	warnx("no debug info for the running %s%s, so no source lines: %s",
-	      strcmp(object->name, KERNEL) ? "module " : "", object->name,
-	      "install the kernel's debug package, or give its build directory to --kernel-dir");
-}
-
-/* @name is KERNEL, a module's or a path. */
-static struct object *object_named(const char *name)
-{
-	struct object *object;
-	Dwarf_Addr bias;
-	size_t before;
-
-	for (object = objects; object; object = object->next)
-		if (!strcmp(object->name, name))
-			return object;
-
-	before = heap_size();
-	object = must(calloc(1, sizeof(*object)));
-	object->name = must(strdup(name));
-	object->dwfl = must(dwfl_begin(&callbacks));
-	object->next = objects;
-	objects = object;
-
-	wanted_module = name;
-	if (*name == '/')
-		dwfl_report_offline(object->dwfl, name, name, -1);
-	else
-		dwfl_linux_kernel_report_offline(object->dwfl, options.kernel_dir, is_wanted);
-	dwfl_report_end(object->dwfl, NULL, NULL);
-	dwfl_getmodules(object->dwfl, take_module, object, 0);
-
-	if (*name != '/')
-		check_kernel_object(object);
-
-	/* Compressed debug info is unpacked on the heap instead of being mapped. */
-	if (object->module && dwfl_module_getdwarf(object->module, &bias))
-		debug_info_heap += heap_size() - before;
-
-	return object;
-}
-
-static void add_frame(struct place *place, const char *file, int line)
+static const char *relative(const struct place *place, const char *file)
 {
 	size_t skip = place->directory ? strlen(place->directory) : 0;
 
 	if (skip && !strncmp(file, place->directory, skip) && file[skip] == '/')
 		file += skip + 1;
-	if (!strncmp(file, "./", 2))
-		file += 2;
 
-	place->frames = must(reallocarray(place->frames, place->nr_frames + 1,
-					  sizeof(struct frame)));
-	place->frames[place->nr_frames++] = (struct frame) { .file = file, .line = line };
+	return strncmp(file, "./", 2) ? file : file + 2;
+}
+
+static void add_frame(struct place *place, const char *file, int line, int column)
+{
+	place->frames = grow(place->frames, place->nr_frames, sizeof(struct frame));
+	place->frames[place->nr_frames++] = (struct frame) {
+		NULL, relative(place, file), line, column
+	};
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, int name)
@@ -183,7 +57,7 @@ static void add_inlined(struct place *place, Dwarf_Die *scope, Dwarf_Addr pc, Dw
 
 	place->frames[place->nr_frames - 1].function = dwarf_diename(&die);
 	add_frame(place, dwarf_filesrc(files, number_of(&die, DW_AT_call_file), NULL, NULL) ?: "?",
-		  number_of(&die, DW_AT_call_line));
+		  number_of(&die, DW_AT_call_line), number_of(&die, DW_AT_call_column));
 }
 
 static void add_lines(struct place *place, Dwfl_Module *module, Dwarf_Addr addr)
@@ -193,14 +67,16 @@ static void add_lines(struct place *place, Dwfl_Module *module, Dwarf_Addr addr)
 	const char *file;
 	Dwarf_Addr bias;
 	Dwarf_Die *unit;
-	int line;
+	int line, column;
 
-	file = row ? dwfl_lineinfo(row, NULL, &line, NULL, NULL, NULL) : NULL;
+	file = row ? dwfl_lineinfo(row, NULL, &line, &column, NULL, NULL) : NULL;
 	if (!file)
 		return;
 
 	place->directory = dwfl_line_comp_dir(row);
-	add_frame(place, file, line);
+	place->module = module;
+	place->pc = addr;
+	add_frame(place, file, line, column);
 
 	unit = dwfl_module_addrdie(module, addr, &bias);
 	if (unit && !dwarf_getsrcfiles(unit, &files, NULL))
@@ -210,7 +86,7 @@ static void add_lines(struct place *place, Dwfl_Module *module, Dwarf_Addr addr)
 static void resolve_kernel(struct place *place)
 {
 	const struct ksym *ksym = ksym_at(place->addr);
-	struct object *object;
+	const struct object *object;
 	__u64 start;
 
 	if (!ksym)
@@ -224,17 +100,19 @@ static void resolve_kernel(struct place *place)
 	    (!strcmp(ksym->module, "bpf") || !strncmp(ksym->module, "__builtin", 9)))
 		return;
 
-	object = object_named(ksym->module ?: KERNEL);
+	object = kernel_object(ksym->module);
+	place->trouble = object->trouble;
 	if (!object->module)
 		return;
 
-	start = ksym->module ? address_in(object->module, ksym->name) : ksym->addr - object->slide;
-	add_lines(place, object->module, start + place->offset);
+	start = ksym->module ? address_in(object, ksym->name) : ksym->addr - object->slide;
+	if (start)
+		add_lines(place, object->module, start + place->offset);
 }
 
 static void resolve_user(struct place *place)
 {
-	Dwfl_Module *module = object_named(place->object)->module;
+	Dwfl_Module *module = place->in->module;
 	GElf_Addr bias, addr;
 	GElf_Phdr segment;
 	GElf_Off offset;
@@ -256,18 +134,20 @@ static int compare_places(const void *a, const void *b)
 {
 	const struct place *x = a, *y = b;
 
-	if (x->addr != y->addr)
-		return x->addr < y->addr ? -1 : 1;
-
-	return strcmp(x->object ?: "", y->object ?: "");
+	return compare(x->addr, y->addr) ?: compare((long)x->in, (long)y->in);
 }
 
 const struct place *place_of(pid_t pid, __u64 addr)
 {
 	struct place key = { .addr = addr }, *place, **known;
+	struct mapping mapping;
 
-	if (addr && !is_kernel(addr))
-		key.object = mapping_at(pid, addr, &key.addr);
+	if (addr && !is_kernel(addr) && mapping_at(pid, addr, &mapping)) {
+		key.in = user_object(&mapping);
+		key.object = key.in->name;
+		key.trouble = key.in->trouble;
+		key.addr = mapping.offset;
+	}
 
 	known = tfind(&key, &places, compare_places);
 	if (known)
@@ -275,52 +155,111 @@ const struct place *place_of(pid_t pid, __u64 addr)
 
 	place = must(malloc(sizeof(*place)));
 	*place = key;
-	if (key.object) {
-		place->object = must(strdup(key.object));
-		if (*place->object == '/')
-			resolve_user(place);
-	} else {
+	if (key.in)
+		resolve_user(place);
+	else
 		resolve_kernel(place);
-	}
 
 	must(tsearch(place, &places, compare_places));
 	new_places++;
 	return place;
 }
 
-static void free_place(void *data)
+static Dwarf_Addr address_of(Dwarf_Lines *rows, size_t i)
 {
-	struct place *place = data;
+	Dwarf_Addr addr = 0;
 
-	free((void *)place->object);
-	free(place->frames);
+	dwarf_lineaddr(dwarf_onesrcline(rows, i), &addr);
+	return addr;
+}
+
+/*
+ * The @lines within @distance of @line at which the kernel's code from @start to @end begins
+ * a statement of @file.  A statement has a row there even if it has no instruction.
+ */
+int statements_in(__u64 start, __u64 end, const char *file, int line, int distance, int *lines,
+		  int room)
+{
+	const struct place *place = place_of(0, start);
+	size_t nr_rows, low = 0, high;
+	Dwarf_Addr bias, first;
+	Dwarf_Lines *rows;
+	Dwarf_Die *unit = place->module ?
+			  dwfl_module_addrdie(place->module, place->pc, &bias) : NULL;
+	int nr = 0;
+
+	if (!unit || dwarf_getsrclines(unit, &rows, &nr_rows))
+		return 0;
+
+	first = place->pc - bias;
+	for (high = nr_rows; low < high;) {
+		if (address_of(rows, (low + high) / 2) < first)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+
+	for (; low < nr_rows && address_of(rows, low) - first < end - start && nr < room; low++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, low);
+		bool begins = false;
+
+		dwarf_linebeginstatement(row, &begins);
+		dwarf_lineno(row, &lines[nr]);
+		if (!begins || abs(lines[nr] - line) > distance ||
+		    strcmp(relative(place, dwarf_linesrc(row, NULL, NULL) ?: ""), file))
+			continue;
+
+		for (int i = 0; i < nr; i++)
+			begins &= lines[i] != lines[nr];
+		nr += begins;
+	}
+
+	return nr;
+}
+
+static bool declares(const struct place *place, Dwarf_Die *scope, Dwarf_Addr pc, const char *file,
+		     int line)
+{
+	int tag = dwarf_tag(scope), at;
+	Dwarf_Die die;
+
+	if (tag != DW_TAG_label && !dwarf_decl_line(scope, &at) && at == line &&
+	    !strcmp(relative(place, dwarf_decl_file(scope) ?: ""), file))
+		return true;
+
+	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die))
+		if ((tag != DW_TAG_compile_unit || dwarf_haspc(&die, pc) > 0) &&
+		    declares(place, &die, pc, file, line))
+			return true;
+
+	return false;
+}
+
+/* Does the function that has @place declare something at @line? */
+bool is_declaration(const struct place *place, const char *file, int line)
+{
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = dwfl_module_addrdie(place->module, place->pc, &bias);
+
+	return unit && declares(place, unit, place->pc - bias, file, line);
+}
+
+static void free_place(void *place)
+{
+	free(((struct place *)place)->frames);
 	free(place);
 }
 
-/* Forget everything if it has grown too big, or uses too many files. */
-void limit_symbols(void)
+void forget_symbols(void)
 {
-	int files = 0;
-
-	if (!new_places)
-		return;
-	new_places = 0;
-
-	for (struct object *object = objects; object; object = object->next)
-		files++;
-	if (files < 200 && heap_size() < debug_info_heap + HEAP_LIMIT)
-		return;
-
 	tdestroy(places, free_place);
 	places = NULL;
-	debug_info_heap = 0;
+	forget_objects();
+}
 
-	while (objects) {
-		struct object *object = objects;
-
-		objects = object->next;
-		dwfl_end(object->dwfl);
-		free(object->name);
-		free(object);
-	}
+void limit_symbols(void)
+{
+	if (new_places && objects_too_big())
+		forget_symbols();
+	new_places = 0;
 }

@@ -340,6 +340,7 @@ static struct perf_branch_recorder intel_recorder __ro_after_init = {
 	.reserve	= intel_lbr_reserve,
 	.release	= x86_recorder_release,
 	.pmu		= x86_recorder_pmu,
+	.switch_stack	= intel_pmu_lbr_switch_task,
 	.enters		= x86_recorder_enters,
 	.in_thunk	= x86_recorder_in_thunk,
 };
@@ -351,6 +352,9 @@ void __init intel_recorder_init(void)
 	x86_pmu.lbr_config = intel_pmu_lbr_config;
 	x86_pmu.recorder = &intel_recorder;
 	intel_recorder.depth = x86_pmu.lbr_nr;
+
+	if (x86_pmu_has_lbr_callstack())
+		intel_recorder.stack_cache = x86_get_pmu(smp_processor_id())->task_ctx_cache;
 
 	/* One write wipes Arch LBR. */
 	if (!arch)

@@ -259,7 +259,7 @@ void serial_test_branch_refusals(void)
 	if (have_watchpoints())
 		expect_refused(watchpoint_attr(&watched, bad), -EOPNOTSUPP, "watchpoint");
 
-	expect_refused(faults(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK), -EOPNOTSUPP, "call stack");
+	expect_refused(faults(BR_KERNEL | PERF_SAMPLE_BRANCH_CALL_STACK), -EOPNOTSUPP, "stack");
 	expect_refused(software_attr(PERF_COUNT_SW_BPF_OUTPUT, 1, USER_ANY), -EOPNOTSUPP, "output");
 	expect_refused(faults(BR_USER), -EINVAL, "no type");
 	if (!machine.kernel)

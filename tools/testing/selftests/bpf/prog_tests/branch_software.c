@@ -196,7 +196,8 @@ static void cpu_migrations(void)
 	for (int i = 0; i < ATTEMPTS && !found; i++) {
 		migrate();
 		while (event_next(&event, &stack) > 0)
-			found += find_between(&stack, NULL, "__perf_event_task_sched_in") >= 0;
+			found += find_between(&stack, NULL, "__perf_event_task_sched_in") >= 0 ||
+				 find_between(&stack, "perf_branch_sched_in", NULL) >= 0;
 	}
 
 	if (!ASSERT_GT(found, 0, "samples with the end of the switch"))

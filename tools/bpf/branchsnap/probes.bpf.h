@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One snapshot for each call of a function that the user has named.
+ */
+#include "common.bpf.h"
+
+#define MAX_CPUS	1024
+
+/* For kernels without holds.  A per-CPU map would cost a branch to look up. */
+struct perf_branch_entry early[MAX_CPUS][MAX_ENTRIES];
+/* How many snapshots each CPU has taken there. */
+__u64 taken[MAX_CPUS];
+/* The task whose record each CPU is making. */
+__u64 reporting[MAX_CPUS];
+
+enum place { AT_ENTRY, AT_FEXIT, AT_KRETPROBE };
+
+static __always_inline int report(void *ctx, enum place place)
+{
+	__u32 cpu = bpf_get_smp_processor_id() % MAX_CPUS;
+	struct record *record;
+	union cookie cookie;
+	__u64 result = 0, ours = 0;
+
+	/* Without a hold, each branch that we take before the snapshot costs an entry. */
+	if (!settings.have_holds) {
+		ours = ++taken[cpu];
+		bpf_get_branch_snapshot(early[cpu], sizeof(early[0]), 0);
+	}
+
+	/* Calls that we make ourselves are not the task's. */
+	if (!wanted_task() || reporting[cpu] == (__u64)bpf_get_current_task_btf())
+		return 0;
+	reporting[cpu] = (__u64)bpf_get_current_task_btf();
+
+	cookie.all = bpf_get_attach_cookie(ctx);
+	if (place == AT_FEXIT)
+		bpf_get_func_ret(ctx, &result);
+	else if (place == AT_KRETPROBE)
+		result = result_in((struct pt_regs *)ctx);
+
+	result = narrow(result, cookie.kind);
+	if (place != AT_ENTRY && !wanted_result(result))
+		goto out;
+
+	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
+	if (!record) {
+		count_dropped();
+		goto out;
+	}
+
+	/* With one, there is no hurry.  On failure, the helper zeroes the entries. */
+	if (settings.have_holds)
+		bpf_get_branch_snapshot(record->entries, sizeof(record->entries), SNAPSHOT_TRIGGER);
+	else
+		bpf_probe_read_kernel(record->entries, sizeof(record->entries), early[cpu]);
+
+	/* A probe inside this one has put its own branches there. */
+	if (!settings.have_holds && taken[cpu] != ours) {
+		record->entries[0].from = 0;
+		record->entries[0].to = 0;
+	}
+
+	record->head.filter = current_filter();
+	fill_head(&record->head, RECORD_CALL, cookie.index, result);
+	bpf_ringbuf_submit(record, 0);
+out:
+	reporting[cpu] = 0;
+	return 0;
+}
+
+/* The first two are templates, which the tool loads again for each function. */
+SEC("?fexit/vfs_read")
+int on_return(void *ctx)
+{
+	return report(ctx, AT_FEXIT);
+}
+
+SEC("?fentry/vfs_read")
+int on_entry(void *ctx)
+{
+	return report(ctx, AT_ENTRY);
+}
+
+SEC("?kretprobe.multi")
+int on_returns(void *ctx)
+{
+	return report(ctx, AT_KRETPROBE);
+}
+
+SEC("?kprobe.multi")
+int on_entries(void *ctx)
+{
+	return report(ctx, AT_ENTRY);
+}
+
+SEC("?raw_tp")
+int on_tracepoint(void *ctx)
+{
+	return report(ctx, AT_ENTRY);
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * All that the tool knows about kernel functions by their names: which are the
+ * machinery of tracers, mitigations and interrupts, and which must have no probe.
+ */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "branchsnap.h"
+
+static const struct {
+	enum role role;
+	const char *globs[16];
+} roles[] = {
+	{ ROLE_PADDING, { "__pfx_*", "__cfi_*" } },
+	{ ROLE_RETURN_THUNK, { "*_return_thunk", "srso*_safe_ret" } },
+	{ ROLE_INDIRECT_THUNK, { "__x86_indirect_*thunk*" } },
+	{ ROLE_SAVES_REGISTERS, { "*_thunk", "__raw_callee_save_*" } },
+	{ ROLE_INTERRUPT, { "asm_exc_*", "asm_sysvec_*", "*_entries_start", "asm_fred_entrypoint_*",
+			    "exc_virt_*", "exc_real_*" } },
+	{ ROLE_TRAMPOLINE, { "bpf_trampoline_[0-9]*", "ftrace_trampoline", "ftrace_call*",
+			     "ftrace_regs_call*", "ftrace_ool_stub*", "ftrace_tramp_*",
+			     "ftrace_stub_direct_tramp", "ftrace_no_trace", "return_to_handler",
+			     "arch_rethook_trampoline" } },
+	{ ROLE_TRACER, { "__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_e*", "bpf_branch_*",
+			 "*perf_branch_*", "bpf_trace_run*", "__bpf_trace_*", "fprobe_*",
+			 "ftrace_graph_func", "function_graph_enter*", "*ftrace_return_to_handler",
+			 "*ftrace_ops_list_func", "ftrace_ops_assist_func",
+			 "kprobe_multi_link_*" } },
+};
+
+/* A probe on some of these calls itself until the stack overflows.  None may run in the rest. */
+static const char *const dangerous[] = {
+	"rcu_read_*", "__rcu_read_*", "rcu_preempt_*", "rcu_is_watching", "*migrate_disable*",
+	"*migrate_enable*", "preempt_count_*", "*preempt_schedule*", "arch_cpu_idle*",
+	"default_idle*", "bpf_dispatcher_*", "__ftrace_invalid_address__*", NULL
+};
+
+/* Each hit of our own probes calls these, and would pay for a probe on them again. */
+static const char *const ours[] = {
+	"rcu_*", "__rcu_*", "is_endbr", "bpf_kprobe_multi_*cmp", "bpf_kprobe_multi_cookie*",
+	"bpf_get_attach_cookie*", "bpf_session_*", "bpf_get_current_task*", "bpf_get_*branch*",
+	"bpf_this_cpu_ptr", "bpf_probe_read_kernel", "copy_from_kernel_nofault*",
+	"bpf_task_pt_regs", "__htab_map_lookup_elem", "lookup_nulls_elem_raw", "htab_map_hash*",
+	"bpf_ksym_find", "trace_return_hook_at", "x86_branch_*", "x86_recorder_*", "intel_lbr_*",
+	"intel_pmu_*lbr_read*", "amd_lbr_*", "amd_pmu_lbr_read", "bhrb_*", "xsaves",
+	"*raise_softirq_irqoff", NULL
+};
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+	for (; *globs; globs++)
+		if ((**globs == '*' || **globs == *name) && !fnmatch(*globs, name, 0))
+			return true;
+
+	return false;
+}
+
+static enum role role_named(const char *name)
+{
+	for (size_t i = 0; i < sizeof(roles) / sizeof(*roles); i++)
+		if (matches_any(roles[i].globs, name))
+			return roles[i].role;
+
+	return ROLE_CODE;
+}
+
+enum role ksym_role(const struct ksym *ksym)
+{
+	bool generated = ksym->module && !strcmp(ksym->module, "bpf");
+	enum role role = (enum role)ksym->role ?: role_named(ksym->name);
+
+	if (generated && role == ROLE_CODE && strstr(ksym->name, "_on_"))
+		role = ROLE_TRACER;
+
+	((struct ksym *)ksym)->role = role;
+	return role;
+}
+
+/* May this function have no probe?  If it is @named, and not only matched, fewer may not. */
+bool is_denied(const char *name, bool named)
+{
+	return matches_any(dangerous, name) ||
+	       (!named && (matches_any(ours, name) || role_named(name) == ROLE_TRACER));
+}
