@@ -197,6 +197,7 @@ static void cpu_migrations(void)
 		migrate();
 		while (event_next(&event, &stack) > 0)
 			found += find_between(&stack, NULL, "__perf_event_task_sched_in") >= 0 ||
+				 find_between(&stack, NULL, "perf_branch_sched_in") >= 0 ||
 				 find_between(&stack, "perf_branch_sched_in", NULL) >= 0;
 	}
 
