@@ -161,6 +161,10 @@ static void drop_detours(struct path *path)
 	}
 
 	path->nr = start >= 0 && options.trigger == ON_RETURN ? start + 1 : nr;
+
+	/* The oldest entry can be half of a branch: the way out of its thunk. */
+	if (path->nr && is_thunk(path->branch->from))
+		memmove(path->branch, path->branch + 1, --path->nr * sizeof(*path->branch));
 }
 
 /* With a filter by type, the borders are missing, so go by the names. */
