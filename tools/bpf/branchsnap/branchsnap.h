@@ -83,7 +83,7 @@ void record_process(pid_t pid, int program);
 
 extern struct branchsnap *skel;
 
-int load_programs(bool holds, bool faults);
+int load_programs(bool holds, bool lines, bool faults);
 void mark_process(pid_t pid, enum mark mark);
 bool read_kernel(__u64 addr, void *chunk);
 void start_programs(void);

@@ -195,7 +195,7 @@ static struct ring_buffer *start_tracing(void)
 			warnx("this kernel cannot hold the recorder, so paths are shorter");
 	}
 
-	ring = must(ring_buffer__new(load_programs(held, user), on_record, NULL, NULL));
+	ring = must(ring_buffer__new(load_programs(held, !no_lines, user), on_record, NULL, NULL));
 	mark_process(getpid(), MARK_IGNORE);
 	if (!options.command)
 		follow(options.pid, MARK_FOLLOW);

@@ -23,7 +23,7 @@ static void load(struct bpf_program *program, bool wanted, bool attach)
 }
 
 /* Return: the ring buffer's map. */
-int load_programs(bool holds, bool faults)
+int load_programs(bool holds, bool lines, bool faults)
 {
 	bool returns = !options.explain && options.trigger == ON_RETURN;
 
@@ -35,6 +35,7 @@ int load_programs(bool holds, bool faults)
 
 	skel->rodata->settings = (struct settings) {
 		.have_holds	= holds,
+		.finds_lines	= lines,
 		.whole_system	= !options.command && !options.pid,
 		.explain	= options.explain,
 		.searches_path	= options.command && !strchr(options.command[0], '/'),

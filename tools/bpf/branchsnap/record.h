@@ -52,6 +52,7 @@ enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
 
 struct settings {
 	bool have_holds;
+	bool finds_lines;
 	bool whole_system;
 	bool explain;
 	bool searches_path;

@@ -189,7 +189,7 @@ static __noinline __u32 log_hit(struct thread *thread, struct log_page *page, co
 
 	item = &page->items[at];
 	item->hit = *hit;
-	if (settings.have_holds && hit->kind != HIT_UNIMPORTANT_RETURN)
+	if (settings.finds_lines && hit->kind != HIT_UNIMPORTANT_RETURN)
 		item->hit.nr = read_piece(thread, page, &item[1].branch);
 
 	page->nr += 1 + item->hit.nr;

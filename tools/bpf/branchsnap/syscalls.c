@@ -213,12 +213,10 @@ static void explain_log(struct answer *answer, const struct head *head, const st
 	else if (log->lost || !trace_of(&trace, log->items, log->nr))
 		answer->reason = "a part of its log was lost, as there was too much to keep";
 
-	/* POWER10 gives every probe the user's last branches, which are no part of the call. */
-	trace.recorded &= !no_lines;
 	if (!answer->reason)
 		explain(answer, &trace, head->result);
 
-	if (head->filter && !no_lines)
+	if (head->filter)
 		note_filter(&answer->path, head->filter);
 
 	if (answer->depth && !trace.recorded) {
