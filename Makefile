@@ -18,7 +18,8 @@ help: ## List the commands
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14 | sed 's/^/make /'
 	@echo
 	@echo 'CPU=     one of: $(MAIN_CPUS) (the default for bench and stress),'
-	@echo '         $(filter-out $(MAIN_CPUS),$(ALL_CPUS))'
+	@echo '         $(filter-out $(MAIN_CPUS) $(ARM64_CPUS),$(ALL_CPUS)),'
+	@echo '         $(ARM64_CPUS)'
 	@echo 'FILES=   a directory to copy to /files in the guest: make run FILES=dir CMD=/files/prog'
 	@echo "         The guest has busybox's sh, glibc, libelf and zlib, but no bash or Python."
 	@echo '         Build for its architecture, and with -static if you need other libraries.'
@@ -31,7 +32,7 @@ help: ## List the commands
 demo: $(call guests,$(ONE_CPU)) ## Show the branches behind a real failing system call [CPU=]
 	@lab/boot $(STOCK_FLAG) --mitigations --with debug $(ONE_CPU) demo
 
-test: $(call guests,$(CPUS)) ## Lint, then run the selftests on every CPU [CPU=]
+test: $(call guests,$(CPUS)) ## Lint, then run the selftests on every x86 and Power CPU [CPU=]
 	@lab/test/run $(if $(STOCK),--stock) $(CPUS)
 
 lint: guest-x86 guest-ppc64le ## Run only checkpatch, shellcheck, sparse and W=1
@@ -49,7 +50,7 @@ shell: check-files $(call guests,$(ONE_CPU)) ## Open a shell in the guest [CPU=]
 run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if it does [CPU=] [FILES=] [APPEND=]
 	@$(BOOT) "$$CMD"
 
-calibrate: guest-x86-stock guest-x86-lean-stock ## Check the lab against traces from real hardware
+calibrate: guest-x86-stock guest-x86-lean-stock guest-arm64 ## Check the lab against traces from real hardware
 	@lab/calibrate/run
 
 bench: $(call guests,$(RECORDERS)) $(addsuffix -stock,$(call guests,$(RECORDERS))) ## Measure stock against patched [CPU=]

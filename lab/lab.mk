@@ -16,9 +16,11 @@ override STOCK := $(call switch,STOCK)
 override TREE := $(call switch,TREE)
 
 MAIN_CPUS := skylake arch-lbr zen4 power9 power10
-NO_RECORDER := none broken-pmu
-ALL_CPUS := $(MAIN_CPUS) broadwell skylake-vm unknown-intel power9-hash $(NO_RECORDER)
-CPUS := $(or $(CPU),$(ALL_CPUS))
+NO_RECORDER := none broken-pmu brbe-none
+# These need a third kernel and a second QEMU, so they are built only if CPU= names them.
+ARM64_CPUS := brbe brbe-nmi brbe-mixed brbe-none
+ALL_CPUS := $(MAIN_CPUS) broadwell skylake-vm unknown-intel power9-hash none broken-pmu $(ARM64_CPUS)
+CPUS := $(or $(CPU),$(filter-out $(ARM64_CPUS),$(ALL_CPUS)))
 ONE_CPU := $(or $(firstword $(CPU)),zen4)
 # What "make bench" and "make stress" run on.
 RECORDERS := $(filter-out $(NO_RECORDER),$(or $(CPU),$(MAIN_CPUS)))
@@ -35,7 +37,8 @@ $(error Give the command to run: make run CMD='uname -a')
 endif
 
 # The targets that build the guests for some CPUs.
-guests = $(sort $(foreach cpu,$1,guest-$(if $(filter power%,$(cpu)),ppc64le,x86)$(if $(STOCK),-stock)))
+arch_of = $(or $(if $(filter power%,$1),ppc64le),$(if $(filter brbe%,$1),arm64),x86)
+guests = $(sort $(foreach cpu,$1,guest-$(call arch_of,$(cpu))$(if $(STOCK),-stock)))
 
 # $(call stamp,DIRECTORY,FILES,STAMPS): its name is a hash of what DIRECTORY is made from.
 stamp = $1/.done-$(shell { cat $2; echo $(notdir $3); } | sha256sum | cut -c1-16)
@@ -45,9 +48,12 @@ once = [ -e "$$CACHE/$@" ] || lab/setup/once "$$CACHE/$@"
 TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/packages)
 DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
 BASE := $(call stamp,base,lab/setup/base,$(DOWNLOADS))
-QEMU := $(call stamp,qemu,lab/setup/qemu $(sort $(wildcard lab/qemu/*/*)),$(TOOLCHAIN) $(DOWNLOADS))
-PPC64LE_ROOT := $(call stamp,ppc64le-root,lab/setup/ppc64le-root,$(TOOLCHAIN) $(DOWNLOADS))
-PPC64LE_PERF := $(call stamp,ppc64le-perf,lab/setup/ppc64le-perf,$(PPC64LE_ROOT) $(BASE))
+# $(call qemu_stamp,DIRECTORY,FILES): arm64 has a QEMU of its own, which the demo need not wait for.
+qemu_stamp = $(call stamp,$1,lab/setup/qemu $(sort $(wildcard $(addprefix lab/qemu/,$2))),$(TOOLCHAIN) $(DOWNLOADS))
+QEMU := $(call qemu_stamp,qemu,pmu/* patches/x86* patches/power*)
+ARM64_QEMU := $(call qemu_stamp,arm64-qemu,brbe/* patches/arm*)
+CROSS_ROOT := $(call stamp,%-root,lab/setup/cross-root,$(TOOLCHAIN) $(DOWNLOADS))
+CROSS_PERF := $(call stamp,%-perf,lab/setup/cross-perf,$(CROSS_ROOT) $(BASE))
 # kbuild tracks the rest of a kernel's inputs: its sources and its configuration.
 CHECKOUT := $(call stamp,kernels/%,lab/kernel/checkout,$(TOOLCHAIN) $(BASE))
 
@@ -65,15 +71,16 @@ $(BASE): | $(DOWNLOADS)
 	@$(once) 'Unpacking Linux (1 minute)' lab/enter lab/setup/base /cache/base
 
 $(QEMU): | $(DOWNLOADS)
-	@$(once) 'Building QEMU (5 minutes)' lab/enter lab/setup/qemu /cache/qemu
+	@$(once) 'Building QEMU (5 minutes)' lab/enter lab/setup/qemu /cache/qemu x86_64=I440FX ppc64=PSERIES
 
-$(PPC64LE_ROOT): | $(DOWNLOADS)
-	@$(once) 'Building ppc64le libraries (2 minutes)' \
-		lab/enter lab/setup/ppc64le-root /cache/ppc64le-root
+$(ARM64_QEMU): | $(DOWNLOADS)
+	@$(once) 'Building QEMU for arm64 (3 minutes)' lab/enter lab/setup/qemu /cache/$(@D) aarch64=ARM_VIRT
 
-$(PPC64LE_PERF): | $(PPC64LE_ROOT) $(BASE)
-	@$(once) 'Building perf for ppc64le (1 minute)' \
-		lab/enter lab/setup/ppc64le-perf /cache/ppc64le-perf
+$(CROSS_ROOT): | $(DOWNLOADS)
+	@$(once) 'Building $* libraries (2 minutes)' lab/enter lab/setup/cross-root /cache/$(@D) $*
+
+$(CROSS_PERF): | $(CROSS_ROOT) $(BASE)
+	@$(once) 'Building perf for $* (1 minute)' lab/enter lab/setup/cross-perf /cache/$(@D) $*
 
 $(CHECKOUT): | $(BASE)
 	@$(once) 'Checking out the $* kernel' lab/kernel/checkout "$$CACHE/$(@D)"
@@ -85,11 +92,14 @@ CHECKS := $(SPHINX) $(foreach name,x86-prefix ppc64le-prefix scratch,$(subst %,$
 $(SPHINX): | host
 	@$(once) 'Installing Sphinx (1 minute)' lab/setup/sphinx "$$CACHE/$(@D)"
 
-KERNELS := x86-lean-stock $(foreach arch,x86 ppc64le,$(arch) $(arch)-stock $(arch)-debug)
+variants = $(foreach arch,$1,$(arch) $(arch)-stock $(arch)-debug)
+KERNELS := x86-lean-stock $(call variants,x86 ppc64le arm64)
 .PHONY: $(KERNELS:%=guest-%) tree.diff
 
-guest-ppc64le guest-ppc64le-stock guest-ppc64le-debug: $(PPC64LE_PERF)
-$(KERNELS:%=guest-%): guest-%: $(TOOLCHAIN) $(QEMU) $(CHECKOUT) $(if $(TREE),tree.diff,export)
+$(addprefix guest-,x86-lean-stock $(call variants,x86 ppc64le)): $(QEMU)
+$(addprefix guest-,$(call variants,ppc64le)): $(subst %,ppc64le,$(CROSS_ROOT) $(CROSS_PERF))
+$(addprefix guest-,$(call variants,arm64)): $(ARM64_QEMU) $(subst %,arm64,$(CROSS_ROOT) $(CROSS_PERF))
+$(KERNELS:%=guest-%): guest-%: $(TOOLCHAIN) $(CHECKOUT) $(if $(TREE),tree.diff,export)
 	@lab/kernel/update $* $(if $(TREE),build/tree.diff,build/series/*.patch)
 
 tree.diff:

@@ -48,6 +48,15 @@ silent() {
 	! grep "$@" || return 1
 }
 
+# The architecture of a CPU, which is also the name of its patched kernel.
+arch_of() {
+	case $1 in
+	power*) echo ppc64le ;;
+	brbe*) echo arm64 ;;
+	*) echo x86 ;;
+	esac
+}
+
 # Set kbuild (make arguments), cross (tool prefix) and image for a kernel's name.
 # shellcheck disable=SC2034
 select_kernel() {
@@ -62,6 +71,11 @@ select_kernel() {
 		# GNU objdump takes minutes over the ftrace stubs of every link.
 		kbuild=(ARCH=powerpc "CROSS_COMPILE=$cross" OBJDUMP=llvm-objdump)
 		image=vmlinux
+		;;
+	arm64*)
+		cross=aarch64-linux-gnu-
+		kbuild=(ARCH=arm64 "CROSS_COMPILE=$cross")
+		image=arch/arm64/boot/Image
 		;;
 	esac
 }

@@ -20,7 +20,7 @@ function held(row, on_x86, on_power9,    limit) {
 }
 
 END {
-	x86 = cpu !~ /^power/
+	x86 = cpu !~ /^(power|brbe)/
 	for (r = 1; r <= nr_others; r++)
 		if (others[r] ~ /^idle/)
 			at_most(others[r], 1, one("stock", others[r], 1) * 1.005, "instructions")
@@ -32,10 +32,11 @@ END {
 	}
 
 	at_most("fexit plain", 1, x86 ? 6 : 10, "wasted entries")
-	per_entry = cpu == "zen4" || !x86 ? 2 : 3
-	extra = cpu == "skylake" ? 6 : cpu == "arch-lbr" ? 4 : x86 ? 5 : 0
+	per_entry = cpu ~ /^(zen4|power)/ ? 2 : 3
+	depth = cpu ~ /^(zen4|power)/ ? 16 : cpu ~ /^brbe/ ? 64 : 32
+	extra = cpu == "skylake" ? 6 : cpu == "arch-lbr" ? 4 : x86 ? 5 : cpu ~ /^brbe/ ? 9 : 0
 	at_most("fexit plain", 3, 4 * per_entry + extra, "accesses for 4 entries")
-	at_most("fexit plain", 5, (cpu == "zen4" || !x86 ? 16 : 32) * per_entry + extra, "accesses for all")
+	at_most("fexit plain", 5, depth * per_entry + extra, "accesses for all")
 
 	if (x86) {
 		at_most("fexit plain", 6, one("stock", "fexit plain", 6) / 2, "instructions for all")
@@ -52,6 +53,9 @@ END {
 		at_most(row "-dummy-" i % 3, 1, one("patched", row "-cycles-" i % 3, 1) + 0,
 			"cost")
 	}
+
+	if (cpu ~ /^brbe/)
+		at_most("fexit held", 2, 4, "lost slots")
 
 	held("fexit held", 1, 2)
 	held("fsession held", 1, 2)

@@ -6,9 +6,10 @@ dir=/cache/kernels/$1
 make=(make -j"$(nproc)" "${kbuild[@]}" BPFTOOL=/usr/sbin/bpftool PKG_CONFIG=pkgconf)
 
 if [[ $cross ]]; then
-	export PKG_CONFIG_LIBDIR=/cache/ppc64le-root/lib/pkgconfig
-	export LDFLAGS="-L/cache/ppc64le-root/lib -Wl,-rpath-link,/cache/ppc64le-root/lib"
-	make+=(EXTRA_CFLAGS=-I/cache/ppc64le-root/include EXTRA_LDFLAGS=-L/cache/ppc64le-root/lib)
+	root=/cache/${1%%-*}-root
+	export PKG_CONFIG_LIBDIR=$root/lib/pkgconfig
+	export LDFLAGS="-L$root/lib -Wl,-rpath-link,$root/lib"
+	make+=("EXTRA_CFLAGS=-I$root/include" "EXTRA_LDFLAGS=-L$root/lib")
 fi
 
 # build_test_progs COPY PATTERN...: run the real Makefile in a copy of selftests/bpf that

@@ -52,6 +52,11 @@ static long accesses(void)
 
 	asm volatile("cpuid" : "+a"(count) : : "ebx", "ecx", "edx");
 	return count;
+#elif defined(__aarch64__)
+	long count;
+
+	asm volatile("mrs %0, s3_3_c15_c15_0" : "=r"(count));	/* the lab's register */
+	return count;
 #else
 	return event_read(&slot_reads).value;
 #endif
@@ -77,7 +82,7 @@ static double measure_accesses(void (*action)(void))
 {
 	double count;
 
-#ifndef __x86_64__
+#ifdef __PPC64__
 	struct perf_event_attr attr = kprobe_attr("read_bhrb", false, 0);
 
 	attr.sample_type = 0;
@@ -217,7 +222,7 @@ static void call(void)
 	call_target(BRANCHES_IN_TASK);
 }
 
-/* cost: PROBE MODE, then accesses and instructions for 4 entries, for 32, and when ignored. */
+/* cost: PROBE MODE, then accesses and instructions for 4 entries, for all, and when ignored. */
 static void probe_costs(struct branch_probes *skel, const struct probe *probe, const char *mode)
 {
 	void (*trigger)(void) = probe->kind == ON_TRACEPOINT ? hit_tracepoint : call;
@@ -226,7 +231,7 @@ static void probe_costs(struct branch_probes *skel, const struct probe *probe, c
 
 	printf("cost: %s %s", probe->name, mode);
 	for (int column = 0; column < 3; column++) {
-		skel->bss->size = (column ? 32 : 4) * ENTRY_SIZE;
+		skel->bss->size = column ? FULL_SIZE : 4 * ENTRY_SIZE;
 		skel->bss->ignore = column == 2;
 		trigger();
 

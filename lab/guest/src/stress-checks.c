@@ -69,6 +69,12 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter,
 {
 	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
 
+#ifdef __aarch64__
+	/* While user space is not recorded, the way in or out of the kernel is half a record. */
+	if ((filter & BR_KERNEL) && !entry->from && !to_user)
+		return NULL;
+#endif
+
 	if (!(filter & BR_KERNEL) && !(from_user && to_user))
 		return "a kernel address";
 	if (!(filter & BR_USER) && from_user && to_user)

@@ -124,12 +124,14 @@ static void probe_ourselves(void)
 		"perf_branch_update", "perf_branch_cancel_hold", "perf_branch_sched_in",
 		"__perf_branch_count", "bpf_branch_release", "x86_pmu_update_lbr", "bhrb_update",
 		"perf_branch_reprogram", "intel_lbr_blank", "amd_lbr_blank", "bpf_branch_pass_hold",
+		"brbe_reserve", "brbe_pmu",
 	};
 	static const char * const anywhere[] = {
 		"perf_branch_read", "perf_branch_skip", "perf_branch_resume", "perf_branch_cut",
 		"perf_branch_snapshot", "perf_branch_begin_search", "perf_branch_sample",
 		"perf_branch_copy", "trace_return_hook_at", "perf_branch_snapshot_held",
 		"__perf_branch_release", "x86_branch_add", "bhrb_decode", "power_pmu_needs_pmi",
+		"brbe_read", "select_brbe_bank", "brbe_recorder_start",
 	};
 	struct event event;
 

@@ -37,7 +37,8 @@ endif
 BPF_INCLUDES := $(INCLUDES) -idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null || \
 						      gcc -print-multiarch)
 
-CPU_FAMILY := $(if $(filter p%,$(shell $(CC) -dumpmachine)),powerpc,x86)
+MACHINE := $(shell $(CC) -dumpmachine)
+CPU_FAMILY := $(or $(if $(filter p%,$(MACHINE)),powerpc),$(if $(filter aarch64%,$(MACHINE)),arm64),x86)
 SOURCES := $(filter-out %.bpf.c decode-%,$(wildcard *.c)) decode-$(CPU_FAMILY).c
 OBJS := $(SOURCES:%.c=$(OUTPUT)%.o)
 

@@ -47,6 +47,7 @@ enum opcode {
 	OP_MIX,			/* any other function of a and b */
 	OP_COMPARE,
 	OP_COMPARE_UNSIGNED,	/* FLAG_LESS is FLAG_BELOW */
+	OP_FLAGS,		/* condition codes that have the FLAG_* in a */
 	OP_SELECT,		/* a if the instruction's condition is true, or else b */
 };
 
@@ -66,6 +67,7 @@ struct insn {
 	__u64 target;		/* 0 if it is indirect */
 	bool prelude;		/* callers may enter its function after it */
 	struct condition condition;	/* of the flow, or else of an OP_SELECT */
+	__u64 tested_bits;	/* if not 0, that compares these bits of a plain register with 0 */
 	int nr_ops;
 	struct op ops[MAX_OPS];
 };
@@ -77,6 +79,7 @@ extern const struct calling_convention {
 	__u64 arguments, clobbered;	/* a bit for each register */
 	int probe_size;			/* of the call that ftrace puts in each function */
 	bool probes_by_symbol;		/* kprobe.multi finds no cookie by that call's address */
+	bool bare_vectors;		/* an interrupt's first code calls nothing */
 } convention;
 
 void decode(struct insn *insn, const __u8 *bytes);

@@ -36,6 +36,7 @@ struct pid {
 
 struct thread_info {
 	__u32 status;				/* x86 */
+	unsigned long flags;			/* arm64 */
 };
 
 struct task_struct {
@@ -51,6 +52,8 @@ struct perf_branch_cpu {
 struct pt_regs {
 	unsigned long ax, orig_ax, ip, sp;	/* x86 */
 	unsigned long gpr[32], nip, link;	/* Power */
+	__u64 regs[31], pc;			/* arm64 */
+	__s32 syscallno;
 };
 
 #pragma clang attribute pop
@@ -69,6 +72,13 @@ static __always_inline __u64 return_address_in(struct pt_regs *regs)
 	bpf_probe_read_kernel(&addr, sizeof(addr), (void *)regs->sp);
 	return addr;
 }
+#elif defined(__TARGET_ARCH_arm64)
+#define result_in(r)		((r)->regs[0])
+#define syscall_in(r)		((r)->syscallno)
+#define address_in(r)		((r)->pc)
+#define TIF_32BIT		22
+#define in_compat_call(task)	((task)->thread_info.flags >> TIF_32BIT & 1)
+#define return_address_in(r)	((r)->regs[30])
 #else
 #define result_in(regs)		((regs)->gpr[3])
 #define syscall_in(regs)	((regs)->gpr[0])

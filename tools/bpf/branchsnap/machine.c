@@ -157,6 +157,8 @@ static struct value evaluate(const struct op *op, struct value a, struct value b
 
 	if (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) {
 		value.flags = value.known ? flags_of(op, a.number, b.number) : 0;
+	} else if (op->code == OP_FLAGS) {
+		value.flags = a.number;
 	} else if (op->code == OP_MIX) {
 		value = blend(value, (struct value) {});
 	} else if (a.origin == STACK && b.origin == LITERAL && op->size == 8) {
@@ -273,12 +275,15 @@ void machine_call(struct machine *machine, const struct insn *insn, struct value
 	machine->values[convention.result] = result;
 }
 
-/* Do we know the @outcome of @condition? */
-bool machine_knows(const struct machine *machine, struct condition condition, bool *outcome)
+/* Do we know the @outcome of @insn's condition? */
+bool machine_knows(const struct machine *machine, const struct insn *insn, bool *outcome)
 {
+	struct condition condition = insn->condition;
 	const struct value *value = &machine->values[condition.reg];
+	bool set = insn->tested_bits ? !(value->number & insn->tested_bits) :
+				       value->flags & condition.flags;
 
-	*outcome = !condition.flags || !!(value->flags & condition.flags) != condition.negated;
+	*outcome = !condition.flags || set != condition.negated;
 	return !condition.flags || (value->known && !(condition.flags & FLAG_OTHER));
 }
 

@@ -57,7 +57,7 @@ static inline bool is_literal_errno(const struct value *value)
 void machine_start(struct machine *machine);
 void machine_run(struct machine *machine, const struct insn *insn, bool condition);
 void machine_call(struct machine *machine, const struct insn *insn, struct value result);
-bool machine_knows(const struct machine *machine, struct condition condition, bool *outcome);
+bool machine_knows(const struct machine *machine, const struct insn *insn, bool *outcome);
 void machine_forget(struct machine *machine, int call);
 
 #endif /* BRANCHSNAP_MACHINE_H */

@@ -67,12 +67,24 @@ static int count_entries(const struct perf_branch_entry *entries, int room)
 	return nr;
 }
 
+/* Some Arm cores record an ISB as a branch to the next instruction. */
+static bool is_barrier(const struct perf_branch_entry *entry)
+{
+	struct insn insn;
+
+	return entry->to == entry->from + 4 && insn_at(entry->from, &insn) && insn.size == 4 &&
+	       insn.flow == FLOW_NEXT;
+}
+
 /* Put the oldest first, and make one of a branch and the thunks that it goes through. */
 int join_thunks(struct branch *branches, const struct perf_branch_entry *entries, int room)
 {
 	int nr = 0;
 
 	for (int i = count_entries(entries, room); i--;) {
+		if (is_barrier(&entries[i]))
+			continue;
+
 		if (!nr || !is_thunk(branches[nr - 1].to) || !is_thunk(entries[i].from))
 			branches[nr++] = (struct branch) { .from = entries[i].from };
 
@@ -211,7 +223,7 @@ static void drop_tracers(struct path *path, __u64 function)
 static bool is_interrupt(const struct branch *branch)
 {
 	return role_of(branch->to) == ROLE_INTERRUPT && role_of(branch->from) != ROLE_INTERRUPT &&
-	       (is_entrance(branch->to) ||
+	       (convention.bare_vectors || is_entrance(branch->to) ||
 		(flow_at(branch->from) != FLOW_RETURN && !is_thunk(branch->from)));
 }
 

@@ -9,7 +9,12 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
+#define MAX_ENTRIES	64
+#else
 #define MAX_ENTRIES	32
+#endif
+
 #define MAX_ERRNO	4095
 #define MAX_PIDS	(4 << 20)
 #define CODE_CHUNK	4096
@@ -122,7 +127,7 @@ enum page_kind { PAGE_MORE, PAGE_FAILED, PAGE_DISCARD };
  * @task: tells threads apart, as their IDs can change
  * @kind: an enum page_kind
  * @lost: there was no room for an earlier page
- * @compat: in a page without items, that the call is numbered as for 32-bit x86
+ * @compat: in a page without items, that the call is numbered as for a 32-bit program
  * @first: where @items go in the log.  They replace all that was there and after it.
  * @nr: how many there are
  * @items: hits and branches

@@ -16,6 +16,8 @@
 #include "branchsnap.h"
 
 #define ANY_USER	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER)
+#define NO_RECORDER \
+	"this CPU has no branch recorder: it takes Intel LBR, Arm BRBE, AMD Zen 4 or POWER8, or later"
 #define NO_KERNEL	"this CPU records no kernel branches (POWER10 and later do not)"
 #define NO_KERNEL_CURE	": use -j any,u to see the user branches that led into the kernel"
 
@@ -43,12 +45,21 @@ static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 	return fd < 0 ? -errno : fd;
 }
 
-/* 0, or why it cannot be opened. */
+/* The CPU is offline, or is of a kind without a recorder. */
+static bool lacks_recorder(int fd)
+{
+	return fd == -ENODEV || fd == -EOPNOTSUPP;
+}
+
+/* 0, or why it cannot be opened on any CPU. */
 static int try_event(enum event event, __u64 filter)
 {
-	int fd = open_event(event, filter, -1, sched_getcpu());
+	int fd = open_event(event, filter, -1, sched_getcpu()), error = -fd;
 
-	return fd < 0 ? -fd : close(fd);
+	for (int cpu = 0; lacks_recorder(fd) && cpu < libbpf_num_possible_cpus(); cpu++)
+		fd = open_event(event, filter, -1, cpu);
+
+	return fd < 0 ? error : close(fd);
 }
 
 static bool in_virtual_machine(void)
@@ -81,20 +92,29 @@ static const char *why_not(int error, enum event event, __u64 filter)
 	if (in_virtual_machine())
 		return "this virtual machine has no branch recorder: run on the host";
 
-	return "this CPU has no branch recorder: it takes Intel LBR, AMD Zen 4 or POWER8, or later";
+	return NO_RECORDER;
 }
 
 /* For named functions.  The events stay open until we exit. */
 void start_recorder(void)
 {
 	enum event event = try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
+	int opened = 0, lacking = 0;
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
 		int fd = open_event(event, options.filter, -1, cpu);
 
-		if (fd < 0 && fd != -ENODEV)	/* offline */
+		if (fd < 0 && !lacks_recorder(fd))
 			die("%s", why_not(-fd, event, options.filter));
+		opened += fd >= 0;
+		lacking += fd == -EOPNOTSUPP;
 	}
+
+	if (!opened)
+		die("%s", why_not(EOPNOTSUPP, event, options.filter));
+	if (lacking)
+		warnx("%d of the CPUs have no branch recorder: use taskset to stay on the others",
+		      lacking);
 }
 
 /* For system calls: why their branches cannot be had, or NULL.  Can @user space's? */
@@ -115,8 +135,8 @@ static void record_on(pid_t tid, int cpu, int program)
 {
 	int fd = open_event(PAGE_FAULTS, options.filter, tid, cpu);
 
-	/* The CPU is offline, or the thread has gone. */
-	if (fd == -ENODEV || fd == -ESRCH)
+	/* The thread may have gone. */
+	if (fd == -ESRCH || (cpu >= 0 && lacks_recorder(fd)))
 		return;
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
 		die_errno("cannot turn the branch recorder on");

@@ -17,7 +17,7 @@ static const struct {
 	{ ROLE_INDIRECT_THUNK, { "__x86_indirect_*thunk*" } },
 	{ ROLE_SAVES_REGISTERS, { "*_thunk", "__raw_callee_save_*" } },
 	{ ROLE_INTERRUPT, { "asm_exc_*", "asm_sysvec_*", "*_entries_start", "asm_fred_entrypoint_*",
-			    "exc_virt_*", "exc_real_*" } },
+			    "exc_virt_*", "exc_real_*", "vectors", "__bp_harden_el1_vectors" } },
 	{ ROLE_TRAMPOLINE, { "bpf_trampoline_[0-9]*", "ftrace_trampoline", "ftrace_call*",
 			     "ftrace_regs_call*", "ftrace_ool_stub*", "ftrace_tramp_*",
 			     "ftrace_stub_direct_tramp", "ftrace_no_trace", "return_to_handler",
@@ -44,7 +44,8 @@ static const char *const ours[] = {
 	"bpf_task_pt_regs", "__htab_map_lookup_elem", "lookup_nulls_elem_raw", "htab_map_hash*",
 	"bpf_ksym_find", "trace_return_hook_at", "x86_branch_*", "x86_recorder_*", "intel_lbr_*",
 	"intel_pmu_*lbr_read*", "amd_lbr_*", "amd_pmu_lbr_read", "bhrb_*", "xsaves",
-	"*raise_softirq_irqoff", NULL
+	"*raise_softirq_irqoff", "*brbe*", "get_brb*_reg", "brbinf_*",
+	"arch_ftrace_get_symaddr", NULL
 };
 
 static bool matches_any(const char *const *globs, const char *name)

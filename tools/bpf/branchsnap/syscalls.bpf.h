@@ -29,14 +29,14 @@ __u64 *bpf_session_cookie___old(void)
 /* What a probe leaves for the function's return. */
 union visit {
 	struct {
-		__u32 entry:26;	/* the index of its hit, or OUTSIDE */
-		__u32 nr:6;	/* the branches of that hit */
+		__u32 entry:25;	/* the index of its hit, or OUTSIDE */
+		__u32 nr:7;	/* the branches of that hit */
 		__u32 resume;	/* the low half of its return address */
 	};
 	__u64 all;
 };
 
-#define OUTSIDE		((1 << 26) - 1)
+#define OUTSIDE		((1 << 25) - 1)
 
 /**
  * struct thread - a traced thread

@@ -11,6 +11,8 @@
 
 #define MAX_ITEMS	(1024 * 1024)
 #define SYSCALL_MARK	"syscall:"
+#define REASON_OFF \
+	"the branch recorder was off, as it is in a setuid program and on a core that has none"
 #define REASON_NO_LOG \
 	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
 
@@ -32,6 +34,8 @@ static const char *syscall_of(const char *function)
 	static const char *const prefixes[] = {
 #ifdef __x86_64__
 		"__x64_sys_", "__ia32_sys_", "__ia32_compat_sys_", "__x64_compat_sys_", "__do_sys_",
+#elif defined(__aarch64__)
+		"__arm64_sys_", "__arm64_compat_sys_",
 #else
 		"sys_", "compat_sys_", "__se_sys_", "__se_compat_sys_",
 #endif
@@ -224,7 +228,7 @@ static void explain_log(struct answer *answer, const struct head *head, const st
 		answer->test.addr = 0;
 		answer->reason = no_lines ?:
 				 head->filter ? "another user has the branch recorder" :
-				 "the branch recorder was off, as it is in a setuid program";
+				 REASON_OFF;
 	}
 
 	free(trace.steps);

@@ -235,7 +235,7 @@ static void advance(struct ways *ways, struct state *state, struct edge edge)
 			return;
 
 		if (!is_fault(point, &insn) && !is_switch(point, &insn) &&
-		    machine_knows(&state->machine, insn.condition, &taken) &&
+		    machine_knows(&state->machine, &insn, &taken) &&
 		    (!insn.condition.flags ||
 		     (flags->origin == LITERAL &&
 		      (!is_recorded(point, &insn, &recorded) || recorded == taken)))) {
@@ -259,7 +259,7 @@ static void leave_fork(struct ways *ways, struct fork *fork)
 
 	insn_at(fork->state.pc, &insn);
 	known = is_fault(point, &insn) || is_recorded(point, &insn, &only) ||
-		machine_knows(&fork->state.machine, insn.condition, &only);
+		machine_knows(&fork->state.machine, &insn, &only);
 
 	for (int taken = 0; taken < 2; taken++) {
 		struct edge edge = { fork, taken };
@@ -338,7 +338,7 @@ static bool wander(struct ways *ways, struct state state, bool taken, const stru
 		    !insn_at(state.pc, &insn))
 			return false;
 
-		if (!machine_knows(&state.machine, insn.condition, &taken)) {
+		if (!machine_knows(&state.machine, &insn, &taken)) {
 			fork_at(ways, &state);
 			break;
 		}

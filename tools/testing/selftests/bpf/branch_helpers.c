@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/ring_buffer.h>
 #include <sched.h>
@@ -10,6 +11,7 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,6 +57,22 @@ bool file_has(const char *path, const char *text)
 	return found;
 }
 
+/* There may be a PMU for each kind of core. */
+static int deepest_recorder(void)
+{
+	long depth = 0;
+	glob_t paths;
+
+	if (glob(PMU_DIR "*/caps/branches", 0, NULL, &paths))
+		return 32;
+
+	for (size_t i = 0; i < paths.gl_pathc; i++)
+		depth = MAX(depth, read_number(paths.gl_pathv[i], 0));
+
+	globfree(&paths);
+	return depth;
+}
+
 static int probe_machine(void)
 {
 	struct event event;
@@ -63,12 +81,14 @@ static int probe_machine(void)
 	event_close(&event);
 	machine.recorder = !err;
 
-	machine.depth = read_number(PMU_DIR "cpu/caps/branches", 32);
+	machine.depth = deepest_recorder();
 	machine.counters = read_number(PMU_DIR "cpu/caps/branch_counter_nr", 0);
 	machine.kernel = true;
 #if defined(__PPC64__)
 	machine.kernel = !(getauxval(AT_HWCAP2) & POWER_ISA_3_1);
 	machine.always_kernel = machine.kernel;
+#elif defined(__aarch64__)
+	machine.trap_probes = true;
 #elif !defined(__x86_64__)
 	machine.recorder = false;
 #endif

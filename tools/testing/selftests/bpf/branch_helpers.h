@@ -16,7 +16,7 @@
 #define BR_ANY		PERF_SAMPLE_BRANCH_ANY
 #define BR_ALL		(BR_ANY | BR_USER | BR_KERNEL)
 #define ENTRY_SIZE	((long)sizeof(struct perf_branch_entry))
-#define MAX_ENTRIES	42
+#define MAX_ENTRIES	(2048 / ENTRY_SIZE)
 
 /* An interrupt can overwrite the recorder, so a test may try this often to find a path. */
 #define ATTEMPTS	5
@@ -31,6 +31,7 @@ extern struct branch_machine {
 	bool kernel;		/* it can record kernel branches */
 	bool always_kernel;	/* and does so under a user-only filter too */
 	bool mitigated;		/* thunks may add branches */
+	bool trap_probes;	/* each kprobe is an exception, and none goes through ftrace */
 	bool counters;		/* it can log counts with each branch */
 	int depth;
 	int device;

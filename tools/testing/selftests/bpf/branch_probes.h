@@ -8,6 +8,9 @@
 #include "branch_helpers.h"
 #include "branch_probes.skel.h"
 
+/* A buffer for the whole recorder. */
+#define FULL_SIZE	((machine.depth > 32 ? MAX_DEPTH : 32) * ENTRY_SIZE)
+
 enum probe_kind { ON_RETURN, ON_ENTRY, ON_TRACEPOINT };
 
 static const struct probe {
@@ -36,7 +39,7 @@ static inline struct branch_probes *load_probes(__u64 flags)
 		return NULL;
 
 	skel->rodata->flags = flags;
-	skel->bss->size = 32 * ENTRY_SIZE;
+	skel->bss->size = FULL_SIZE;
 	if (!branch_probes__load(skel))
 		return skel;
 

@@ -38,6 +38,10 @@ __weak noinline void user_call(void)
 #define STRAY_CALL	"mtctr %0; bctrl"
 #define STRAY_JUMP	"mtctr %0; bctr"
 #define STRAY_RETURN	"mtlr %0; blr"
+#elif defined(__aarch64__)
+#define STRAY_CALL	"blr %0"
+#define STRAY_JUMP	"br %0"
+#define STRAY_RETURN	"ret %0"
 #else
 #define STRAY_CALL	""
 #define STRAY_JUMP	""
@@ -75,6 +79,10 @@ __weak noinline long user_syscall(long nr, long arg1, long arg2, long arg3)
 		     : "+b"(nr) : "r"(arg1), "r"(arg2), "r"(arg3)
 		     : "r0", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12",
 		       "cr0", "ctr", "xer", "memory");
+#elif defined(__aarch64__)
+	asm volatile("mov x8, %0; mov x0, %1; mov x1, %2; mov x2, %3; svc 0; mov %0, x0"
+		     : "+r"(nr) : "r"(arg1), "r"(arg2), "r"(arg3)
+		     : "x0", "x1", "x2", "x8", "memory");
 #endif
 	return nr;
 }
@@ -112,6 +120,17 @@ __weak noinline void user_spin(unsigned long iterations)
 		     "6: bne 1b\n"
 		     "user_spin_end:\n"
 		     SPIN_TABLE : "+b"(iterations) : : "r9", "r10", "lr", "ctr", "cr0", "xer");
+#elif defined(__aarch64__)
+		     "user_spin_start:\n"
+		     "1: bl 9f; adr x16, 9f\n"
+		     "2: blr x16; adr x16, 4f\n"
+		     "3: br x16\n"
+		     "9: ret\n"
+		     "4: b 5f; nop\n"
+		     "5: sub %0, %0, 1\n"
+		     "6: cbnz %0, 1b\n"
+		     "user_spin_end:\n"
+		     SPIN_TABLE : "+r"(iterations) : : "x16", "x30");
 #else
 		     "user_spin_start: user_spin_end:\n"
 		     ".pushsection .data\n.globl user_spin_branches\n"

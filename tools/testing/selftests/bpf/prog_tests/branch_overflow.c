@@ -183,6 +183,49 @@ out:
 	branch_probes__destroy(task);
 }
 
+#ifdef __aarch64__
+/* Here a counter's samples are promised to have no gap, as a snapshot's pause would leave. */
+static void no_gap(void)
+{
+	struct branch_probes *task = load_probes(0);
+	int samples = 0, gaps = 0, before_pause = 0, after_pause = 0;
+	struct stack stack;
+	DECLARE_EVENT(event);
+
+	if (!ASSERT_OK_PTR(task, "load"))
+		return;
+	task->links.fexit = attach_probe(task, "fexit");
+	task->bss->size = ENTRY_SIZE;
+	start(&event, cycles_attr(50021, BR_ALL), NULL);
+
+	for (int i = 0; event.ring && i < 20; i++) {
+		ioctl(event.fd, PERF_EVENT_IOC_ENABLE, 0);
+		for (int turns = 1; turns < 400; turns++) {
+			user_spin(turns % 97 + 1);
+			call_target(BRANCHES_IN_TASK);
+		}
+
+		/* Or looking at one sample would take long enough to make the next. */
+		ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
+		while (event_next(&event, &stack) > 0) {
+			int end = find_between(&stack, "perf_branch_copy", NULL);
+
+			samples++;
+			before_pause += end < 0 &&
+					!find_between(&stack, NULL, "perf_branch_snapshot");
+			after_pause += end >= 0;
+			gaps += end >= 0 && find_path(&stack, &machine.layout.target) > end;
+		}
+	}
+
+	ASSERT_GT(after_pause, 0, "samples soon after a snapshot");
+	ASSERT_EQ(gaps, 0, "samples that reach back across it");
+	/* Many overflows are inside a pause, and must not get the way to its beginning. */
+	ASSERT_LT(before_pause, samples / 20, "samples that end where a snapshot begins");
+	branch_probes__destroy(task);
+}
+#endif
+
 void serial_test_branch_overflow(void)
 {
 	if (!branch_test_begin())
@@ -196,6 +239,9 @@ void serial_test_branch_overflow(void)
 		RUN(kernel_counter);
 		RUN(fresh_recorder);
 		RUN(racing);
+#ifdef __aarch64__
+		RUN(no_gap);
+#endif
 	}
 
 	branch_overflow__destroy(skel);

@@ -26,7 +26,7 @@ static long fire_poisoned(struct branch_probes *from, __u32 size, struct stack *
 	memset(from->bss->buffer, POISON, sizeof(from->bss->buffer));
 	from->bss->size = size;
 	result = fire(from, ON_RETURN, stack);
-	from->bss->size = 32 * ENTRY_SIZE;
+	from->bss->size = FULL_SIZE;
 	return result;
 }
 
@@ -47,6 +47,9 @@ static void fexit(void)
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
 
+#ifdef __aarch64__
+	limit = 10;
+#endif
 	if (start(&event, BR_ALL, &link, "fexit"))
 		expect_path(skel, ON_RETURN, machine.kernel ? limit : 0);
 }
@@ -149,7 +152,7 @@ static void off_after_close(void)
 
 static void sizes(void)
 {
-	static const int sizes[] = { 0, 23, 24, 25, 96, 32 * 24, 32 * 24 + 1, 1023 };
+	static const int sizes[] = { 0, 23, 24, 25, 96, 32 * 24, 32 * 24 + 1, 33 * 24, 2047 };
 	struct stack stack;
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
@@ -184,10 +187,10 @@ static void short_history(void)
 		return;
 
 	sleep_briefly();
-	ASSERT_EQ(fire_poisoned(skel, 32 * ENTRY_SIZE, &stack), machine.depth * ENTRY_SIZE, "size");
+	ASSERT_EQ(fire_poisoned(skel, FULL_SIZE, &stack), machine.depth * ENTRY_SIZE, "size");
 	ASSERT_LT(stack.nr, machine.depth, "valid entries");
 	ASSERT_FALSE(has_kernel_address(&stack), "kernel address");
-	ASSERT_TRUE(zeroed(skel, stack.nr * ENTRY_SIZE, 32 * ENTRY_SIZE), "tail");
+	ASSERT_TRUE(zeroed(skel, stack.nr * ENTRY_SIZE, FULL_SIZE), "tail");
 }
 
 static void unknown_flags(void)

@@ -7,14 +7,21 @@
 
 static struct branch_probes *held[2], *plain;
 
+static bool traps(const struct probe *probe)
+{
+	return machine.trap_probes &&
+	       (!strcmp(probe->name, "kprobe") || !strcmp(probe->name, "kretprobe"));
+}
+
 /*
- * A program's answer is right, or it is -ENOENT.  Only another tracer of the same
- * return can cause that, by running first and overwriting the recorder.
+ * A program's answer is right, or it is -ENOENT.  Only another tracer can cause that,
+ * by running first and overwriting the recorder: one of the same return, or a trap.
  */
 static void expect_right(struct branch_probes *skel, const struct probe *own,
 			 const struct probe *other)
 {
-	bool may_lose = own->kind == ON_RETURN && other->kind == ON_RETURN;
+	bool may_lose = own->kind == ON_RETURN ? other->kind == ON_RETURN :
+						 traps(other) && !traps(own);
 	int right = 0, lost = 0, wrong = 0;
 	struct stack stack, bad = {};
 

@@ -14,7 +14,7 @@ struct {
 	__type(value, int);
 } counter SEC(".maps");
 
-#define ENTRIES	32
+#define ENTRIES	64
 
 struct perf_branch_entry records[ENTRIES], again[ENTRIES], snapshot[ENTRIES];
 long records_size, queried_size, snapshot_size;
@@ -31,6 +31,8 @@ int read_records(struct bpf_perf_event_data *ctx)
 	ip = ctx->regs.ip;
 #elif defined(__TARGET_ARCH_powerpc)
 	ip = ctx->regs.nip;
+#elif defined(__TARGET_ARCH_arm64)
+	ip = ctx->regs.pc;
 #endif
 	if (ip < ip_low || ip >= ip_high)
 		return 1;

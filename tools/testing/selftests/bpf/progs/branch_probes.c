@@ -11,7 +11,7 @@ char _license[] SEC("license") = "GPL";
 /* Read-only, so that the verifier sees a constant. */
 SEC(".rodata") __u64 flags;
 
-__u8 buffer[1024];
+__u8 buffer[2048];
 __u32 size;
 long result;
 int hits;

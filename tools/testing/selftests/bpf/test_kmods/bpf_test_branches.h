@@ -5,6 +5,9 @@
 #ifndef _BPF_TEST_BRANCHES_H
 #define _BPF_TEST_BRANCHES_H
 
+/* The deepest recorder that the tests have room for. */
+#define MAX_DEPTH	64
+
 struct branch {
 	__u64 from, to;
 };
@@ -40,6 +43,10 @@ struct branch_path {
 #define PATH_CODE	"1: b 2f; nop; 2: cmpw 1, 1; 3: beq 4f; nop; 4: nop; 5: b 6f; nop; 6:\n"
 #define FILL_CODE	"li 9, 40; mtctr 9; 1: bdnz 1b"
 #define PATH_CLOBBERS	"r9", "ctr", "cr0", "memory"
+#elif defined(__aarch64__)
+#define PATH_CODE	"1: b 2f; nop; 2: nop; 3: cbz xzr, 4f; nop; 4: nop; 5: b 6f; nop; 6:\n"
+#define FILL_CODE	"mov x9, 72; 1: sub x9, x9, 1; cbnz x9, 1b"
+#define PATH_CLOBBERS	"x9", "memory"
 #else
 /* The tests skip on an architecture that has no path here. */
 #define PATH_CODE	"1: 2: 3: 4: 5: 6:\n"
@@ -81,7 +88,7 @@ __ksym bool bpf_branches_masked(void);
 
 /* What a program's call of the helper gave. */
 struct snapshot {
-	__u64 entries[32][3];
+	__u64 entries[MAX_DEPTH][3];
 	long result;
 };
 

@@ -1,0 +1,5 @@
+arm_ss.add(files(
+  'counters.c',
+  'recorder.c',
+  'registers.c',
+))
