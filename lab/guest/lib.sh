@@ -28,6 +28,11 @@ build_test_progs() {
 	[[ $copy/bpf_testmod.ko -nt $dir/linux/include/config/auto.conf ]] ||
 		rm -f "$copy"/test_kmods/{.module-common.o,*.ko}
 
+	# The Makefile does not notice changes to the headers that programs share with modules.
+	for file in "$copy"/test_kmods/*.h; do
+		find "$copy" -maxdepth 1 -name '*.bpf.o' ! -newer "$file" -delete
+	done
+
 	# shellcheck disable=SC2016 # for make to expand
 	"${make[@]}" -C "$copy" SKIP_LLVM=1 SKIP_DOCS=1 LSKELS= LSKELS_EXTRA= LSKELS_SIGNED= \
 		LINKED_SKELS= LIBARENA_SKEL= TRUNNER_BPFTOOL= TEST_KMODS="$modules" \
