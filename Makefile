@@ -6,37 +6,38 @@
 MAKEFLAGS += --no-builtin-rules
 
 # These come from the user and reach the scripts as they were typed.
-TEXTS := CMD FILES APPEND LINUX SEED ONLY
+TEXTS := CMD FILES APPEND LINUX UNTIL SEED ONLY
 $(foreach name,$(TEXTS),$(eval override $(name) := $$(value $(name))))
 export $(TEXTS)
 
 include lab/lab.mk
 
-.PHONY: help demo test lint tree save export apply shell run calibrate bench stress check-series check-files
+.PHONY: help demo test lint tree save export apply dist deb shell run calibrate bench stress
+.PHONY: check-series check-files
 
 help: ## List the commands
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14 | sed 's/^/make /'
 	@echo
 	@echo 'CPU=     one of: $(MAIN_CPUS) (the default for bench and stress),'
-	@echo '         $(filter-out $(MAIN_CPUS) $(ARM64_CPUS),$(ALL_CPUS)),'
-	@echo '         $(ARM64_CPUS)'
+	@echo '$(filter-out $(MAIN_CPUS),$(ALL_CPUS))' | fmt -w 70 | sed 's/^/         /'
 	@echo 'FILES=   a directory to copy to /files in the guest: make run FILES=dir CMD=/files/prog'
 	@echo "         The guest has busybox's sh, glibc, libelf and zlib, but no bash or Python."
 	@echo '         Build for its architecture, and with -static if you need other libraries.'
 	@echo "APPEND=  more of the kernel's command line, such as mitigations=auto (the lab's is off)"
 	@echo 'TIMEOUT= how many seconds CMD= may take (900)'
 	@echo 'STOCK=1  boots the unpatched kernel'
+	@echo "BASE=    a tarball or a tree of Linux 7.3, for the lab to use in place of Debian's"
 	@echo 'TREE=1   builds build/linux as it stands'
 	@printf 'CACHE=   where slow build products are kept (now %s)\n' "$$CACHE"
 
 demo: $(call guests,$(ONE_CPU)) ## Show the branches behind a real failing system call [CPU=]
 	@lab/boot $(STOCK_FLAG) --mitigations --with debug $(ONE_CPU) demo
 
-test: $(call guests,$(CPUS)) ## Lint, then run the selftests on every x86 and Power CPU [CPU=]
+test: $(call guests,$(CPUS)) ## Lint, then run the selftests on every CPU [CPU=]
 	@lab/test/run $(if $(STOCK),--stock) $(CPUS)
 
-lint: guest-x86 guest-ppc64le ## Run only checkpatch, shellcheck, sparse and W=1
-	@lab/enter lab/test/lint x86 ppc64le | lab/test/verdict
+lint: guest-x86 guest-ppc64le guest-arm64 ## Run only checkpatch, shellcheck, sparse and W=1
+	@lab/enter lab/test/lint x86 ppc64le arm64 | lab/test/verdict
 
 BOOT = lab/boot $(STOCK_FLAG) --with debug --with perf --files "$$FILES" --append "$$APPEND" $(ONE_CPU)
 
@@ -50,7 +51,7 @@ shell: check-files $(call guests,$(ONE_CPU)) ## Open a shell in the guest [CPU=]
 run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if it does [CPU=] [FILES=] [APPEND=]
 	@$(BOOT) "$$CMD"
 
-calibrate: guest-x86-stock guest-x86-lean-stock guest-arm64 ## Check the lab against traces from real hardware
+calibrate: guest-x86-stock guest-x86-lean-stock guest-arm64 guest-arm64-stock ## Check the lab against traces from real hardware
 	@lab/calibrate/run
 
 bench: $(call guests,$(RECORDERS)) $(addsuffix -stock,$(call guests,$(RECORDERS))) ## Measure stock against patched [CPU=]
@@ -59,17 +60,26 @@ bench: $(call guests,$(RECORDERS)) $(addsuffix -stock,$(call guests,$(RECORDERS)
 stress: $(addsuffix -debug,$(call guests,$(RECORDERS))) ## Run debug kernels under load [CPU=] [SEED=]
 	@lab/stress/run "$${SEED:-1}" $(RECORDERS)
 
-check-series: guest-x86 guest-ppc64le guest-x86-stock guest-ppc64le-stock $(CHECKS) ## Check each commit and other configurations [ONLY=]
+check-series: export $(CHECKS) ## Check each commit, each series, other configurations and the packages [ONLY=]
 	@set -f && lab/check/run $$ONLY
 
-tree: export $(BASE) ## Make build/linux, a git tree of the base plus the series
+tree: export $(BASE_TREE) ## Make build/linux, a git tree of the base plus the series
 	@lab/series/tree build/series
 
 save: ## Write the commits of build/linux back to this repository
 	@lab/series/save
 
-export: ## Write the series to build/series as mails
+export: ## Write the patches to build/series as mails, and each series to a directory there
 	@lab/series/export build/series
+	@lab/series/split build/series
 
-apply: export ## Apply the series to your own tree, LINUX=dir
-	@lab/series/apply build/series "$$LINUX"
+apply: export ## Apply the patches to your own tree, LINUX=dir [UNTIL=series]
+	@lab/series/apply build/series "$$LINUX" "$$UNTIL"
+
+dist: export ## Write a tarball of the mails and the tool to build/
+	@lab/series/dist build/series
+
+deb: dist $(PACKAGING) ## Build the tool's package for Debian 13 into build/
+	@bash -c '. lab/lib.sh && LAB_ROOT=packaging logged build/logs/deb.log "Building the package" \
+		lab/enter lab/series/deb'
+	@echo "Wrote $$(echo build/branchsnap_*.deb)."

@@ -8,6 +8,15 @@ absolute = $(shell HOME=$(call quoted,$(value HOME)) \
 override CACHE := $(call absolute,$(or $(value CACHE),$(or $(value XDG_CACHE_HOME),~/.cache)/branchsnap))
 export CACHE
 
+# The user's own Linux, in place of Debian's.  The names, sizes and times of its files identify it.
+ifneq ($(value BASE),)
+override BASE := $(call absolute,$(value BASE))
+BASE_ID := $(shell base=$(call quoted,$(BASE)); [ -e "$$base" ] && \
+	find -H "$$base" -name .git -prune -o -type f -printf '%P %s %T@\n' | sort | sha256sum | cut -c1-16)
+$(if $(BASE_ID),,$(error There is no $(BASE): give BASE= a tarball or a tree of Linux 7.3))
+endif
+export BASE
+
 # $(call switch,VARIABLE): 1 if the user has turned it on, and nothing if off.
 switch = $(strip $(if $(filter-out 1 y yes on true 0 n no off false,$(value $1))$(word 2,$(value $1)), \
 	$(error $1 cannot be '$(value $1)'. Give $1=1 to turn it on, or $1=0), \
@@ -15,12 +24,10 @@ switch = $(strip $(if $(filter-out 1 y yes on true 0 n no off false,$(value $1))
 override STOCK := $(call switch,STOCK)
 override TREE := $(call switch,TREE)
 
-MAIN_CPUS := skylake arch-lbr zen4 power9 power10
+MAIN_CPUS := skylake arch-lbr zen4 power9 power10 brbe
 NO_RECORDER := none broken-pmu brbe-none
-# These need a third kernel and a second QEMU, so they are built only if CPU= names them.
-ARM64_CPUS := brbe brbe-nmi brbe-mixed brbe-none
-ALL_CPUS := $(MAIN_CPUS) broadwell skylake-vm unknown-intel power9-hash none broken-pmu $(ARM64_CPUS)
-CPUS := $(or $(CPU),$(filter-out $(ARM64_CPUS),$(ALL_CPUS)))
+ALL_CPUS := $(MAIN_CPUS) brbe-nmi broadwell skylake-vm unknown-intel power9-hash brbe-mixed $(NO_RECORDER)
+CPUS := $(or $(CPU),$(ALL_CPUS))
 ONE_CPU := $(or $(firstword $(CPU)),zen4)
 # What "make bench" and "make stress" run on.
 RECORDERS := $(filter-out $(NO_RECORDER),$(or $(CPU),$(MAIN_CPUS)))
@@ -47,15 +54,16 @@ once = [ -e "$$CACHE/$@" ] || lab/setup/once "$$CACHE/$@"
 
 TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/packages)
 DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
-BASE := $(call stamp,base,lab/setup/base,$(DOWNLOADS))
+LINUX_SOURCE := $(if $(BASE),,$(call stamp,linux-source,lab/setup/linux-source))
+BASE_TREE := $(call stamp,base,lab/setup/base,$(or $(LINUX_SOURCE),$(BASE_ID)))
 # $(call qemu_stamp,DIRECTORY,FILES): arm64 has a QEMU of its own, which the demo need not wait for.
 qemu_stamp = $(call stamp,$1,lab/setup/qemu $(sort $(wildcard $(addprefix lab/qemu/,$2))),$(TOOLCHAIN) $(DOWNLOADS))
 QEMU := $(call qemu_stamp,qemu,pmu/* patches/x86* patches/power*)
 ARM64_QEMU := $(call qemu_stamp,arm64-qemu,brbe/* patches/arm*)
 CROSS_ROOT := $(call stamp,%-root,lab/setup/cross-root,$(TOOLCHAIN) $(DOWNLOADS))
-CROSS_PERF := $(call stamp,%-perf,lab/setup/cross-perf,$(CROSS_ROOT) $(BASE))
+CROSS_PERF := $(call stamp,%-perf,lab/setup/cross-perf,$(CROSS_ROOT) $(BASE_TREE))
 # kbuild tracks the rest of a kernel's inputs: its sources and its configuration.
-CHECKOUT := $(call stamp,kernels/%,lab/kernel/checkout,$(TOOLCHAIN) $(BASE))
+CHECKOUT := $(call stamp,kernels/%,lab/kernel/checkout,$(TOOLCHAIN) $(BASE_TREE))
 
 .PHONY: host
 host:
@@ -67,8 +75,12 @@ $(TOOLCHAIN): | host
 $(DOWNLOADS): | $(TOOLCHAIN)
 	@$(once) 'Fetching sources' lab/enter lab/setup/downloads /cache/downloads
 
-$(BASE): | $(DOWNLOADS)
-	@$(once) 'Unpacking Linux (1 minute)' lab/enter lab/setup/base /cache/base
+$(LINUX_SOURCE): | $(TOOLCHAIN)
+	@$(once) 'Fetching Linux' lab/enter lab/setup/linux-source /cache/linux-source
+
+$(BASE_TREE): | host $(LINUX_SOURCE)
+	@$(once) 'Unpacking Linux (1 minute)' lab/setup/base "$$CACHE/base" \
+		"$${BASE:-$$CACHE/linux-source/linux.tar.xz}"
 
 $(QEMU): | $(DOWNLOADS)
 	@$(once) 'Building QEMU (5 minutes)' lab/enter lab/setup/qemu /cache/qemu x86_64=I440FX ppc64=PSERIES
@@ -79,18 +91,34 @@ $(ARM64_QEMU): | $(DOWNLOADS)
 $(CROSS_ROOT): | $(DOWNLOADS)
 	@$(once) 'Building $* libraries (2 minutes)' lab/enter lab/setup/cross-root /cache/$(@D) $*
 
-$(CROSS_PERF): | $(CROSS_ROOT) $(BASE)
+$(CROSS_PERF): | $(CROSS_ROOT) $(BASE_TREE)
 	@$(once) 'Building perf for $* (1 minute)' lab/enter lab/setup/cross-perf /cache/$(@D) $*
 
-$(CHECKOUT): | $(BASE)
+$(CHECKOUT): | $(BASE_TREE)
 	@$(once) 'Checking out the $* kernel' lab/kernel/checkout "$$CACHE/$(@D)"
 
-# What only "make check-series" needs.
-SPHINX := $(call stamp,sphinx,lab/setup/sphinx)
-CHECKS := $(SPHINX) $(foreach name,x86-prefix ppc64le-prefix scratch,$(subst %,$(name),$(CHECKOUT)))
+# Small roots for "make deb" and for the manual.
+PACKAGING := $(call stamp,packaging,lab/setup/root debian/control)
+SPHINX := $(call stamp,sphinx,lab/setup/root)
+
+$(PACKAGING): | host
+	@$(once) "Installing the package's Build-Depends (2 minutes)" lab/setup/root "$$CACHE/$(@D)" \
+		"build-essential,$$(sed -n 's/ ([^)]*)//g; s/-compat//; s/^Build-Depends: //p' debian/control)"
 
 $(SPHINX): | host
-	@$(once) 'Installing Sphinx (1 minute)' lab/setup/sphinx "$$CACHE/$(@D)"
+	@$(once) 'Installing Sphinx (1 minute)' lab/setup/root "$$CACHE/$(@D)" \
+		graphviz,make,python3-sphinx,python3-yaml
+
+# What each part of "make check-series" needs.
+checkouts = $(foreach name,$1,$(subst %,$(name),$(CHECKOUT)))
+PARTS := commits configs docs upstream sections packages
+needs-commits := $(call checkouts,scratch) guest-x86 guest-ppc64le guest-arm64
+needs-configs := $(DOWNLOADS) $(call checkouts,scratch)
+needs-docs := $(TOOLCHAIN) $(SPHINX) $(call checkouts,scratch)
+needs-upstream := guest-x86 guest-ppc64le guest-x86-stock guest-ppc64le-stock
+needs-sections := $(call checkouts,x86-prefix ppc64le-prefix) guest-x86 guest-ppc64le guest-arm64
+needs-packages := guest-x86
+CHECKS := $(foreach part,$(or $(ONLY),$(PARTS)),$(needs-$(part)))
 
 variants = $(foreach arch,$1,$(arch) $(arch)-stock $(arch)-debug)
 KERNELS := x86-lean-stock $(call variants,x86 ppc64le arm64)

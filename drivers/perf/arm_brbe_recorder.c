@@ -4,8 +4,9 @@
  *
  * A pause stops it with an enable bit in BRBCR_EL1.  BRBFCR_EL1.PAUSED is left to
  * the PMU, which sets it while it is disabled, and when a counter overflows.  The
- * latter is a FREEZE.  It cannot begin inside a pause, but its interrupt may be
- * masked for a long time, and meanwhile the records do not lead to the present.
+ * latter is a FREEZE.  A freeze cannot begin inside a pause.  But it lasts until the
+ * overflow interrupt, which may be masked for a long time, and until then the
+ * records lack the newest branches.
  */
 #include <linux/bitfield.h>
 #include <linux/ftrace.h>
@@ -24,10 +25,10 @@
 #define BRBE_VECTORS_SIZE	SZ_2K
 
 /**
- * struct brbe_cpu - what the PMU's start must know of its stop
- * @disabled: the PMU is, so a late pseudo-NMI must leave the recorder alone
- * @frozen: the stop has found a freeze
- * @bank: BRBFCR_EL1.BANK, as a read that is interrupted has left it
+ * struct brbe_cpu - what brbe_recorder_stop() notes for brbe_recorder_start()
+ * @disabled: the PMU is disabled, so a late pseudo-NMI must leave the recorder alone
+ * @frozen: the recorder was frozen, so the start must discard its records
+ * @bank: BRBFCR_EL1.BANK, which an interrupted read needs to get back
  */
 struct brbe_cpu {
 	bool	disabled;
@@ -100,7 +101,7 @@ static void brbe_run(struct brbe_cpu *cpu, u64 filter, u64 hardware)
 {
 	u64 brbcr = branch_type_to_brbcr(filter);
 
-	/* A counter's samples must not span what a freeze or the stop has left out. */
+	/* Branches went unrecorded in the freeze or the stop.  No sample may span that gap. */
 	if (cpu->frozen || ((hardware & PERF_SAMPLE_BRANCH_KERNEL) && !perf_branch_paused()))
 		brbe_invalidate();
 
@@ -122,7 +123,7 @@ void brbe_recorder_start(const struct arm_pmu *armpmu)
 	if (!brbe_num_branch_records(armpmu) || brbe_too_late())
 		return;
 
-	/* No event comes or goes in an NMI, and it may have interrupted the core. */
+	/* An NMI may have interrupted perf_branch_update(), and changes no event anyway. */
 	hardware = brbe_hardware_filter(armpmu);
 	filter = in_nmi() ? perf_branch_filter() : perf_branch_update(hardware);
 	if (filter)
@@ -144,7 +145,8 @@ static bool brbe_serves(const struct perf_event *event)
 
 /*
  * Fill the sample of a counter.  Profilers take the code between two records to have
- * run straight, so end at the newest pause, which the restart has left its mark on.
+ * run straight, so the sample must end at the newest pause.  A branch out of
+ * perf_branch_resume() shows where that was.
  */
 void brbe_recorder_sample(struct perf_branch_stack *stack, const struct perf_event *event)
 {
@@ -304,7 +306,7 @@ static struct perf_branch_recorder brbe_recorder __read_mostly = {
 	.in_tracer	= brbe_in_tracer,
 };
 
-/* Before perf knows of @armpmu, and so before any of its events needs a wipe. */
+/* Call this before @armpmu is registered with perf, as its first event needs a wipe. */
 void brbe_recorder_register(const struct arm_pmu *armpmu)
 {
 	unsigned long offset;
@@ -321,7 +323,7 @@ void brbe_recorder_register(const struct arm_pmu *armpmu)
 	perf_branch_register(&brbe_recorder);
 }
 
-/* Once perf knows of @armpmu, software events can have it run the recorder. */
+/* Call this once @armpmu is registered with perf.  Software events can then use its BRBE. */
 void brbe_recorder_add(struct arm_pmu *armpmu)
 {
 	guard(mutex)(&brbe_pmus_mutex);

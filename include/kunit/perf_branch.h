@@ -11,7 +11,10 @@
 
 #define PERF_BRANCH_TEST_ALL	(PERF_SAMPLE_BRANCH_ANY | PERF_BRANCH_PRIVILEGES)
 
-/* A suite's ->init(): the test needs a recorder, and stays with one.  That of a big core. */
+/*
+ * A suite's ->init().  Skip if there is no recorder.  Otherwise pin the test to the
+ * first CPU, which on a hybrid machine should be a big core.
+ */
 static inline int perf_branch_test_init(struct kunit *test)
 {
 	if (!perf_branch_can_hold())
@@ -58,7 +61,7 @@ static inline struct perf_event *perf_branch_test_start(struct kunit *test, bool
 	return perf_branch_test_open(test, &attr, NULL);
 }
 
-/* A trigger. */
+/* A minimal trigger: take the hold @id, with the cut at the call of this function. */
 static noinline __maybe_unused const void *perf_branch_test_hold(const void *id)
 {
 	return perf_branch_hold(id, perf_branch_entering(perf_branch_test_hold,

@@ -2,8 +2,9 @@
 /*
  * BPF programs as readers of a hold on the branch recorder.
  *
- * A program reads the hold whose id is in its run context.  That is the context's
- * own address, unless the code that runs the program names another.
+ * A program may read the hold whose id is in bpf_run_ctx::trigger.  By default that
+ * is the address of the run context, which a trampoline uses as its id.  The code
+ * that runs programs for other triggers sets the id with bpf_branch_set_trigger().
  */
 #ifndef _LINUX_BPF_BRANCH_H
 #define _LINUX_BPF_BRANCH_H
@@ -46,7 +47,7 @@ static __always_inline void bpf_branch_set_trigger(struct bpf_run_ctx *run_ctx, 
 #endif
 }
 
-/* A hit of a trace event.  For a kprobe, @ctx is the pt_regs that name its hold. */
+/* A trace event that has fired.  For a kprobe, @ctx is the pt_regs, and the id of its hold. */
 struct bpf_branch_hit {
 	struct trace_event_call	*call;
 	const void		*ctx;
@@ -65,7 +66,7 @@ static __always_inline u32 bpf_branch_run_hit(const struct bpf_prog *prog, const
 	return bpf_prog_run(prog, hit->ctx);
 }
 
-/* A call that a trampoline makes, as @func(run_ctx, @args[0], @args[1]), unless @func is NULL. */
+/* A call for the JIT to emit: @func(run_ctx, @args[0], @args[1]), or none if @func is NULL. */
 struct bpf_branch_hook {
 	void		*func;
 	unsigned long	args[2];

@@ -3,14 +3,16 @@
  * The branch recorder, and what its driver has to do.
  *
  * A RECORDER is a ring in which a CPU keeps its last taken branches: Intel's
- * LBR, AMD's LBRv2, Power's BHRB.  Each branch in it is an ENTRY.  All users of
- * a CPU share one FILTER, a branch_sample_type that says which branches are
- * recorded.  A filter of 0 means that the recorder is off.
+ * LBR, AMD's LBRv2, Power's BHRB, Arm's BRBE.  Each branch in it is an ENTRY.
+ * All users of a CPU share one FILTER, a branch_sample_type that says which
+ * branches are recorded.  A filter of 0 means that the recorder is off.
  * A WIPE discards entries that do not fit a new filter or a new task.
  * The entries are a HISTORY, unless the filter has PERF_SAMPLE_BRANCH_CALL_STACK.
- * Then a return takes its call off again, and each task has a STACK of its own.
+ * Then they are a STACK: a return removes the entry of its call, and each task's
+ * entries are saved and restored at context switches.
  *
- * The recorder must stand still while it is read, so each read is inside a PAUSE.
+ * The recorder must stand still while it is read, so the core stops it for each
+ * read.  That is a PAUSE.  The counters keep running.
  * But every branch on the way from a TRIGGER (a probe, tracepoint or exception)
  * to that read overwrites an entry.  So a trigger can take a HOLD: a pause that
  * begins in the trigger's first instructions and lasts while its programs and
@@ -58,7 +60,7 @@
 #define PERF_BRANCH_TX		(PERF_SAMPLE_BRANCH_IN_TX | PERF_SAMPLE_BRANCH_NO_TX)
 #define PERF_BRANCH_EVERYTHING	(PERF_SAMPLE_BRANCH_ANY | PERF_BRANCH_PRIVILEGES)
 
-/* In a filter: the recorder is a guest's or user space's.  Nobody reads or wipes it. */
+/* In a filter: a guest or user space drives the recorder, so the core must not read or wipe it. */
 #define PERF_BRANCH_FOREIGN	BIT_ULL(63)
 
 /**
@@ -67,10 +69,10 @@
  * @types: if not NULL, where their types go, for perf_branch_select()
  * @room: how many of them fit
  * @nr: how many are there so far
- * @filter: which ones are wanted
+ * @filter: the branch_sample_type that an entry must pass to be stored
  * @hw_idx: set by the driver, for PERF_SAMPLE_BRANCH_HW_INDEX
- * @scratch: the driver's own; 0 when the read begins
- * @search: not NULL until the first entry beyond a hold's cut
+ * @scratch: for the driver's use during the read; 0 when the read begins
+ * @search: in a hold, the search for the cut; NULL once the cut has been passed
  */
 struct perf_branch_reader {
 	struct perf_branch_entry	*entries;
@@ -88,7 +90,7 @@ static inline bool perf_branch_has_room(const struct perf_branch_reader *reader)
 	return reader->nr < reader->room;
 }
 
-/* If not, the driver can save itself decoding, and pass 0 for the types. */
+/* Does @reader look at branch types?  If not, the driver need not decode, and may pass 0. */
 static inline bool perf_branch_needs_types(const struct perf_branch_reader *reader)
 {
 	return (reader->filter & (PERF_BRANCH_TYPES | PERF_SAMPLE_BRANCH_TYPE_SAVE)) !=
@@ -108,7 +110,7 @@ static __always_inline bool perf_branch_passes(u64 filter, const struct perf_bra
 	if ((filter & (PERF_BRANCH_EVERYTHING | PERF_BRANCH_TX)) == PERF_BRANCH_EVERYTHING)
 		return true;
 
-	/* A branch has its target's privilege, but a kernel source must not leak either. */
+	/* A branch has its target's privilege.  One from the kernel also needs the kernel's. */
 	needs = perf_branch_privilege(entry->to ?: entry->from) |
 		(perf_branch_privilege(entry->from) & PERF_SAMPLE_BRANCH_KERNEL);
 	if (filter & PERF_BRANCH_TX)
@@ -144,8 +146,8 @@ static __always_inline bool perf_branch_add(struct perf_branch_reader *reader,
 }
 
 /*
- * Would perf_branch_add() only append from here on?  A driver may then store the
- * entries itself, and set @reader->nr.  That is for speed alone.
+ * Will @reader take every further entry as it is?  A driver may then skip
+ * perf_branch_add(), store the entries itself and set @reader->nr, which is faster.
  */
 static inline bool perf_branch_takes_all(const struct perf_branch_reader *reader)
 {
@@ -168,27 +170,28 @@ enum perf_branch_kernel {
 /**
  * struct perf_branch_recorder - a driver's recorder
  * @depth: the most entries that it holds on any CPU, up to PERF_BRANCH_MAX_DEPTH
- * @wipe: empty it.  It is stopped, and interrupts are masked.
+ * @wipe: empty the recorder.  It is stopped, and interrupts are masked.
  * @blank: optional, and cheaper than @wipe: overwrite the newest entry with one
  *	at which @read stops.  It is used while there are only software events.
  * @read: fill a reader.  The recorder is stopped, and interrupts are masked.  An
- *	NMI may call this in the middle of another call.  Without it there are no
- *	snapshots.
- * @reserve: admit a software event with this filter on this CPU, or with -1 on
- *	any; may sleep.  Without it, software events are refused.
+ *	NMI may call @read in the middle of another @read.  If this is NULL, there
+ *	are no snapshots.
+ * @reserve: admit a software event with @filter on @cpu, which is -1 for any CPU;
+ *	may sleep.  If this is NULL, software events are refused.
  * @release: undo @reserve
- * @pmu: this CPU's core PMU, or NULL if this CPU has no recorder.  Its
- *	->pmu_enable() must run the recorder even if it has no events.
+ * @pmu: return this CPU's core PMU, or NULL if this CPU has no recorder.  That
+ *	PMU's ->pmu_enable() must run the recorder even if the PMU has no events.
  * @switch_stack: optional, for PERF_SAMPLE_BRANCH_CALL_STACK while there are only
- *	software events.  Save the stack of a task that leaves, in its perf_ctx_data.
- *	For one that @arrives, restore it or else wipe; that comes from
- *	perf_branch_update().
- * @stack_cache: where that data comes from.  Without it, the mode is refused.
- * @kernel: when it records kernel branches
+ *	software events.  If @task leaves the CPU, save its stack in its
+ *	perf_ctx_data.  If it @arrives, restore its stack, or wipe the recorder if
+ *	none is saved.  The call for an arrival is made inside perf_branch_update().
+ * @stack_cache: where that perf_ctx_data is allocated.  If this is NULL, software
+ *	events cannot ask for a call stack.
+ * @kernel: whether it records kernel branches if the filter says so, always or never
  * @enters: optional: is @to where a call of @func arrives?  The default is @func.
- * @in_thunk: optional: is @addr in code through which functions return?
- * @in_tracer: optional: is @addr in code that runs between the traced code and
- *	a cut, on the tracer's behalf?
+ * @in_thunk: optional: is @addr in a return thunk?
+ * @in_tracer: optional: is @addr in a stub that a tracer runs before it reaches
+ *	the cut, such as ftrace's?  Branches from there are not the traced code's.
  */
 struct perf_branch_recorder {
 	unsigned int	depth;
@@ -214,16 +217,16 @@ u64 perf_branch_update(u64 hardware);
 
 /**
  * struct perf_branch_cpu - the core's state of one CPU's recorder
- * @filter: what it runs with
- * @before_guest: while a guest has the whole PMU, what it ran with until then
+ * @filter: what the recorder runs with
+ * @before_guest: while a guest has the whole PMU, the filter from before that
  * @paused: how many pauses are open
- * @restart: the last of them must start it
- * @owner: during a context switch, the task whose entries it has; otherwise NULL
+ * @restart: the end of the outermost pause must start the recorder
+ * @owner: during a context switch, the task that made the entries; otherwise NULL
  * @hardware: what the scheduled hardware events ask for
  * @software: what the scheduled software events ask for
  * @guest: a guest has the whole PMU
- * @blanked: it has old entries behind a blank one
- * @records_kernel: the kernel's branches overwrite its entries
+ * @blanked: ->blank() has hidden old entries, and they are still in the registers
+ * @records_kernel: kernel branches are recorded, so a tracer's overwrite entries
  */
 struct perf_branch_cpu {
 	u64		filter;
@@ -260,7 +263,10 @@ static __always_inline bool perf_branch_paused(void)
 	return raw_cpu_read(perf_branch_cpu.paused);
 }
 
-/* If this says no, program all but the enable bit: the end of the pause will set it. */
+/*
+ * May the driver set the recorder's enable bit?  Not inside a pause.  The driver then
+ * programs everything else, and the end of the pause sets the bit.
+ */
 static inline bool perf_branch_may_start(void)
 {
 	if (likely(!perf_branch_paused()))
@@ -270,7 +276,7 @@ static inline bool perf_branch_may_start(void)
 	return false;
 }
 
-/* Has the task changed since the last wipe?  A sample must then have no entries. */
+/* In a context switch: are the entries still the previous task's?  No sample may have those. */
 static inline bool perf_branch_stale(void)
 {
 	void *owner = raw_cpu_read(perf_branch_cpu.owner);
@@ -279,8 +285,9 @@ static inline bool perf_branch_stale(void)
 }
 
 /*
- * Call this before the host's events leave for a guest with a mediated PMU, and after
- * they are back.  Such a guest has no recorder, so the host's entries need no wipe.
+ * Call this with true before the host's events make way for a guest with a mediated
+ * PMU, and with false once they are back.  Such a guest cannot use the recorder, so
+ * the host's entries are still good, and the events' return need not wipe them.
  */
 static inline void perf_branch_keep_for_host(bool keep)
 {
@@ -299,9 +306,9 @@ static __always_inline bool perf_branch_on(void)
 }
 
 /*
- * Stop a recorder that is on, after arch_perf_branch_mask().  Pauses nest, also
- * from NMI.  The count goes up first, so that an NMI which finds the recorder in
- * any state from here on leaves the restart to us.
+ * Stop a recorder that is on.  Call arch_perf_branch_mask() first.  Pauses nest, also
+ * from NMI.  The count goes up before the stop, so that an NMI which arrives at any
+ * later point sees the pause, and does not start the recorder when it returns.
  */
 static __always_inline void perf_branch_pause(void)
 {

@@ -11,15 +11,16 @@
  *		perf_branch_release(regs);
  *	}
  *
- * A handler reads it with perf_branch_snapshot_held(regs, buf, size).
+ * A handler reads the entries with perf_branch_snapshot_held(regs, buf, size).
  *
- * All three calls name the hold by its id: an address that the trigger and its
- * handlers know, and that no trigger inside it has.  A CPU has one hold, so a
- * trigger that fires inside it gets none, and its release and reads find none.
+ * All three calls name the hold by its ID, here regs: an address that the trigger
+ * and its handlers know, and that no nested trigger uses.  A CPU has at most one
+ * hold.  A trigger that fires during another's hold gets none.  Its id then matches
+ * nothing, so its reads fail and its release does not end the outer hold.
  *
- * A hold must not span the traced code or a return to user space.  Its holder
- * may be interrupted, be preempted or sleep.  The last two end the hold early,
- * as does a change of the filter.
+ * Release a hold before the traced code goes on, and before a return to user space.
+ * The holder may be interrupted, be preempted or sleep.  Preemption and sleep end
+ * the hold early, as does a change of the filter.
  */
 #ifndef _LINUX_PERF_BRANCH_HOLD_H
 #define _LINUX_PERF_BRANCH_HOLD_H
@@ -31,7 +32,7 @@
 struct trace_event_call;
 struct tracepoint;
 
-/* The kinds of trigger.  Each kind holds only while somebody has armed it. */
+/* The kinds of trigger.  A kind is ARMED, and takes holds, only while a user needs them. */
 enum perf_branch_trigger {
 	PERF_BRANCH_AT_NONE,
 	PERF_BRANCH_AT_SWEVENT,
@@ -54,11 +55,11 @@ enum perf_branch_cut_kind {
 
 /**
  * struct perf_branch_cut - where the tracer's entries end
- * @kind: which of the three functions below has made it
- * @start: the address that they were given
+ * @kind: which of the three functions below has described the cut
+ * @start: the address that was given to that function
  * @end: for PERF_BRANCH_LEAVING, the end of the code at @start
- * @hook: the function that takes the hold.  Under a filter by type, the call of
- *	it may be recorded although the branch at the cut is not.
+ * @hook: the function that takes the hold.  A filter for calls records the call of
+ *	@hook even if it leaves out the branch at the cut, and that call is dropped.
  */
 struct perf_branch_cut {
 	enum perf_branch_cut_kind	kind;
@@ -95,10 +96,13 @@ perf_branch_returning(const void *addr, const void *hook)
 /**
  * struct perf_branch_held - one CPU's hold
  * @id: its id, or NULL if there is none
- * @heir: if not NULL, its release only changes its id to this
- * @hidden: how many triggers with the same id are running inside it
+ * @heir: if not NULL, a release does not end the hold, but gives it this id.  That
+ *	is how ftrace hands a hold on to the BPF trampoline that runs next.
+ * @hidden: how many nested triggers with the same id are running.  They must
+ *	neither read nor end the hold.
  * @level: the interrupt_context_level() that it was taken at
- * @was_running: if not, as in a disabled PMU, the entries do not lead to the trigger
+ * @was_running: false if the recorder was already stopped, as it is while the PMU
+ *	is disabled.  The entries then end some time before the trigger.
  * @cut: where its tracer's entries end
  */
 struct perf_branch_held {
@@ -112,7 +116,7 @@ struct perf_branch_held {
 
 DECLARE_PER_CPU(struct perf_branch_held, perf_branch_held);
 
-/* Is the trigger's hook patched in, and how many users want it to hold on this CPU? */
+/* For each kind of trigger: is its hook patched in, and how many users need holds on a CPU? */
 extern struct static_key_false perf_branch_hooks[PERF_BRANCH_NR_TRIGGERS];
 DECLARE_PER_CPU(atomic_t [PERF_BRANCH_NR_TRIGGERS], perf_branch_hook_users);
 
@@ -145,13 +149,16 @@ static __always_inline bool perf_branch_armed(enum perf_branch_trigger trigger)
 	       likely(perf_branch_users(trigger));
 }
 
-/* Events arm an exception whatever their filter, as a neighbour's may include the kernel. */
+/*
+ * perf_branch_armed() for page faults and the timer.  User-only events arm these too,
+ * in case another event makes the CPU record the kernel.  Hold only if it does.
+ */
 static __always_inline bool perf_branch_exception_armed(enum perf_branch_trigger trigger)
 {
 	return perf_branch_armed(trigger) && likely(raw_cpu_read(perf_branch_cpu.records_kernel));
 }
 
-/* The same for a function that has several tracers at its entry. */
+/* Does any kind of probe on function entry want holds?  ftrace's list may run any of them. */
 static __always_inline bool perf_branch_ftrace_armed(void)
 {
 	return perf_branch_users(PERF_BRANCH_AT_KPROBE) | perf_branch_users(PERF_BRANCH_AT_FPROBE) |
@@ -180,7 +187,10 @@ static __always_inline const void *perf_branch_hold(const void *id, struct perf_
 	return id;
 }
 
-/* The id of this CPU's hold.  Preemption ends a hold, so it can only make this outdated. */
+/*
+ * The id of this CPU's hold, or NULL.  Preemption may be on: it ends the caller's hold,
+ * so a caller that finds its own id here checks again with interrupts masked.
+ */
 static __always_inline const void *perf_branch_holder(void)
 {
 	return raw_cpu_read(perf_branch_held.id);
@@ -234,7 +244,7 @@ static __always_inline const void *perf_branch_hold_if(bool armed, const void *i
 {
 	const void *taken = unlikely(armed) ? perf_branch_hold(id, cut) : NULL;
 
-	/* Or the compiler splits the caller by the result, and the idle path gains a jump. */
+	/* Otherwise the compiler copies the caller for each result, adding a jump when idle. */
 	if (IS_ENABLED(CONFIG_PERF_BRANCH_HOLD))
 		OPTIMIZER_HIDE_VAR(taken);
 

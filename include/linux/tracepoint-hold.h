@@ -17,7 +17,7 @@ void tracepoint_set_holds(struct tracepoint *tp, struct tracepoint_holds *holds)
 bool perf_branch_hold_tracepoint(struct tracepoint_holds *holds);
 void perf_branch_release_tracepoint(void);
 
-/* The result lasts as the tracepoint's probes do. */
+/* NULL unless @tp wants holds.  The result is freed after the same grace period as its probes. */
 static __always_inline struct tracepoint_holds *tracepoint_holds(struct tracepoint *tp)
 {
 	return READ_ONCE(tp->branch_holds);

@@ -9,10 +9,10 @@
 #include <linux/perf_branch.h>
 #include <linux/perf_branch_hold.h>
 
-/* Never NULL.  It has no operations until a driver registers. */
+/* The registered recorder.  Until there is one, this points to a table of NULL operations. */
 extern const struct perf_branch_recorder *perf_recorder;
 
-/* The filter for what @software asks of a call stack, or else of a history. */
+/* The part of the software events' requests, @software, that is about a @stack or a history. */
 static inline u64 perf_branch_in_mode(u64 software, bool stack)
 {
 	if (!stack)
@@ -31,8 +31,9 @@ struct perf_branch_search *perf_branch_begin_search(struct perf_branch_search *s
 #ifdef CONFIG_PERF_BRANCH_CORE
 
 /*
- * arch_perf_branch_mask() goes behind lockdep's back.  Tell lockdep before
- * calling anything that can be probed.  perf_branch_read() tells it again.
+ * arch_perf_branch_mask() does not tell lockdep that interrupts are off, as that
+ * would take branches.  Call this once the recorder is stopped, and before anything
+ * that can be probed.  perf_branch_read() tells lockdep when they are on again.
  */
 static __always_inline void perf_branch_trace_mask(unsigned long flags)
 {
@@ -46,9 +47,9 @@ static __always_inline void perf_branch_trace_mask(unsigned long flags)
 
 enum perf_branch_progress {
 	PERF_BRANCH_BEFORE_CUT,		/* the entries so far are the tracer's */
-	PERF_BRANCH_AT_CUT,		/* the next one may be the traced code's */
-	PERF_BRANCH_PAST_CUT,		/* the last one was */
-	PERF_BRANCH_CUT_LOST,		/* none will be */
+	PERF_BRANCH_AT_CUT,		/* the next entry may be the traced code's */
+	PERF_BRANCH_PAST_CUT,		/* the traced code's last entry has been found */
+	PERF_BRANCH_CUT_LOST,		/* the recorder does not have that entry */
 };
 
 /**
@@ -56,8 +57,8 @@ enum perf_branch_progress {
  * @cut: what to look for
  * @filter: what the entries were recorded with
  * @recorder: for what it knows of the architecture's code
- * @return_hook_at: optional: if this address is in a tracer of function returns,
- *	where functions return to that tracer; otherwise 0
+ * @return_hook_at: optional: if @addr is inside a tracer of function returns, the
+ *	address at which functions return into that tracer; otherwise 0
  * @progress: how far the search has come
  */
 struct perf_branch_search {
@@ -84,7 +85,7 @@ static __always_inline bool perf_branch_is_held(const void *id)
 	return id && perf_branch_holder() == id && !raw_cpu_read(perf_branch_held.hidden);
 }
 
-/* The users of PERF_BRANCH_AT_SWEVENT, by event. */
+/* For each software counter, how many running events need holds from it on this CPU. */
 DECLARE_PER_CPU(atomic_t [PERF_COUNT_SW_MAX], perf_branch_swevent_users);
 
 /* The hook at the top of @func, which counts the software event @event_id. */
@@ -128,13 +129,16 @@ static inline bool perf_branch_has_events(void)
 	return raw_cpu_read(perf_branch_cpu.software);
 }
 
-/* Even if the recorder was off, the new task's events must know that this is a switch. */
+/*
+ * Mark the context switch even if the recorder was off for @prev.  If the next task's
+ * events turn the recorder on, that task's saved call stack must be restored.
+ */
 static inline void perf_branch_before_sched_in(struct task_struct *prev)
 {
 	__this_cpu_write(perf_branch_cpu.owner, prev);
 }
 
-/* Where the data for each of @event's tasks comes from. */
+/* The cache from which each task of @event gets room for its saved call stack. */
 static inline struct kmem_cache *perf_branch_task_cache(struct perf_event *event)
 {
 	return has_sw_branch_stack(event) ? perf_recorder->stack_cache : event->pmu->task_ctx_cache;
@@ -188,7 +192,7 @@ DEFINE_CLASS(perf_branch_shared, bool, perf_branch_pop_if(_T),
 	     unlikely(perf_branch_has_events()) && perf_branch_push(data),
 	     struct perf_sample_data *data)
 
-/* To the end of the scope, software events can leave and come back, and keep their stack. */
+/* To the end of the scope, software events can be rescheduled without losing the call stack. */
 DEFINE_CLASS(perf_branch_resched, struct pmu *, _T ? perf_pmu_enable(_T) : (void)0,
 	     perf_branch_before_resched(), void)
 

@@ -7,7 +7,7 @@
 
 #include "branch.h"
 
-/* The bits of a request that say what to record.  The rest only shape one event's view. */
+/* The bits of a branch_sample_type that affect the recorder.  The rest affect only a sample. */
 #define PERF_BRANCH_RECORDED	(PERF_BRANCH_TYPES | PERF_BRANCH_PRIVILEGES | \
 				 PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_TYPE_SAVE)
 
@@ -17,9 +17,9 @@ static DEFINE_PER_CPU(unsigned int [PERF_SAMPLE_BRANCH_MAX_SHIFT], perf_branch_b
 /**
  * struct perf_branch_frame - the one read that all events of a trigger share
  * @data: where the trigger builds its samples
- * @all: the entries for all of them.  It has no room until the first has asked.
- * @served: the filter that those entries have no gaps for
- * @stack: the current sample's part.  The arrays of @all follow its entries.
+ * @all: the entries for all the events.  @all.room is 0 until they have been read.
+ * @served: the widest filter for which those entries have no gap
+ * @stack: the entries of the sample being built.  The arrays of @all come after them.
  */
 struct perf_branch_frame {
 	const struct perf_sample_data	*data;
@@ -28,7 +28,7 @@ struct perf_branch_frame {
 	struct perf_branch_stack	stack;
 };
 
-/* An interrupt or a probe can fire inside a trigger.  It ends first, so these are a stack. */
+/* A trigger can fire inside another, and then ends first.  So each CPU's frames are a stack. */
 static struct perf_branch_frame __percpu *perf_branch_frames[PERF_NR_CONTEXTS];
 static DEFINE_PER_CPU(unsigned int, perf_branch_nr_frames);
 static DEFINE_MUTEX(perf_branch_frames_mutex);
@@ -82,7 +82,7 @@ static const void *perf_branch_id_of(struct perf_event *event, struct pt_regs *r
 	return (const void *)perf_branch_tracepoint(event) ?: regs;
 }
 
-/* A sampling event needs holds if the way to its sample can be recorded. */
+/* A sampling event needs holds if the kernel's branches on the way to its sample are recorded. */
 static int perf_branch_arm_event(struct perf_event *event)
 {
 	enum perf_branch_trigger trigger = perf_branch_trigger_of(event);
@@ -90,7 +90,10 @@ static int perf_branch_arm_event(struct perf_event *event)
 		      (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL);
 	int err;
 
-	/* So near to user space, a hold saves its branches from a neighbour's filter too. */
+	/*
+	 * Another event may make the CPU record the kernel.  These two triggers come so
+	 * soon after user space that a hold can still save a user-only event's branches.
+	 */
 	needed |= trigger == PERF_BRANCH_AT_PAGE_FAULT || trigger == PERF_BRANCH_AT_TIMER;
 
 	if (!trigger || !needed || !is_sampling_event(event) ||
@@ -127,8 +130,9 @@ static void perf_branch_count_holder(struct perf_event *event, int delta)
 }
 
 /*
- * A program that wants holds has just been attached to @event; detach it if that
- * cannot be.  The caller must hold no context's mutex.
+ * Arm the trigger of @event for the BPF program that has just been attached to it.
+ * If that fails, detach the program.  Arming takes the CPU hotplug lock, so the
+ * caller must not hold a perf context's mutex.
  */
 int perf_branch_attach_prog(struct perf_event *event)
 {
@@ -143,7 +147,7 @@ int perf_branch_attach_prog(struct perf_event *event)
 	return err;
 }
 
-/* Call this while the program is still attached, which keeps out the next one. */
+/* Call this before the program is detached, so that no other can be attached meanwhile. */
 void perf_branch_detach_prog(struct perf_event *event)
 {
 	enum perf_branch_trigger trigger = event->branch_prog_trigger;
@@ -161,7 +165,7 @@ static void perf_branch_count_holder(struct perf_event *event, int delta) { }
 
 #endif /* CONFIG_PERF_BRANCH_HOLD */
 
-/* They are as deep as the recorder, so the first event allocates them, for good. */
+/* The frames' size depends on the recorder, so the first event allocates them.  They stay. */
 static int perf_branch_alloc_frames(void)
 {
 	size_t size = sizeof(struct perf_branch_frame) +
@@ -239,7 +243,7 @@ void perf_branch_event_count(struct perf_event *event, int delta)
 
 	perf_branch_count_holder(event->parent ?: event, delta);
 
-	/* A call stack's privilege must not widen a history. */
+	/* A stack is always user-only.  Its USER bit must not widen another event's history. */
 	if (branch_sample_call_stack(event))
 		bits &= ~PERF_BRANCH_PRIVILEGES;
 
@@ -264,7 +268,7 @@ void perf_branch_set_guest(bool loaded)
 		perf_branch_reprogram();
 }
 
-/* The newest frame, if it is that of the trigger with @data. */
+/* The top frame if it belongs to the trigger that builds its samples in @data, or else NULL. */
 static struct perf_branch_frame *perf_branch_frame_of(const struct perf_sample_data *data)
 {
 	unsigned int nr = __this_cpu_read(perf_branch_nr_frames);
@@ -290,7 +294,7 @@ bool perf_branch_push(const struct perf_sample_data *data)
 
 void perf_branch_pop(void)
 {
-	/* An NMI in the middle of the next push must not take the frame for its own. */
+	/* An NMI inside the next push must not find an old @data here that matches its own. */
 	this_cpu_ptr(perf_branch_frames[__this_cpu_read(perf_branch_nr_frames) - 1])->data = NULL;
 	barrier();
 	this_cpu_dec(perf_branch_nr_frames);
@@ -333,7 +337,7 @@ static void perf_branch_fill(struct perf_branch_frame *frame, struct perf_event 
 	}
 #endif
 
-	/* Someone else's pause has left out the kernel branches that led here. */
+	/* Inside another user's pause, the kernel branches that led here were not recorded. */
 	if (gap && perf_recorder->kernel != PERF_BRANCH_KERNEL_NEVER)
 		frame->served &= ~PERF_SAMPLE_BRANCH_KERNEL;
 
@@ -349,8 +353,8 @@ bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 	struct perf_branch_frame *frame = perf_branch_frame_of(data);
 
 	/*
-	 * Without a stack attached, the sample is written with an empty one.  Some
-	 * tracepoints also go to the events of a task that is not running here.
+	 * Leave the stack empty if triggers are nested too deeply for a frame, or if
+	 * @event's task is not the running one, as with sched_stat_* tracepoints.
 	 */
 	if (!frame || READ_ONCE(event->oncpu) != smp_processor_id())
 		return pushed;
@@ -360,14 +364,14 @@ bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 
 	frame->stack.hw_idx = -1ULL;
 
-	/* A part of the history would have gaps that nobody could see. */
+	/* Give all the branches that the event wants or none, as it could not see the gaps. */
 	if (perf_branch_covers(frame->served, reader.filter) &&
 	    perf_branch_covers(frame->all.filter, reader.filter)) {
 		reader.entries = frame->stack.entries;
 		reader.room = min(perf_recorder->depth, event->attr.sample_max_stack);
 		perf_branch_select(&reader, &frame->all);
 
-		/* A history's newest entry need not be the recorder's. */
+		/* A history has no index, as a filter or a cut may have dropped its newest slots. */
 		if (branch_sample_call_stack(event))
 			frame->stack.hw_idx = frame->all.hw_idx;
 	}

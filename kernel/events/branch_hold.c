@@ -14,15 +14,15 @@ DEFINE_PER_CPU(struct perf_branch_held, perf_branch_held);
 DEFINE_STATIC_KEY_ARRAY_FALSE(perf_branch_hooks, PERF_BRANCH_NR_TRIGGERS);
 DEFINE_PER_CPU(atomic_t [PERF_BRANCH_NR_TRIGGERS], perf_branch_hook_users);
 
-/* Can there be holds at all? */
+/* Does this machine have a recorder that can be held? */
 bool perf_branch_can_hold(void)
 {
 	return perf_recorder->read;
 }
 
 /*
- * Patch in a trigger's hook.  It then holds on the CPUs where it has users,
- * because a hold empties the stacks of other users' samples that land in it.
+ * Patch in a trigger's hook.  The hook still holds only on the CPUs where its count
+ * of users is not 0, because other events get empty stacks during a hold.
  * @tp is the tracepoint if @trigger is that kind, and otherwise NULL.
  */
 int perf_branch_arm(enum perf_branch_trigger trigger, struct tracepoint *tp)
@@ -42,7 +42,7 @@ void perf_branch_disarm(enum perf_branch_trigger trigger, struct tracepoint *tp)
 		static_branch_dec(&perf_branch_hooks[trigger]);
 }
 
-/* The count that an armed hook looks at. */
+/* The per-CPU count of users that the trigger's hook tests. */
 atomic_t __percpu *perf_branch_users_of(enum perf_branch_trigger trigger, struct tracepoint *tp)
 {
 	if (IS_ENABLED(CONFIG_TRACEPOINTS) && tp)
@@ -110,7 +110,7 @@ noinstr void __perf_branch_release(const void *id)
 	unsigned long flags = arch_perf_branch_mask();
 	struct perf_branch_held *held = raw_cpu_ptr(&perf_branch_held);
 
-	/* The caller has looked, but may have been preempted since. */
+	/* The caller has checked the id, but preemption may have ended the hold since. */
 	if (id && held->id == id) {
 		id = held->heir;
 		held->heir = NULL;
@@ -124,7 +124,7 @@ noinstr void __perf_branch_release(const void *id)
 	arch_perf_branch_unmask(flags);
 }
 
-/* The holder is about to lose the CPU.  Interrupts are off. */
+/* End any hold, because its task is about to leave the CPU.  Interrupts are off. */
 notrace void perf_branch_cancel_hold(void)
 {
 	__this_cpu_write(perf_branch_held.heir, NULL);
@@ -132,7 +132,7 @@ notrace void perf_branch_cancel_hold(void)
 		__perf_branch_release(perf_branch_holder());
 }
 
-/* The driver is reprogramming the recorder, and will start it if it should run. */
+/* End any hold without starting the recorder, which the driver is about to reprogram. */
 notrace void perf_branch_drop_hold(void)
 {
 	if (perf_branch_holder()) {
@@ -170,7 +170,7 @@ static bool perf_branch_is_cut(const struct perf_branch_search *search, u64 from
 	}
 }
 
-/* Where an entry that is newer than any at the cut leaves the search. */
+/* The next state of the search, for an entry that is not the branch at the cut. */
 static enum perf_branch_progress perf_branch_before_cut(const struct perf_branch_search *search,
 							u64 from, u64 to, u32 types)
 {
@@ -179,12 +179,15 @@ static enum perf_branch_progress perf_branch_before_cut(const struct perf_branch
 	if (search->cut.kind == PERF_BRANCH_RETURNING)
 		sure |= PERF_SAMPLE_BRANCH_ANY_RETURN;
 
-	/* The cut was recorded, so go back to it.  No tracer runs in user space. */
+	/*
+	 * This filter records the branch at the cut, so search on.  But no tracer runs in
+	 * user space: an entry from there means that the branch is not to be found.
+	 */
 	if (search->filter & sure)
 		return perf_branch_privilege(to) == PERF_SAMPLE_BRANCH_USER ?
 		       PERF_BRANCH_CUT_LOST : PERF_BRANCH_BEFORE_CUT;
 
-	/* It may not have been.  Stop at the first wanted entry that could be the traced code's. */
+	/* The filter may have left it out, so stop at the first entry that need not be ours. */
 	if (!(search->filter & types) ||
 	    perf_branch_enters(search, to, (unsigned long)search->cut.hook) ||
 	    perf_branch_in_tracer(search, from) ||
@@ -194,12 +197,12 @@ static enum perf_branch_progress perf_branch_before_cut(const struct perf_branch
 	return PERF_BRANCH_PAST_CUT;
 }
 
-/* The same for an entry that is part of the return to the tracer. */
+/* The next state of the search, for an entry that is part of a return into the tracer. */
 static enum perf_branch_progress perf_branch_in_return(struct perf_branch_search *search, u64 from)
 {
 	unsigned long inner;
 
-	/* Go back to the jump into the thunk.  Under a filter by type, there is none. */
+	/* Search on for the jump into the thunk, unless a filter by type has left that out. */
 	if (perf_branch_in_thunk(search, from))
 		return search->filter & PERF_SAMPLE_BRANCH_ANY ? PERF_BRANCH_AT_CUT :
 								 PERF_BRANCH_PAST_CUT;
@@ -215,7 +218,7 @@ static enum perf_branch_progress perf_branch_in_return(struct perf_branch_search
 
 /**
  * perf_branch_cut - is the next older entry the tracer's?
- * @search: its only state.  Once this has returned false, the search is over.
+ * @search: the state of the search, which is over once this has returned false
  * @from: the entry's source
  * @to: its target
  * @types: its types, which matter only under a filter by type
@@ -253,7 +256,10 @@ bool perf_branch_cut(struct perf_branch_search *search, u64 from, u64 to, u32 ty
 	return search->progress != PERF_BRANCH_PAST_CUT;
 }
 
-/* For perf_branch_add().  A reader whose search never ends has lost the traced code. */
+/*
+ * Should perf_branch_add() drop this entry as the tracer's?  If @reader->search is
+ * still set after the last entry, the traced code's last branch was not found.
+ */
 bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *types)
 {
 	struct perf_branch_search *search = reader->search;
@@ -261,7 +267,7 @@ bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *
 	if (perf_branch_cut(search, from, to, *types))
 		return true;
 
-	/* The cut has dropped a thunk's return, so the jump into the thunk stands for it. */
+	/* If the function returned through a thunk, this is the jump there.  Call it a return. */
 	if (search->cut.kind == PERF_BRANCH_RETURNING && (search->filter & PERF_SAMPLE_BRANCH_ANY))
 		*types |= PERF_SAMPLE_BRANCH_ANY_RETURN;
 
@@ -304,13 +310,13 @@ notrace long perf_branch_snapshot_held(const void *id, void *buf, u32 size)
 		return -ENOENT;
 	}
 
-	/* A BPF timer's callback has the id of the program that it has interrupted. */
+	/* Check the level, as a BPF timer's callback inherits the id of the program it interrupts. */
 	flags = arch_perf_branch_mask();
 	if (!perf_branch_is_held(id) ||
 	    raw_cpu_read(perf_branch_held.level) != interrupt_context_level())
 		return perf_branch_copy_none(buf, size, flags);
 
-	/* The recorder is stopped, so this is all that a pause takes. */
+	/* The hold has stopped the recorder, so a nested pause needs only to be counted. */
 	raw_cpu_inc(perf_branch_cpu.paused);
 	return perf_branch_copy(buf, size, flags, &search);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * KUnit tests of holds on the branch recorder: the cut, and whose a hold is.
+ * KUnit tests of holds on the branch recorder: finding the cut, where the tracer's
+ * entries end, and who may read or release a hold.
  */
 #include <kunit/perf_branch.h>
 #include <linux/hardirq.h>
@@ -28,7 +29,10 @@
 #define ENTERING_TRACER	{ PERF_BRANCH_ENTERING, TRACER, 0, (void *)HOOK }
 #define BACK_IN_TRACER	{ PERF_BRANCH_RETURNING, TRACER + 8, 0, (void *)HOOK }
 
-/* @ring has the newest entry first, and @first is the index of the traced code's last. */
+/*
+ * @ring has the newest entry first.  @first is the index at which the search must find
+ * the traced code's last branch, or LOST if it must find none.
+ */
 static const struct cut_case {
 	const char		*name;
 	struct perf_branch_cut	cut;
@@ -187,7 +191,10 @@ static void hold_inside_hold(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, read_hold(test), -ENOENT);
 }
 
-/* Under a filter by type, any old entry could pass for the traced code's last. */
+/*
+ * A disabled PMU records nothing, so a read of a hold taken there must fail.  Under a
+ * filter by type, the search for the cut would otherwise accept any old entry.
+ */
 static void hold_in_disabled_pmu(struct kunit *test)
 {
 	long result;

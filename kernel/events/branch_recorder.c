@@ -28,7 +28,7 @@ u64 perf_branch_union(u64 a, u64 b)
 	if (!a || !b)
 		return filter;
 
-	/* These bits take something away, so both users must have set them. */
+	/* These bits ask for less to be recorded, so they count only if both users set them. */
 	filter &= ~((a ^ b) & PERF_BRANCH_WAIVERS);
 	if (!(a & PERF_BRANCH_TX) || !(b & PERF_BRANCH_TX))
 		filter &= ~PERF_BRANCH_TX;
@@ -48,7 +48,7 @@ bool perf_branch_covers(u64 filter, u64 wanted)
 	if (!filter || (filter & PERF_BRANCH_FOREIGN))
 		return false;
 
-	/* In a stack, a return takes off the newest entry, whatever else has put it there. */
+	/* A return removes the newest entry of any type, so a stack must match exactly. */
 	if ((filter | wanted) & PERF_SAMPLE_BRANCH_CALL_STACK)
 		return !((filter ^ wanted) & (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_BRANCH_TYPES |
 					      PERF_BRANCH_PRIVILEGES));
@@ -75,7 +75,7 @@ void perf_branch_select(struct perf_branch_reader *reader, const struct perf_bra
 			reader->entries[reader->nr - 1].type = PERF_BR_UNKNOWN;
 }
 
-/* Under @filter, must we have the tasks' call stacks switched?  A hardware event sees to that. */
+/* Must the core switch call stacks?  While there is a hardware event, its driver does that. */
 static bool perf_branch_keeps_stacks(struct perf_branch_cpu *cpu, u64 filter)
 {
 	return (filter & PERF_SAMPLE_BRANCH_CALL_STACK) && !cpu->hardware;
@@ -89,11 +89,11 @@ static bool perf_branch_must_restore(struct perf_branch_cpu *cpu, u64 filter)
 /* Wipe the stopped recorder, or give it a new task's call stack.  It then runs with @filter. */
 static void perf_branch_wipe(struct perf_branch_cpu *cpu, u64 filter)
 {
-	/* To an NMI, the recorder is off until its contents fit the filter. */
+	/* An NMI must not read the old entries under the new filter, so let it find none. */
 	WRITE_ONCE(cpu->filter, 0);
 	barrier();
 
-	/* PEBS knows of no blank entry, and a return would take one off a call stack. */
+	/* PEBS would read past a blank entry, and a return would pop one off a call stack. */
 	cpu->blanked = !cpu->hardware && !(filter & PERF_SAMPLE_BRANCH_CALL_STACK) &&
 		       perf_recorder->blank;
 	if (cpu->blanked)
@@ -110,7 +110,7 @@ static void perf_branch_wipe(struct perf_branch_cpu *cpu, u64 filter)
 	WRITE_ONCE(cpu->filter, filter);
 }
 
-/* The same for a recorder that is on.  Interrupts are off. */
+/* perf_branch_wipe() for a recorder that is running.  Interrupts are off. */
 static void perf_branch_pause_and_wipe(struct perf_branch_cpu *cpu)
 {
 	unsigned long flags = arch_perf_branch_mask();
@@ -121,9 +121,9 @@ static void perf_branch_pause_and_wipe(struct perf_branch_cpu *cpu)
 }
 
 /*
- * Hardware events own the filter, and software events see what it covers: none
- * of them can make a hardware event fail, multiplex, or lose depth.  Among
- * software events, a history comes before a call stack.
+ * The hardware events' filter wins, and software events see only what it covers.
+ * So no software event can make a hardware event fail, multiplex, or lose depth.
+ * Among software events, one that wants a history wins over one that wants a stack.
  */
 static u64 perf_branch_choose(struct perf_branch_cpu *cpu)
 {
@@ -165,7 +165,7 @@ u64 perf_branch_update(u64 hardware)
 	perf_branch_drop_hold();
 	cpu->records_kernel = perf_branch_records_kernel(filter);
 
-	/* At a context switch, the driver wipes only for its own events. */
+	/* The driver wipes at a context switch only if it has events, so otherwise do it here. */
 	if ((s64)filter > 0)
 		must_wipe |= !perf_branch_covers(old ?: cpu->before_guest, filter) ||
 			     (!hardware && perf_branch_stale());
@@ -196,7 +196,10 @@ static void perf_branch_cycle_pmu(struct perf_branch_cpu *cpu)
 	}
 }
 
-/* The software events' wishes have changed.  In a context switch, wait for the next task's. */
+/*
+ * What the software events ask for has changed.  In a context switch the next task's
+ * events will change it again, so leave the update to perf_branch_sched_in().
+ */
 void perf_branch_reprogram(void)
 {
 	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
@@ -221,7 +224,7 @@ struct pmu *perf_branch_before_resched(void)
 	return pmu;
 }
 
-/* The next task is current some time before the recorder is wiped for it. */
+/* The next task becomes current before the recorder is wiped, so note whose entries these are. */
 void perf_branch_sched_out(void)
 {
 	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
@@ -232,7 +235,7 @@ void perf_branch_sched_out(void)
 	perf_branch_cancel_hold();
 	WRITE_ONCE(cpu->owner, current);
 
-	/* It need not stop: the kernel's calls are not recorded. */
+	/* The recorder can run on during the save, as it records no kernel calls. */
 	if (perf_branch_keeps_stacks(cpu, cpu->filter))
 		perf_recorder->switch_stack(current, false);
 }
@@ -253,7 +256,7 @@ void perf_branch_sched_in(void)
 	WRITE_ONCE(cpu->owner, NULL);
 }
 
-/* The old program's calls will never return. */
+/* Empty the call stack at exec: the old program's calls will never return. */
 void perf_branch_exec(void)
 {
 	guard(irqsave)();
@@ -275,16 +278,16 @@ static __always_inline void perf_branch_restart(struct perf_branch_cpu *cpu)
  * perf_branch_resume - end a pause, and unmask interrupts
  * @flags: what arch_perf_branch_mask() returned
  *
- * Only the outermost pause starts the recorder, and only if it was running or
- * the driver has wanted it to since.  A probe in here could pause it again, and
- * so come back without end.
+ * Only the outermost pause starts the recorder, and only if it was running before
+ * or the driver has tried to start it since.  This is noinstr because a probe in
+ * here could begin a pause of its own, whose end would hit the probe again.
  */
 noinstr void perf_branch_resume(unsigned long flags)
 {
 	struct perf_branch_cpu *cpu = raw_cpu_ptr(&perf_branch_cpu);
 	bool outermost = cpu->paused == 1;
 
-	/* Start first, or a PMI could take the frozen entries for its own history. */
+	/* Start before the count drops, or a PMI could take the frozen entries for current. */
 	if (outermost)
 		perf_branch_restart(cpu);
 
@@ -292,7 +295,7 @@ noinstr void perf_branch_resume(unsigned long flags)
 	raw_cpu_dec(perf_branch_cpu.paused);
 	barrier();
 
-	/* An NMI since then may have left the start to us again. */
+	/* An NMI just before the decrement may have stopped it again, and set ->restart. */
 	if (outermost)
 		perf_branch_restart(cpu);
 
@@ -310,7 +313,7 @@ notrace void perf_branch_read(struct perf_branch_reader *reader, unsigned long f
 	perf_branch_resume(flags);
 }
 
-/* The rest of a snapshot, whose pause began with @flags. */
+/* Finish a snapshot whose pause began with @flags: read into @buf, and end the pause. */
 noinline notrace long perf_branch_copy(void *buf, u32 size, unsigned long flags,
 				       struct perf_branch_search *search)
 {
@@ -320,7 +323,7 @@ noinline notrace long perf_branch_copy(void *buf, u32 size, unsigned long flags,
 		.filter		= perf_branch_filter() & ~PERF_SAMPLE_BRANCH_COUNTERS,
 	};
 
-	/* In a context switch, a history leads up to the switch.  A stack is another task's. */
+	/* In a context switch, a history leads up to here, but a stack is the previous task's. */
 	if ((reader.filter & PERF_SAMPLE_BRANCH_CALL_STACK) && perf_branch_stale())
 		reader.room = 0;
 
@@ -336,7 +339,7 @@ noinline notrace long perf_branch_copy(void *buf, u32 size, unsigned long flags,
 	return reader.room * sizeof(*reader.entries);
 }
 
-/* The rest of a snapshot that has masked interrupts, and has nothing to read. */
+/* Finish a snapshot that has masked interrupts with @flags, and found nothing to read. */
 noinline notrace long perf_branch_copy_none(void *buf, u32 size, unsigned long flags)
 {
 	arch_perf_branch_unmask(flags);
@@ -384,7 +387,7 @@ notrace long perf_branch_snapshot_stack(void *buf, u32 size)
 
 /**
  * perf_branch_register - tell the core of the CPUs' recorder
- * @recorder: its description, which must stay.  CPUs that differ share one.
+ * @recorder: its description, which is never freed.  All kinds of core share it.
  *
  * Context: may sleep.  It must come before any event uses the recorder.
  * Return: 0, -EINVAL if it is too deep, or -EBUSY if there is one already.

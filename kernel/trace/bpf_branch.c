@@ -35,7 +35,7 @@ static __always_inline const void *bpf_branch_trigger(void)
 	return likely(current->bpf_ctx) ? current->bpf_ctx->trigger : NULL;
 }
 
-/* The compiler may have merged calls with different flags. */
+/* Test @flags at run time, as one call instruction may be reached with different constants. */
 static __always_inline long bpf_branch_snapshot(const void *id, void *buf, u32 size, u64 flags)
 {
 	if (!flags)
@@ -52,7 +52,7 @@ BPF_CALL_3(bpf_get_held_branches, void *, buf, u32, size, u64, flags)
 	return bpf_branch_snapshot(bpf_branch_trigger(), buf, size, flags);
 }
 
-/* For a program that may have no run context, and must not use that of one it has interrupted. */
+/* For a program type with no run context.  current->bpf_ctx is then an interrupted program's. */
 BPF_CALL_3(bpf_get_unheld_branches, void *, buf, u32, size, u64, flags)
 {
 	return bpf_branch_snapshot(NULL, buf, size, flags);

@@ -10,8 +10,8 @@
 #include <linux/ftrace.h>
 
 /*
- * The id of a hold on its way from ftrace to the trampoline of the call site @ip.
- * An interrupt meanwhile may go through the same trampoline, and must not take it.
+ * The id of a hold while ftrace hands it to the trampoline of the call site @ip.  An
+ * interrupt may run the same trampoline first, so the id includes the interrupt level.
  */
 static __always_inline const void *bpf_branch_in_transit(unsigned long ip)
 {
@@ -107,7 +107,7 @@ struct bpf_branch_hooks bpf_branch_hooks(struct bpf_tramp_image *im, struct bpf_
 	return hooks;
 }
 
-/* If its function has other tracers too, ftrace runs them first, and must hold for @im. */
+/* Arm ftrace's list for @im: if the function has other tracers too, they run before @im. */
 void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes)
 {
 	im->holds_at_entry = bpf_branch_holds_at_entry(tnodes);
@@ -122,8 +122,9 @@ void bpf_branch_image_exit(struct bpf_tramp_image *im)
 }
 
 /*
- * The trampoline that @addr is in, or NULL.  Preemption must be off, which keeps it.
- * Do not ask for a first byte: to bpf_ksym_find(), the symbol before may end there.
+ * The trampoline that @addr is in, or NULL.  Preemption must be off, so that it is not
+ * freed.  @addr must not be its first byte, which bpf_ksym_find() may take for the end
+ * of the symbol before it.
  */
 static struct bpf_tramp_image *bpf_branch_image_at(unsigned long addr)
 {
@@ -136,17 +137,17 @@ static struct bpf_tramp_image *bpf_branch_image_at(unsigned long addr)
 	return container_of(ksym, struct bpf_tramp_image, ksym);
 }
 
-/* After its other tracers, the call site @ip goes on to @trampoline.  Let the hold @id follow. */
+/* ftrace will jump from the call site @ip to @trampoline.  Keep the hold @id until then. */
 void bpf_branch_pass_hold(const void *id, unsigned long ip, unsigned long trampoline)
 {
 	struct bpf_tramp_image *im = bpf_branch_image_at(trampoline + 1);
 
-	/* If the hold has ended meanwhile, the next one forgets its heir. */
+	/* If the hold ends just before this write, taking the next hold clears the heir. */
 	if (im && im->holds_at_entry && perf_branch_holder() == id)
 		raw_cpu_write(perf_branch_held.heir, bpf_branch_in_transit(ip));
 }
 
-/* If @addr is in a trampoline that calls its function, where that returns to.  Otherwise 0. */
+/* If @addr is in a trampoline, the address to which its traced function returns, or else 0. */
 unsigned long bpf_branch_return_hook_at(u64 addr)
 {
 	struct bpf_tramp_image *im = bpf_branch_image_at(addr);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What holds on the branch recorder need to know of the tracers.
+ * Holds on the branch recorder at tracepoints, and the addresses of return tracers.
  */
 #include <linux/bpf_branch.h>
 #include <linux/ftrace.h>
@@ -17,9 +17,9 @@
 
 /**
  * struct tracepoint_holds - the state of a tracepoint whose hook is armed
- * @users: how many want it to hold on each CPU
+ * @users: for each CPU, how many events and programs need holds there
  * @tp: the tracepoint, whose address is the id of its holds
- * @armed: how many keep it armed
+ * @armed: how many events and programs keep the hook patched in
  * @rcu: for freeing this
  */
 struct tracepoint_holds {
@@ -51,7 +51,7 @@ noinstr bool perf_branch_hold_tracepoint(struct tracepoint_holds *holds)
 }
 EXPORT_SYMBOL(perf_branch_hold_tracepoint);
 
-/* Triggers nest, so any hold that is left is the one that the hook took or hid. */
+/* Undo the hook.  Nested triggers have ended, so any hold is the one that it took or hid. */
 noinstr void perf_branch_release_tracepoint(void)
 {
 	unsigned long flags = arch_perf_branch_mask();
@@ -164,7 +164,7 @@ static int __init return_hooks_init(void)
 }
 core_initcall(return_hooks_init);
 
-/* If @addr is in a tracer of function returns, where they return to it.  Otherwise 0. */
+/* If @addr is in a tracer of function returns, the address at which they enter it, or else 0. */
 unsigned long trace_return_hook_at(u64 addr)
 {
 	for (int i = 0; i < ARRAY_SIZE(return_hooks); i++)

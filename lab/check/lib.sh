@@ -8,5 +8,5 @@ mails=(build/series/*.patch)
 
 # The kernel's C files that some mails touch.
 sources_of() {
-	sed -n 's,^+++ b/\(\(arch\|kernel\)/.*\.c\)$,\1,p' "$@" | sort -u
+	sed -n 's,^+++ b/\(\(arch\|drivers\|kernel\)/.*\.c\)$,\1,p' "$@" | sort -u
 }

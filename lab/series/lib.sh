@@ -11,8 +11,20 @@ tree=$repo/build/linux
 # shellcheck disable=SC2034
 entry_marker='@MAINTAINERS@'
 
+# Each patch as SERIES/FILE, in the order in which they apply.
 patch_names() {
 	grep -v '^\(#\|$\)' "$repo/patches/series" || true
+}
+
+series_names() {
+	patch_names | cut -d/ -f1 | uniq
+}
+
+# How many patches there are up to the end of a series.
+count_until() {
+	series_names | grep -xF -- "$1" >/dev/null ||
+		die "There is no series '$1'. Choose from: $(series_names | xargs)"
+	patch_names | awk -F/ -v series="$1" '$1 == series { n = NR } END { print n }'
 }
 
 # The files of ours that stored patches bring into the kernel, by their paths there.
@@ -50,6 +62,20 @@ fingerprint() {
 	} | (cd "$repo" && xargs sha256sum) | sha256sum
 }
 
+# number_of N TOTAL: as in a subject's "03/12".
+number_of() {
+	printf '%0*d/%d\n' ${#2} "$1" "$2"
+}
+
+# mail_head TAG: make a mail of the input, as far as its "---", with [TAG] in the subject.
+mail_head() {
+	echo "From 0000000000000000000000000000000000000000 Mon Sep 17 00:00:00 2001"
+	echo "Date: $(date -R)"
+	echo "MIME-Version: 1.0"
+	echo "Content-Type: text/plain; charset=UTF-8"
+	sed -e "1,/^\$/s,^Subject: ,&[$1] ," -e '/^---$/q'
+}
+
 # Run git without the user's settings for diffs, hooks and signing.
 plain_git() {
 	GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git "$@"
@@ -82,4 +108,8 @@ require_committed() {
 	done
 	[[ -z $(git -C "$1" status --porcelain "${@:2}") ]] ||
 		die "$1 has changes that are not committed: commit or stash them first."
+}
+
+tool_version() {
+	sed -n 's/^#define VERSION\s*"\(.*\)"/\1/p' "$repo/tools/bpf/branchsnap/branchsnap.h"
 }

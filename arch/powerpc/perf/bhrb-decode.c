@@ -154,7 +154,7 @@ static void bhrb_offer(struct perf_branch_reader *reader, u64 source, u64 target
 	if (!entry.to)
 		entry.to = bhrb_target(insn, entry.from);
 
-	/* Of an instruction that is paged out, we know what the hardware let through. */
+	/* If the instruction is unreadable, all that we know is that it passed MMCRA[IFM]. */
 	types = insn ? bhrb_classify(insn) : recorded;
 	if (!insn && recorded == PERF_SAMPLE_BRANCH_ANY_CALL)
 		types |= target ? PERF_SAMPLE_BRANCH_IND_CALL : PERF_SAMPLE_BRANCH_CALL;

@@ -10,7 +10,7 @@
 
 #define CYCLES_ON_PMC1	0x1001e
 
-/* Let a counter overflow while the BHRB is stopped.  Does the start leave a PMI pending? */
+/* Let a counter overflow while the BHRB is stopped.  Does restarting it mark a PMI as pending? */
 static bool start_leaves_pmi(bool nmi)
 {
 	unsigned long flags;
@@ -44,11 +44,14 @@ static void overflow_in_pause(struct kunit *test)
 
 	perf_branch_test_open(test, &attr, NULL);
 	KUNIT_EXPECT_TRUE(test, start_leaves_pmi(false));
-	/* The way out of an NMI puts the pending interrupts back as they were. */
+	/* An NMI must not mark a PMI as pending: its exit restores the old pending mask. */
 	KUNIT_EXPECT_FALSE(test, start_leaves_pmi(true));
 }
 
-/* With event-based branches, MMCR0[PMAE] is the task's own, and is saved when it sleeps. */
+/*
+ * With event-based branches, MMCR0[PMAE] belongs to the task, and is saved when the task
+ * sleeps.  If a hold cleared the bit, the task would wake up with its alerts off.
+ */
 static void sleep_with_ebb(struct kunit *test)
 {
 	struct perf_event_attr attr = {

@@ -65,7 +65,7 @@ bool bhrb_update(struct perf_event **events, int n_events, bool ebb)
 	return perf_branch_update(filter);
 }
 
-/* Add that filter to MMCRA, which has just been written without one. */
+/* Add the filter from bhrb_update() to MMCRA, which the driver has just written without one. */
 void bhrb_configure(void)
 {
 	if (!(perf_branch_filter() & PERF_BRANCH_TYPES))
@@ -97,8 +97,8 @@ noinstr void arch_perf_branch_start(void)
 	mtspr(SPRN_MMCR0, mfspr(SPRN_MMCR0) | MMCR0_PMXE | MMCR0_FCECE);
 
 	/*
-	 * A counter that went negative while PMAE was clear may never raise its
-	 * alert.  An NMI cannot leave an interrupt pending.
+	 * A counter that went negative while PMAE was clear may never raise its alert,
+	 * so mark a PMI as pending.  Not in an NMI, which must not change that mask.
 	 */
 	if (!in_nmi() && power_pmu_needs_pmi()) {
 		hard_irq_disable();

@@ -24,7 +24,7 @@ void bhrb_read(struct perf_branch_reader *reader);
 
 bool power_pmu_needs_pmi(void);
 
-/* What the driver may write of @mmcr0: PMAE would start a paused BHRB. */
+/* The value to write for @mmcr0.  In a pause it lacks PMAE, which would start the BHRB. */
 static inline unsigned long bhrb_mmcr0(unsigned long mmcr0)
 {
 	if (static_branch_unlikely(&bhrb_user_only) || !(mmcr0 & MMCR0_PMXE) ||

@@ -72,7 +72,7 @@ static u32 x86_branch_types(int type)
 	}
 }
 
-/* Arch LBR logs most types, so there they come without being asked for. */
+/* Arch LBR logs the type of most branches, so on it every event gets types, asked for or not. */
 static u64 x86_with_free_types(u64 filter)
 {
 	if (cpu_feature_enabled(X86_FEATURE_ARCH_LBR))
@@ -89,7 +89,7 @@ bool x86_branch_add(struct perf_branch_reader *reader, struct perf_branch_entry 
 	if (x86_with_free_types(reader->filter) & PERF_SAMPLE_BRANCH_TYPE_SAVE)
 		entry.type = common_branch_type(type);
 
-	/* A stack has only calls, though their code may by now be paged out or probed. */
+	/* Each entry of a stack is a call, even if its code is paged out or has a uprobe by now. */
 	if (perf_branch_is_user_stack(reader->filter) && entry.to != entry.from + CALL_INSN_SIZE)
 		types |= PERF_SAMPLE_BRANCH_CALL_STACK;
 
@@ -140,7 +140,7 @@ struct perf_branch_reader x86_pmi_reader(struct cpu_hw_events *cpuc)
 {
 	struct perf_branch_reader reader = x86_lbr_stack_reader(cpuc);
 
-	/* The registers stand still in a pause. */
+	/* In a pause the LBR is stopped, so it lacks the branches that led to this PMI. */
 	cpuc->lbr_gap = perf_branch_paused();
 
 	if (perf_branch_stale())

@@ -14,7 +14,7 @@
 #define TARGET	0x2000
 
 #ifdef CONFIG_CPU_SUP_INTEL
-/* Drain a made-up PEBS record with one branch.  Does @event get that? */
+/* Give the driver a made-up PEBS record with one branch, which @event must then get. */
 static void expect_pebs_branch(struct kunit *test, struct perf_event *event, bool in_pause)
 {
 	struct lbr_entry *record = kunit_kcalloc(test, x86_pmu.lbr_nr, sizeof(*record), GFP_KERNEL);
@@ -43,12 +43,13 @@ static void expect_pebs_branch(struct kunit *test, struct perf_event *event, boo
 	KUNIT_EXPECT_EQ(test, found, TARGET);
 }
 
+/* Buffered PEBS records are older than a pause, so draining them in one must keep their entries. */
 static void pebs_in_pause(struct kunit *test)
 {
 	expect_pebs_branch(test, perf_branch_test_start(test, true, PERF_BRANCH_TEST_ALL), true);
 }
 
-/* A neighbour that wants types must not cost an event the entries that have none. */
+/* If another event asks for branch types, an entry that cannot be decoded must not be dropped. */
 static void pebs_beside_types(struct kunit *test)
 {
 	perf_branch_test_start(test, false, PERF_BRANCH_TEST_ALL | PERF_SAMPLE_BRANCH_TYPE_SAVE);
@@ -56,7 +57,10 @@ static void pebs_beside_types(struct kunit *test)
 }
 #endif
 
-/* KVM has tracepoints where the guest's XSS is loaded, which lacks the LBR. */
+/*
+ * KVM has tracepoints that fire with the guest's XSS loaded.  XSAVES then stores no LBR
+ * state, so a snapshot must fall back to reading the MSRs.
+ */
 static void guest_xss(struct kunit *test)
 {
 	perf_snapshot_branch_stack_t *snapshot = static_call_query(perf_snapshot_branch_stack);
@@ -80,7 +84,11 @@ static void guest_xss(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, found);
 }
 
-/* PEBS copies the registers themselves, so a blank entry would hide nothing from it. */
+/*
+ * With only software events, a context switch blanks the newest entry instead of wiping
+ * the LBR.  PEBS copies every register, so enabling a hardware event must do a full
+ * wipe.
+ */
 static void wipe_after_blank(struct kunit *test)
 {
 	u64 filter = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY, source;
@@ -92,7 +100,7 @@ static void wipe_after_blank(struct kunit *test)
 
 	perf_branch_test_start(test, false, filter);
 
-	/* The driver wipes for an event that has never run, so let this one run first. */
+	/* The driver always wipes for an event that has never run, so run this one once first. */
 	event = perf_branch_test_start(test, true, filter);
 	perf_event_disable(event);
 	msleep(20);
@@ -104,7 +112,10 @@ static void wipe_after_blank(struct kunit *test)
 }
 
 #ifdef CONFIG_PERF_GUEST_MEDIATED_PMU
-/* With a user-only filter, nothing but a wipe changes what we write into the LBR. */
+/*
+ * The host's entries must survive a guest with a mediated PMU.  Under a user-only
+ * filter, only a wipe can change the value that the test writes into the LBR.
+ */
 static void expect_kept_across_guest(struct kunit *test, bool hardware, u64 type)
 {
 	u32 msr = x86_pmu.lbr_from ?: MSR_AMD_SAMP_BR_FROM;

@@ -20,7 +20,7 @@ void x86_recorder_wipe(void)
 {
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
 
-	/* It takes up to 96 MSR writes, and a context switch has just done them. */
+	/* A wipe takes up to 96 MSR writes.  Skip it if the driver has just wiped or restored. */
 	if (cpuc->lbr_contents != X86_LBR_USED)
 		return;
 
@@ -59,7 +59,7 @@ struct pmu *x86_recorder_pmu(void)
 	return this_cpu_read(cpu_hw_events.pmu);
 }
 
-/* The CPU has stopped the LBR to deliver #DB. */
+/* The CPU clears the LBR's enable bit when it delivers #DB.  Set it again. */
 void perf_events_debug_exit(void)
 {
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
@@ -82,7 +82,7 @@ bool x86_recorder_enters(u64 to, unsigned long func)
 		       to == (unsigned long)asm_fred_entrypoint_kernel;
 #endif
 #ifdef CONFIG_CALL_PADDING
-	/* Call depth tracking puts its code there. */
+	/* With call depth tracking, calls go to the code in the padding before the function. */
 	padding = CONFIG_FUNCTION_PADDING_BYTES;
 #endif
 
@@ -119,7 +119,7 @@ static void __init x86_thunks_init(void)
 		x86_thunk_init(&x86_thunks[1], code + CALL_INSN_SIZE + *(const s32 *)(code + 1));
 }
 
-/* This is where the LBR's enable bit is.  Return false if it is out of our reach. */
+/* Note that @bit of @msr enables the LBR.  Return false if we may not write it natively. */
 bool __init x86_recorder_set_switch(u32 msr, u32 bit)
 {
 	if (cpu_feature_enabled(X86_FEATURE_XENPV))
@@ -129,7 +129,7 @@ bool __init x86_recorder_set_switch(u32 msr, u32 bit)
 	return true;
 }
 
-/* The vendor's driver may have found an LBR, and the PMU has passed its checks. */
+/* Register the LBR, if the vendor's driver has found one.  The PMU has passed its checks. */
 void __init x86_recorder_register(void)
 {
 	if (IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && cpu_feature_enabled(X86_FEATURE_RETHUNK))

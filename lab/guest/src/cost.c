@@ -93,7 +93,7 @@ static double measure_accesses(void (*action)(void))
 	count = measure(accesses, action);
 	event_close(&slot_reads);
 
-	/* A kprobe's detour is removed some time after it is closed. */
+	/* An optimized kprobe is removed some time after its event is closed. */
 	usleep(200000);
 	return count;
 }
@@ -111,7 +111,7 @@ static void page_fault(void)
 	pages += getpagesize();
 }
 
-/* With the recorder full, so that each read is of the same length. */
+/* Fill the recorder before the fault, so that each sample reads the same number of entries. */
 static void fault_after_loop(void)
 {
 	user_spin(40);
@@ -139,6 +139,8 @@ static pid_t start_partner(void)
 
 	sched_setscheduler(0, SCHED_FIFO, &realtime);
 	partner = fork();
+	if (partner < 0)
+		err(1, "cannot start the second task");
 	while (!partner)
 		sched_yield();
 
@@ -195,7 +197,10 @@ static void context_switches(void)
 	stop_partner(partner);
 }
 
-/* The same for call stacks.  The last number of a row says on how many tasks; 0 is the CPU. */
+/*
+ * A context switch with call stacks.  A row's suffix is how many tasks have an event, or
+ * 0 for an event on the CPU.
+ */
 static void stack_switches(const char *kind, struct perf_event_attr attr)
 {
 	pid_t partner = start_partner();
@@ -222,7 +227,10 @@ static void call(void)
 	call_target(BRANCHES_IN_TASK);
 }
 
-/* cost: PROBE MODE, then accesses and instructions for 4 entries, for all, and when ignored. */
+/*
+ * Print "cost: PROBE MODE" and three pairs of accesses and instructions: for a snapshot
+ * of 4 entries, for one of all entries, and for a hold that the program does not read.
+ */
 static void probe_costs(struct branch_probes *skel, const struct probe *probe, const char *mode)
 {
 	void (*trigger)(void) = probe->kind == ON_TRACEPOINT ? hit_tracepoint : call;
@@ -240,7 +248,7 @@ static void probe_costs(struct branch_probes *skel, const struct probe *probe, c
 			continue;
 		}
 
-		/* On Power, the counting kprobe is silent inside a kprobe or a perf tracepoint. */
+		/* Power's counting kprobe cannot fire inside a kprobe or a perf tracepoint. */
 		count = measure_accesses(trigger);
 		printf(count || column == 2 ? " %.0f" : " -", count);
 		printf(" %.0f", measure(instructions, trigger) - bare);
@@ -250,7 +258,7 @@ static void probe_costs(struct branch_probes *skel, const struct probe *probe, c
 	bpf_link__destroy(link);
 }
 
-/* All of the held probes at once, on a CPU whose recorder is off. */
+/* Count the accesses of all probes that ask for holds, on a CPU whose recorder is off. */
 static void recorder_off(struct branch_probes *skel)
 {
 	struct bpf_link *links[NR_PROBES];
@@ -283,7 +291,7 @@ static void snapshots(__u64 flags)
 	branch_probes__destroy(skel);
 }
 
-/* One fault with one event, and with ten.  The ten take turns with three filters. */
+/* The accesses of a page fault with one event, and with ten events that use three filters. */
 static void ten_events(void)
 {
 	static const __u64 filters[] = { BR_ANY, PERF_SAMPLE_BRANCH_COND, PERF_SAMPLE_BRANCH_CALL };
@@ -307,7 +315,7 @@ static void ten_events(void)
 		event_close(&events[nr]);
 }
 
-/* Page-fault events that never overflow, and then ones that always do, with nowhere to write. */
+/* Measure page-fault events that never overflow, then many that always do but have no ring. */
 static void software_events(void)
 {
 	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1 << 30,
@@ -347,7 +355,7 @@ static void open_and_close(void)
 	close(open("/tmp", O_RDONLY));
 }
 
-/* For a run beside branchsnap, or under it.  The calls succeed. */
+/* Measure system calls that succeed, while branchsnap traces this process or another. */
 static int system_calls(void)
 {
 	pin_to_cpu(0);

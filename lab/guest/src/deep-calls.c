@@ -10,7 +10,7 @@
 #define FUNCTION	__attribute__((noipa))
 #define LINK(name, next)	FUNCTION void name(int crash) { next(crash); levels_left++; }
 
-/* Counted after each call, so that none becomes a jump. */
+/* Incremented after each call, so that the compiler makes no tail calls. */
 static int levels_left;
 
 FUNCTION void touch_new_page(void)
@@ -65,7 +65,7 @@ FUNCTION void deeper(int levels)
 
 int main(int argc, char **argv)
 {
-	/* With two user IDs, an exec is like that of a setuid program. */
+	/* If the real and effective user IDs differ, the kernel treats an exec as setuid. */
 	if (argc > 1 && !strcmp(argv[1], "setuid"))
 		return setreuid(1, 0) || execl("/proc/self/exe", argv[0], NULL);
 

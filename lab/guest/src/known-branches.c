@@ -50,12 +50,15 @@ int main(int argc, char **argv)
 	if (argc > 1 && !strcmp(argv[1], "trap"))
 		call(trap);
 
-	/* The child has only the mappings that it has inherited. */
+	/* The child does not exec, so its mappings are all inherited. */
 	if (argc > 1 && !strcmp(argv[1], "child") && fork())
 		return wait(NULL) < 0;
 
 	if (argc > 1 && (!strcmp(argv[1], "null") || !strcmp(argv[1], "child"))) {
-		/* Under Power's hash MMU, loading the segment would overwrite the call. */
+		/*
+		 * Touch address 0 first.  Under Power's hash MMU, the call would otherwise
+		 * take a segment fault, whose branches would overwrite it in the recorder.
+		 */
 		syscall(SYS_chdir, NULL);
 		call(NULL);
 	}

@@ -21,7 +21,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* An array's keys have four bytes. */
+/* An array map's keys must have four bytes. */
 static long create_map(void)
 {
 	union bpf_attr attr = {
@@ -43,7 +43,7 @@ static long open_event(void)
 	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, 1UL << 20);
 }
 
-/* The option is an int. */
+/* SO_KEEPALIVE takes an int, so one byte is too short. */
 static long set_option(void)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
@@ -63,7 +63,7 @@ static long bad_pointer(void)
 	return syscall(SYS_getresuid, NULL, NULL, NULL);
 }
 
-/* The last descriptor is bad, and each of the others must then be given back. */
+/* The last descriptor is bad, so the kernel drops 249 files between the check and its return. */
 static long pass_files(void)
 {
 	char control[CMSG_SPACE(250 * sizeof(int))] = {};
@@ -85,7 +85,7 @@ static long sleep_briefly(void)
 	return syscall(SYS_nanosleep, &(struct timespec) { 100 }, NULL);
 }
 
-/* A security module says no. */
+/* The error comes from a security module, Landlock. */
 static long make_directory(void)
 {
 	struct landlock_ruleset_attr attr = { .handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_DIR };
@@ -102,7 +102,7 @@ static long send_from_nothing(void)
 	return sendfile(1, -1, &(off_t) { 0 }, 1);
 }
 
-/* The compiler knows the only errno of the function that checks this. */
+/* The kernel's check of RLIMIT_FSIZE fails only with -EFBIG, which its callers' code can assume. */
 static long write_too_far(void)
 {
 	signal(SIGXFSZ, SIG_IGN);
@@ -110,7 +110,7 @@ static long write_too_far(void)
 	return pwrite(memfd_create("file", 0), "", 1, 1 << 21);
 }
 
-/* No test decides this. */
+/* pause() always fails, so no condition in the kernel chooses its errno. */
 static long pause_briefly(void)
 {
 	signal(SIGALRM, (void (*)(int))getpid);

@@ -50,7 +50,7 @@ static bool is_user_code(__u64 addr)
 	return is_mapped(addr);
 }
 
-/* An interrupt can come at any address, and leads to another function of the kernel. */
+/* An interrupt's entry can have any source, and its target is in another kernel function. */
 static bool is_interrupt(const struct perf_branch_entry *entry)
 {
 	return is_kernel(entry->to) && !in_symbol(entry->to, symbol_of(entry->from));
@@ -70,7 +70,7 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter,
 	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
 
 #ifdef __aarch64__
-	/* While user space is not recorded, the way in or out of the kernel is half a record. */
+	/* If user space is not recorded, an entry into the kernel has a source of 0. */
 	if ((filter & BR_KERNEL) && !entry->from && !to_user)
 		return NULL;
 #endif
@@ -87,7 +87,10 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter,
 		return "an address outside this program's code";
 
 #ifdef __PPC64__
-	/* A direct branch's target is in its page, which is unmapped while a uprobe replaces it. */
+	/*
+	 * The driver reads a direct branch's target from the instruction, whose page is
+	 * unmapped while a uprobe replaces it.
+	 */
 	if (from_user && !entry->to)
 		return NULL;
 #endif
@@ -102,7 +105,7 @@ static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter,
 	return NULL;
 }
 
-/* Of a stack that may be another task's, only the privilege can be checked. */
+/* Unless @ours, the stack may be another task's, and only its privilege levels are checked. */
 void check_stack(const char *what, const struct stack *stack, __u64 filter, bool ours)
 {
 	const char *fault = NULL;
@@ -137,7 +140,7 @@ void check_snapshots(void)
 		err(1, "cannot read the snapshots");
 }
 
-/* Have the long snapshots that are taken in this process sent to it. */
+/* Register a ring buffer, to which stress.bpf.c sends this process's full-length snapshots. */
 void receive_snapshots(int rings, int size)
 {
 	int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, NULL, 0, 0, size, NULL);

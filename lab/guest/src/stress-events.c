@@ -32,7 +32,7 @@ static __u64 random_filter(void)
 	static const __u64 privileges[] = { BR_USER, BR_KERNEL, BR_USER | BR_KERNEL };
 	__u64 filter = pick_from(types) | pick_from(privileges);
 
-	/* Any other bit, valid or not. */
+	/* One time in four, add a random bit, valid or not. */
 	return pick(4) ? filter : filter | 1ULL << pick(PERF_SAMPLE_BRANCH_MAX_SHIFT + 1);
 }
 
@@ -72,7 +72,7 @@ static struct perf_event_attr random_counter(void)
 	}
 }
 
-/* A CPU's PMI can come after the next task is current, and before the recorder is wiped. */
+/* A CPU-wide event's PMI can come after the next task is current, but before the wipe. */
 static bool is_ours(const struct slot *slot, const struct stack *stack)
 {
 	return stack->pid == getpid() &&
@@ -103,7 +103,7 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 {
 	int error, cpu = -1;
 
-	/* Another CPU's event takes an IPI, and the host may not be running that CPU. */
+	/* Seldom pick another CPU: that takes an IPI, and the host may not be running it. */
 	if (!pick(4))
 		cpu = pick(16) ? sched_getcpu() : pick(sysconf(_SC_NPROCESSORS_CONF));
 
@@ -112,6 +112,11 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 	slot->filter = attr.branch_sample_type;
 	slot->hardware = attr.type == PERF_TYPE_HARDWARE;
 	slot->cpu_wide = cpu >= 0;
+#ifdef __aarch64__
+	/* The kernel is the hypervisor here, so the stock driver takes this bit for BR_KERNEL. */
+	if (slot->hardware && (slot->filter & PERF_SAMPLE_BRANCH_HV))
+		slot->filter |= BR_KERNEL;
+#endif
 
 	error = -event_open_at(&slot->event, attr, cpu < 0 ? 0 : -1, cpu, -1, 0);
 	if (error && error != EINVAL && error != EOPNOTSUPP && error != ENODEV && error != ENOSPC &&
@@ -126,7 +131,7 @@ static void our_store(char *addr)
 	(our_work == STORES ? user_store : user_other_store)(addr);
 }
 
-/* Do what the counters sample, each thing once in @odds times. */
+/* Cause a page fault once in @odds calls, and a context switch half as often. */
 static void trigger_counters(int odds)
 {
 	if (!pick(odds))
@@ -161,7 +166,7 @@ static void churn(bool probes)
 	while (running()) {
 		struct slot *slot = &slots[pick(SLOTS)];
 
-		/* Few events sample, and they do not live long. */
+		/* Sampling events are rare and short-lived, so trigger them at every turn. */
 		if (our_work == SPINS)
 			user_spin(50);
 		trigger_counters(slot->event.ring ? 1 : 64);
@@ -200,7 +205,7 @@ static __attribute__((noipa)) void descend(int depth)
 	asm volatile("");
 }
 
-/* Others can cost a stack its older calls, but it must have no jump and no call too many. */
+/* Other events can make a call stack lose its older calls, but never add a jump or a call. */
 static void check_calls(const struct stack *stack, int depth)
 {
 	int calls = 0;
@@ -246,8 +251,8 @@ void sample_call_stacks(void)
 }
 
 /*
- * The first and the last event of a kind patch the kernel's text, which is very
- * slow on emulated x86.  Leave that to the other loads for only part of the time.
+ * Opening the first event of a kind, or closing the last, patches the kernel's text,
+ * which is very slow on emulated x86.  So keep one of each kind open most of the time.
  */
 void keep_hooks_on(void)
 {
@@ -269,7 +274,7 @@ void keep_hooks_on(void)
 	}
 }
 
-/* A lost PMI leaves its counter silent for good. */
+/* Sample at a high rate, and fail if the samples stop: a lost PMI silences its counter for good. */
 void take_pmis(int program)
 {
 	struct perf_event_attr attr = branch_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS,
@@ -283,7 +288,7 @@ void take_pmis(int program)
 		err(1, "cannot start sampling");
 
 	while (running()) {
-		/* Long enough for several periods, and with no hold to put a PMI off. */
+		/* Spin for several periods outside any hold, which could delay a PMI. */
 		user_spin(INSNS_PER_PMI / 2);
 		call_target(BRANCHES_IN_TASK);
 
@@ -297,7 +302,7 @@ void take_pmis(int program)
 			errx(1, "no PMI in %llu instructions",
 			     (unsigned long long)(insns - last_heard));
 
-		/* Leave the opens their share of the CPUs. */
+		/* Take no more samples than there were opens, to leave CPU time for those. */
 		for (taken += nr; running() && taken > totals->opens;)
 			usleep(50000);
 		ioctl(slot.event.fd, PERF_EVENT_IOC_ENABLE, 0);

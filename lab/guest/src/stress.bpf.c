@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Snapshots from every kind of probe, each checked where it is taken.  The long
- * ones also go to the process that they were taken in, which knows its own code.
+ * Snapshots from every kind of probe, each checked where it is taken.  Those of full
+ * length also go to the current process, which checks them against its own code.
  */
 #include <vmlinux.h>
 #include <bpf/bpf_helpers.h>
@@ -13,7 +13,10 @@
 #define ENOENT	2
 #define RING_SIZE	(128 * 1024)
 
-/* Where a probe is.  Timers start during a context switch, before the recorder is wiped. */
+/*
+ * Where a probe fires.  A timer can start in a context switch, before the recorder is
+ * wiped, so a snapshot AT_TIMER may have the previous task's branches.
+ */
 enum place { IN_TASK, ON_RETURN, AT_SWITCH, AT_TIMER };
 
 char LICENSE[] SEC("license") = "GPL";
@@ -43,7 +46,7 @@ static __always_inline void send(struct perf_branch_entry *entries)
 
 static __always_inline void check(__u64 flags, enum place place)
 {
-	/* Most are short, as decoding the entries takes nearly all of the time. */
+	/* Most snapshots are short, as decoding the entries takes nearly all of the time. */
 	int i = 0, nr = bpf_get_prandom_u32() % 16 ? 2 : ENTRIES;
 	struct perf_branch_entry entries[ENTRIES];
 	long result = bpf_get_branch_snapshot(entries, nr * sizeof(*entries), flags);
@@ -56,7 +59,7 @@ static __always_inline void check(__u64 flags, enum place place)
 		i++;
 	wrong |= i < nr;
 
-	/* A held snapshot that has the last hop of the path has its target too. */
+	/* In a held snapshot, entry 1 is the path's last hop.  Its source and target must agree. */
 	if (place == ON_RETURN && entries[1].from == known[PATH_HOPS - 1].from)
 		wrong |= entries[1].to != known[PATH_HOPS - 1].to;
 
@@ -68,7 +71,10 @@ static __always_inline void check(__u64 flags, enum place place)
 
 static __always_inline int hit(__u64 flags, enum place place)
 {
-	/* These come however few the opens are, and would take most of a slow guest's time. */
+	/*
+	 * Check one in eight context switches and timers.  The load does not pace them,
+	 * and they would take most of a slow guest's time.
+	 */
 	if (place < AT_SWITCH || !(bpf_get_prandom_u32() % 8))
 		check(flags, place);
 	return 0;

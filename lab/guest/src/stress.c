@@ -26,7 +26,7 @@
 #define TRIGGER		1
 #define MAX_LINKS	32
 #define SNAPSHOTS_PER_OPEN	10
-/* What allocator caches may keep. */
+/* How much kernel memory may grow without being a leak, as allocator caches keep some. */
 #define SLACK_KB	8192
 #define WARM_UP_SECONDS	5
 
@@ -41,7 +41,10 @@ int pick(int choices)
 	return random() % choices;
 }
 
-/* Wait for about this many opens, so that the mix does not depend on the kernel's speed. */
+/*
+ * Wait until the other processes have opened about @opens events.  Pacing by opens
+ * instead of by time keeps the mix of operations the same on a slow kernel.
+ */
 void rest(int opens)
 {
 	long until = totals->opens + pick(2 * opens);
@@ -82,7 +85,7 @@ static void triggers(void)
 		if (!pick(500))
 			migrate();
 
-		/* Leave the opens their share of the CPUs. */
+		/* Do not let snapshots take the CPU time that opening events needs. */
 		if (skel->bss->snapshots > SNAPSHOTS_PER_OPEN * totals->opens)
 			usleep(50000);
 	}
@@ -115,8 +118,9 @@ static void attach_and_detach(void)
 }
 
 /*
- * The kernel refuses those that it cannot survive, with one exception.  In Linux
- * 7.3, an NMI corrupts a kretprobe's objpool if it hits while that is being used.
+ * Put kprobes on the recorder's own code.  The kernel refuses the probes that it cannot
+ * survive, with one exception: in Linux 7.3, an NMI corrupts a kretprobe's objpool if it
+ * interrupts a use of that pool.  So only functions outside PMIs get kretprobes.
  */
 static void probe_ourselves(void)
 {
@@ -224,7 +228,7 @@ static long kernel_memory_kb(void)
 	return kb;
 }
 
-/* On each CPU, the recorder is off, and when it is turned on again a hold works. */
+/* After the load, each CPU's recorder must be off, and a hold must work once it is on again. */
 static void check_afterwards(void)
 {
 	struct branch_probes *plain = load_probes(0), *held = load_probes(TRIGGER);
@@ -332,7 +336,7 @@ int main(int argc, char **argv)
 		errx(1, "cannot load bpf_test_branches.ko from this directory, or the programs");
 	memcpy(skel->bss->known, machine.layout.target.hop, sizeof(skel->bss->known));
 
-	/* What the kernel allocates on first use, and keeps, is no leak. */
+	/* Warm up first: what the kernel allocates on first use, and keeps, is no leak. */
 	start = time(NULL);
 	passed = run_loads(atoi(argv[1]) + 1, WARM_UP_SECONDS, 0, 0);
 	memory = kernel_memory_kb();

@@ -8,7 +8,11 @@
 #include "bpf_util.h"
 #include "branch_helpers.h"
 
-/* A process takes the known user branches of one kind at most, and must never see the other. */
+/*
+ * Which known user branches this process takes: those of user_spin(), of user_store(),
+ * or neither.  If it sees a kind that it does not take, they have leaked from another
+ * task.
+ */
 extern enum work { NEITHER, SPINS, STORES } our_work;
 
 /* Shared by all the processes of a run. */

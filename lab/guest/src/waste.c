@@ -13,7 +13,7 @@ int main(void)
 	struct event event;
 	struct stack stack;
 
-	/* The symbols must include the program and its trampoline. */
+	/* Reload the symbols after attaching, to include the program and its trampoline. */
 	if (!skel || !attach_probe(skel, "fexit") || branch_load_symbols() ||
 	    event_open_cpu(&event, cycles_attr(0, BR_KERNEL | BR_ANY)))
 		errx(1, "cannot load bpf_test_branches.ko, attach to it or start the recorder");

@@ -11,6 +11,7 @@ SYSTEM_LIBBPF ?= $(if $(wildcard $(TOOLS)/lib/bpf/Makefile),,1)
 prefix ?= /usr/local
 sbindir ?= $(prefix)/sbin
 mandir ?= $(prefix)/share/man
+bash_compdir ?= $(prefix)/share/bash-completion/completions
 
 ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
@@ -51,7 +52,7 @@ $(OUTPUT)branchsnap: $(OBJS) $(LIBBPF)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 $(OBJS): $(OUTPUT)%.o: %.c $(filter-out %.bpf.h,$(wildcard *.h)) $(LIBBPF) | $(OUTPUT)
-	$(CC) $(CFLAGS) $(INCLUDES) -c $< -o $@
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(INCLUDES) -c $< -o $@
 
 $(addprefix $(OUTPUT),main.o probes.o programs.o syscalls.o): $(OUTPUT)branchsnap.skel.h
 
@@ -78,6 +79,7 @@ $(OUTPUT):
 install: $(OUTPUT)branchsnap $(OUTPUT)branchsnap.8
 	$(INSTALL) -D -m 755 $(OUTPUT)branchsnap "$(DESTDIR)$(sbindir)/branchsnap"
 	$(INSTALL) -D -m 644 $(OUTPUT)branchsnap.8 "$(DESTDIR)$(mandir)/man8/branchsnap.8"
+	$(INSTALL) -D -m 644 bash-completion/branchsnap "$(DESTDIR)$(bash_compdir)/branchsnap"
 
 clean:
 	$(RM) -r $(OBJS) $(addprefix $(OUTPUT),libbpf bpftool branchsnap) \

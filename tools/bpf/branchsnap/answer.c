@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The answer for a failed system call, as text and as JSON.
+ * Printing the answer for a failed system call, as text or as JSON.
  */
 #include <string.h>
 
 #include "explain.h"
 
+/* An answer's checks as source lines, or the @reason why there are none. */
 struct verdict {
 	struct line lines[MAX_LINES], test;
 	int nr;
@@ -32,7 +33,7 @@ static void add_line(struct verdict *verdict, const struct line *line, bool must
 		verdict->reason = "more than three of its checks fit the recorded branches";
 }
 
-/* Each check has its likeliest line.  The others that it may be merged with fill the room. */
+/* List each check's likeliest line.  Lines that may be merged with those fill any room left. */
 static void find_lines(struct verdict *verdict, const struct answer *answer)
 {
 	struct line lines[MAX_CAUSES][MAX_LINES];
@@ -120,7 +121,7 @@ static void print_line(const char *label, const struct line *line)
 	}
 }
 
-/* The first function is left out if it has just been named and has nothing to add. */
+/* Leave out the innermost function if it is @named already and has no other result to show. */
 static void print_chain(const struct failure *failure, const char *named)
 {
 	const struct answer *answer = &failure->answer;

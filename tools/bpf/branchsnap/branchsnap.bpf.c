@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The BPF programs.  Those in this file follow a command and its children, and
- * run errands for the tool.
+ * The BPF programs.  Those in this file follow a command and its children, read kernel
+ * memory for the tool, and find the tool's PID namespace.
  */
 #include "common.bpf.h"
 #include "probes.bpf.h"
@@ -30,13 +30,13 @@ int learn_namespace(void *ctx)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
-	/* The ID may have belonged to a process that we followed. */
+	/* Always set the mark: the child may reuse the ID of a process that we followed. */
 	if (child->group_leader == child)
 		*mark_of(child) = *mark_of(parent) == MARK_FOLLOW ? MARK_FOLLOW : MARK_NONE;
 	return 0;
 }
 
-/* Until then, the command's process runs our code. */
+/* Tracing of the command begins at its exec.  Until then, its process runs the tool's code. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(follow_exec, struct task_struct *task)
 {

@@ -1,4 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the tool's files share.  A failed system call passes through them in this order:
+ *
+ *	syscalls.bpf.h	logs its calls and branches in the kernel, and sends the log
+ *	main.c		reads the BPF ring buffer
+ *	syscalls.c	puts the log together
+ *	explain.c	finds the check that failed, with the files listed in explain.h
+ *	report.c	chooses when to print the failure, and in how much detail
+ *	answer.c	prints it, with the source lines that lines.c finds
+ *
+ * A call of a function that the user has named goes from probes.bpf.h through main.c and
+ * path.c to print.c or json.c.  A deadly signal does the same from syscalls.bpf.h.  The
+ * other files set up the tracing, or look up code, symbols and debug info.
+ *
+ * Read record.h first: it defines recorder, hold, record, log and page.
+ */
 #ifndef BRANCHSNAP_H
 #define BRANCHSNAP_H
 
@@ -12,7 +28,7 @@
 
 #define VERSION			"1.1"
 
-/* As env(1) and timeout(1) do, so that a command's own status can be told from ours. */
+/* The statuses of env(1) and timeout(1), which a command is unlikely to use itself. */
 #define EXIT_TOOL		125
 #define EXIT_CANNOT_RUN		126
 #define EXIT_NOT_FOUND		127
@@ -31,7 +47,7 @@ static inline void *must(void *allocated)
 	return allocated;
 }
 
-/* Make room for one more in an array that has @nr elements and has only ever grown here. */
+/* Make room for one more in an array of @nr elements, which only grow() may allocate. */
 static inline void *grow(void *array, size_t nr, size_t size)
 {
 	return nr & (nr - 1) ? array : must(reallocarray(array, 2 * nr + 1, size));
@@ -52,7 +68,7 @@ extern struct options {
 	char **command;
 	pid_t pid;
 	enum trigger trigger;
-	bool explain;		/* system calls, which the patterns name if there are any */
+	bool explain;		/* trace system calls; the patterns, if any, name them */
 	int wanted;		/* an errno, or WANT_* */
 	unsigned long count;
 	__u64 filter;
@@ -111,13 +127,14 @@ __u64 syscall_function(unsigned int number);
 
 /* roles.c */
 
+/* A ROLE says what a symbol's code is for: ordinary code, or machinery to see through. */
 enum role {
 	ROLE_CODE = 1,
 	ROLE_PADDING,		/* before a function; calls may enter there */
 	ROLE_RETURN_THUNK,
 	ROLE_INDIRECT_THUNK,
-	ROLE_SAVES_REGISTERS,	/* the compiler does not know that it is called */
-	ROLE_INTERRUPT,		/* where the CPU enters the kernel for one */
+	ROLE_SAVES_REGISTERS,	/* called from inline assembly; clobbers no register */
+	ROLE_INTERRUPT,		/* an entry stub for interrupts or exceptions */
 	ROLE_TRAMPOLINE,	/* a tracer's code, which traced code enters */
 	ROLE_TRACER,		/* what trampolines call */
 };
@@ -132,13 +149,13 @@ bool is_thunk(__u64 addr);
 
 /* functions.c */
 
-/* One that ftrace can see. */
+/* A kernel function that ftrace can see. */
 struct function {
-	__u64 site;		/* of ftrace's call */
+	__u64 site;		/* the address of ftrace's call in it */
 	char *name;
-	const char *module;	/* "vmlinux" for that */
+	const char *module;	/* "vmlinux" if it is built in */
 	enum result_kind kind;
-	int btf_id, btf_fd;	/* 0 if BTF does not tell it from all others */
+	int btf_id, btf_fd;	/* 0 if BTF lacks it, or its name is not unique */
 	bool logged;		/* its calls are in the logs of system calls */
 };
 
@@ -156,6 +173,7 @@ int open_tracefs(void);
 
 /* probes.c */
 
+/* A function or tracepoint that the user has named. */
 struct probe {
 	const char *name;
 	enum result_kind kind;
@@ -192,7 +210,7 @@ bool mapping_at(pid_t pid, __u64 addr, struct mapping *mapping);
 
 /* objects.c */
 
-/* The kernel, a module or a user space file, each laid out alone. */
+/* An OBJECT is the kernel, a module or a user space file.  Each has its own libdw session. */
 struct object {
 	struct object *next;
 	char *name;
@@ -212,23 +230,24 @@ void forget_objects(void);
 
 /* symbols.c */
 
+/* A source position.  Inlined code has one FRAME for each level of inlining. */
 struct frame {
 	const char *function;	/* NULL for the outermost, which is the symbol */
 	const char *file;
 	int line, column;
 };
 
-/* What is known about an address.  Valid until the next call of limit_symbols(). */
+/* A PLACE is an address with its symbol and frames.  Valid until the next limit_symbols(). */
 struct place {
 	const struct object *in;	/* for a user space address */
-	struct Dwfl_Module *module;	/* if it has frames, with @pc its address in there */
+	struct Dwfl_Module *module;	/* set if it has frames; @pc is its address there */
 	__u64 pc;
 	const char *object;	/* a user space file, or NULL */
 	__u64 addr;		/* the kernel address, or the offset in that file */
 	const char *symbol;
 	__u64 offset;
 	const char *trouble;	/* why it has no frames, if the user can do something */
-	const char *directory;	/* that of the build, which the files are relative to */
+	const char *directory;	/* the build directory, which the files are relative to */
 	int nr_frames;
 	struct frame *frames;	/* innermost first */
 };
@@ -246,24 +265,24 @@ struct branch {
 	__u64 from, to;
 	enum {
 		AFTER_GAP = 1,		/* branches before it are missing */
-		AFTER_INTERRUPT = 2,	/* they are an interrupt's, and none is the task's */
+		AFTER_INTERRUPT = 2,	/* only an interrupt's branches are left out before it */
 		IS_INTERRUPT = 4,
-		VIA_THUNK = 8,		/* @from is the callee that has returned through one */
-		AFTER_CALLEE = 16,	/* those of the callee before it are left out */
+		VIA_THUNK = 8,		/* a return through a thunk; @from is just the callee */
+		AFTER_CALLEE = 16,	/* a callee's branches are left out before it */
 	} marks;
 };
 
-/* Stands for the traced function's caller.  0 is a real address, and Arch LBR uses -1. */
+/* Stands for the traced function's caller.  0 can be a real target, and Arch LBR uses -1. */
 #define THE_CALLER	(-2ULL)
 
 #define MAX_BRANCHES	256
 #define MAX_NOTES	8
 
-/* The traced code's branches, oldest first, and what the reader must know about them. */
+/* A PATH is what gets printed: the traced code's branches, oldest first, and notes on them. */
 struct path {
 	__u64 filter;
 	int nr, nr_notes;
-	bool ends_in_gap;	/* while it is being put together */
+	bool ends_in_gap;	/* the next branch to be added gets AFTER_GAP */
 	struct branch branch[MAX_BRANCHES];
 	char notes[MAX_NOTES][256];
 };

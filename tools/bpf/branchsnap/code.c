@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The running kernel's code.  It patches itself, so vmlinux would not do.
+ * Reading the running kernel's instructions from memory.  The kernel patches itself, so
+ * those in vmlinux would not match the recorded branches.
  */
 #include <search.h>
 #include <string.h>
 
 #include "code.h"
 
-/* More than this between two branches is taken for a gap. */
+/* More bytes of straight code than this between two branches are taken for a gap. */
 #define MAX_STRETCH	8192
 #define MAX_CHUNKS	4096
 
@@ -25,7 +26,7 @@ static int compare_chunks(const void *a, const void *b)
 	return compare(((const struct chunk *)a)->addr, ((const struct chunk *)b)->addr);
 }
 
-/* Probes come and go, and modules too. */
+/* Empty the cache, as probes and modules change the kernel's code. */
 void forget_code(void)
 {
 	tdestroy(chunks, free);
@@ -81,7 +82,8 @@ static bool raw_insn_at(__u64 addr, struct insn *insn)
  * role_of - what the code at an address is for
  * @addr: any address
  *
- * The kernel generates some thunks, and with bpf_jit_harden its trampolines, without a name.
+ * Some generated thunks have no symbol, and with bpf_jit_harden neither have trampolines.
+ * Their instructions tell them apart.
  */
 enum role role_of(__u64 addr)
 {
@@ -127,7 +129,7 @@ bool insn_at(__u64 addr, struct insn *insn)
 	return true;
 }
 
-/* The instruction that ends at @addr.  Their lengths vary, so start from a known one. */
+/* The instruction that ends at @addr.  Lengths vary, so decode from the symbol's start. */
 bool insn_before(__u64 addr, struct insn *insn)
 {
 	const struct ksym *ksym = ksym_at(addr - 1);
@@ -171,7 +173,7 @@ bool runs_straight(__u64 from, __u64 to)
 	return from == to;
 }
 
-/* What follows a call of panic() is not the rest of the caller. */
+/* False for a function such as panic(): the code after a call of it is unrelated to the call. */
 bool can_return(__u64 function)
 {
 	const struct ksym *ksym = ksym_at(function);

@@ -2,7 +2,7 @@
 /*
  * The running kernel's instructions, in a form that is the same for every CPU.
  *
- * A decoder says where an instruction goes on, and reduces the rest of it to a
+ * A decoder says where control goes after an instruction, and reduces the rest to a
  * few operations.  Those only have to follow an errno from where it is made to
  * where it is returned, so most instructions just say what they overwrite.
  */
@@ -34,8 +34,8 @@ struct operand {
 };
 
 enum opcode {
-	OP_MOVE,		/* with zeros above @size */
-	OP_EXTEND,		/* with the sign above @size */
+	OP_MOVE,		/* zero-extends from @size */
+	OP_EXTEND,		/* sign-extends from @size */
 	OP_ADD,
 	OP_SUBTRACT,
 	OP_AND,
@@ -46,8 +46,8 @@ enum opcode {
 	OP_RIGHT_SIGNED,
 	OP_MIX,			/* any other function of a and b */
 	OP_COMPARE,
-	OP_COMPARE_UNSIGNED,	/* FLAG_LESS is FLAG_BELOW */
-	OP_FLAGS,		/* condition codes that have the FLAG_* in a */
+	OP_COMPARE_UNSIGNED,	/* sets FLAG_LESS as it sets FLAG_BELOW */
+	OP_FLAGS,		/* sets condition codes to the FLAG_* in a */
 	OP_SELECT,		/* a if the instruction's condition is true, or else b */
 };
 
@@ -65,9 +65,9 @@ struct insn {
 	int size;
 	enum flow flow;
 	__u64 target;		/* 0 if it is indirect */
-	bool prelude;		/* callers may enter its function after it */
-	struct condition condition;	/* of the flow, or else of an OP_SELECT */
-	__u64 tested_bits;	/* if not 0, that compares these bits of a plain register with 0 */
+	bool prelude;		/* callers may skip it: ENDBR, or Power's TOC set-up */
+	struct condition condition;	/* of the branch, or else of an OP_SELECT */
+	__u64 tested_bits;	/* if not 0, @condition compares these register bits with 0 */
 	int nr_ops;
 	struct op ops[MAX_OPS];
 };
@@ -77,9 +77,9 @@ struct insn {
 extern const struct calling_convention {
 	int stack, result;
 	__u64 arguments, clobbered;	/* a bit for each register */
-	int probe_size;			/* of the call that ftrace puts in each function */
-	bool probes_by_symbol;		/* kprobe.multi finds no cookie by that call's address */
-	bool bare_vectors;		/* an interrupt's first code calls nothing */
+	int probe_size;			/* the size of ftrace's call in each function */
+	bool probes_by_symbol;		/* kprobe.multi's cookies go by the symbol's address */
+	bool bare_vectors;		/* interrupt entry stubs make no calls */
 } convention;
 
 void decode(struct insn *insn, const __u8 *bytes);

@@ -3,7 +3,7 @@
  * What the BPF programs share.
  *
  * They run in every task, and any function that they call may have a probe too.
- * So until they know that a task is traced, they call nothing.
+ * So they avoid calls until they know that the task is traced.
  */
 #ifndef BRANCHSNAP_COMMON_BPF_H
 #define BRANCHSNAP_COMMON_BPF_H
@@ -96,7 +96,7 @@ bool stopped;
 __u64 dropped;
 __u64 our_namespace;
 unsigned int our_level;
-/* An enum mark for each ID. */
+/* An enum mark for each process ID. */
 __u8 marks[MAX_PIDS];
 
 struct {
@@ -110,7 +110,7 @@ static __always_inline struct upid *number_at(struct pid *pid, unsigned int leve
 			     level * bpf_core_type_size(struct upid), struct upid);
 }
 
-/* 0 for a task that the tool cannot see. */
+/* The task's ID in the tool's PID namespace, or 0 if it has none there. */
 static __always_inline __u32 id_of(struct task_struct *task)
 {
 	struct upid *number = number_at(task->thread_pid, our_level);
@@ -130,7 +130,7 @@ static __always_inline bool wanted_task(void)
 {
 	__u8 mark = *mark_of(bpf_get_current_task_btf());
 
-	/* A command that cannot be executed wants explaining too. */
+	/* If the command's execve() fails, that failure must be explained too. */
 	if (mark == MARK_BEFORE_EXEC)
 		return settings.explain;
 
@@ -154,7 +154,7 @@ static __always_inline bool wanted_result(__s64 result)
 	if (settings.wanted == WANT_ZERO)
 		return !result;
 
-	/* After the system call has returned, a signal's handler makes EINTR of these. */
+	/* The kernel can turn these into EINTR later, when it runs a signal's handler. */
 	if (settings.explain && settings.wanted == EINTR &&
 	    (result == -ERESTARTSYS || result == -ERESTARTNOHAND ||
 	     result == -ERESTART_RESTARTBLOCK))
@@ -163,7 +163,7 @@ static __always_inline bool wanted_result(__s64 result)
 	return settings.wanted == WANT_ALL || result == -settings.wanted;
 }
 
-/* Hardware events can change it, and no snapshot says so. */
+/* The recorder's filter, or 0.  Hardware events can change it, and a snapshot does not say so. */
 static __always_inline __u64 current_filter(void)
 {
 	if (!&perf_branch_cpu)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The cause of one function's result.
+ * Finding the cause of one function's result.
  *
- * If the result is a constant, that is the last fork at which the other direction
- * could have led to another result.  The tests in clean-up code are not such forks:
- * either way, the same errno comes out.
+ * A fork is OPEN if its other direction could have led to another result.  The cause of a
+ * constant result is the last open fork.  The tests in clean-up code are not open: in
+ * either direction, the same errno comes out.
  */
 #include <errno.h>
 
@@ -37,7 +37,7 @@ static bool is_open(const struct search *search, struct edge edge)
 	return could_reach(search->route, edge, &(struct goal) { .result = &search->result });
 }
 
-/* Could the open fork before @fork have come to @goal? */
+/* Could the last open fork before @fork have led to @goal by its other direction? */
 static bool earlier_could_reach(const struct search *search, const struct fork *fork,
 				const struct goal *goal, int *patience)
 {
@@ -79,7 +79,7 @@ static bool is_common_exit(const struct search *search, const struct fork *fork)
 	return goal.suspects && earlier_could_reach(search, fork, &goal, &patience);
 }
 
-/* The other direction would have failed too.  What made it fail? */
+/* Would the other direction have failed too?  Then an earlier fork may be the real check. */
 static bool only_picks_errno(const struct search *search, struct edge edge)
 {
 	struct goal goal = { .result = &search->result, .success = true };
@@ -170,7 +170,7 @@ static void add_check(struct search *search, struct edge edge)
 		.point		= edge.fork->state.point,
 	};
 
-	/* That callee is a cause anyway. */
+	/* explain_ending() adds that callee as a cause anyway. */
 	if (search->result.origin == DERIVED && cause.call == search->result.source)
 		return;
 
@@ -192,12 +192,13 @@ static void add_check(struct search *search, struct edge edge)
 	add_cause(search, cause);
 }
 
+/* Search backwards from @edge, on every way that leads to it, for the causes of the result. */
 static void go_back(struct search *search, struct edge edge)
 {
 	__u64 function = search->route->call.function;
 	bool check;
 
-	/* What is computed from a callee's result has its cause there, or in a test since. */
+	/* A result that is computed from a callee's has no cause before that call. */
 	if (search->result.origin == DERIVED && !comes_after(edge.fork, search->result.source))
 		return;
 
@@ -224,7 +225,7 @@ static void go_back(struct search *search, struct edge edge)
 		add_check(search, edge);
 }
 
-/* An int may have anything above it in its register, and a bool too. */
+/* Can @value be @outcome?  Only the low bits count: above an int or a bool may be garbage. */
 static bool fits(const struct value *value, struct outcome outcome)
 {
 	__u32 mask = outcome.is_errno ? ~0U : 0xff;
@@ -283,7 +284,7 @@ const char *decide(struct route *route, struct outcome outcome, struct cause *ca
 			explain_ending(&search, &ways.endings[i]);
 	free_ways(&ways);
 
-	/* A fault goes on at a place that no branch leads to, so the gap may hide its cause. */
+	/* A fault resumes at a fixup that no branch leads to, so the ways in a gap miss it. */
 	for (int i = 0; outcome.result == -EFAULT && i < search.nr && i < MAX_CAUSES; i++)
 		if (route->interrupted && causes[i].kind != CAUSE_CALLEE && causes[i].call < 0)
 			return "a page fault has overwritten the branches that would tell";

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A64 instructions, as code.h wants them.
+ * Decoding A64 instructions into the struct insn of code.h.
  */
 #include <endian.h>
 #include <string.h>
@@ -53,7 +53,7 @@ static struct condition condition_of(int code)
 		FLAG_EQUAL, FLAG_BELOW, FLAG_NEGATIVE, FLAG_OTHER, FLAG_BELOW | FLAG_EQUAL,
 		FLAG_LESS, FLAG_LESS | FLAG_EQUAL, 0
 	};
-	/* Of each pair of codes, the even one means that these are not set. */
+	/* Codes come in pairs.  With these flags, the even code holds if they are not set. */
 	bool inverse = flags[code / 2] & (FLAG_BELOW | FLAG_LESS);
 
 	return (struct condition) { REG_FLAGS, flags[code / 2], inverse != (code & 1) };
@@ -99,7 +99,7 @@ static void logic(struct insn *insn, const struct fields *f, struct operand to, 
 		emit(insn, OP_COMPARE, f->size, reg(REG_FLAGS), to, constant(0));
 }
 
-/* A run of ones, rotated within an element that is repeated. */
+/* A logical immediate: a run of ones, rotated within an element that is repeated. */
 static __u64 pattern(const struct fields *f)
 {
 	int width = 1 << (31 - __builtin_clz(bit(f, 22) << 6 | (~bits(f, 15, 10) & 63) | 1));
@@ -268,7 +268,7 @@ static void decode_pair(struct insn *insn, const struct fields *f)
 	int kind = bit(f, 22) << bit(f, 30);
 	__s64 offset = sign_extend(bits(f, 21, 15), 7) * size;
 
-	/* A load may overwrite its own base, so do that one last. */
+	/* A load may overwrite the base register, so load that register last. */
 	for (int i = 0; i < 2; i++) {
 		bool second = i == (f->d != f->n);
 		struct operand place = indexed(f, mode, offset);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * 64-bit Power instructions, as code.h wants them.
+ * Decoding 64-bit Power instructions into the struct insn of code.h.
  */
 #include <string.h>
 
@@ -66,7 +66,7 @@ static void branch(struct insn *insn, const struct fields *f, enum flow flow)
 {
 	insn->flow = f->word & 1 ? FLOW_CALL : flow;
 
-	/* One that counts CTR down may go either way. */
+	/* A branch that counts CTR down may go either way. */
 	if (!(f->t & 4))
 		insn->condition = (struct condition) { REG_SCRATCH, FLAG_OTHER, false };
 	else if (!(f->t & 16))

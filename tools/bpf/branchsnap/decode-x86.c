@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * x86-64 instructions, as code.h wants them.
+ * Decoding x86-64 instructions into the struct insn of code.h.
  */
 #include <string.h>
 
@@ -24,7 +24,7 @@ const struct calling_convention convention = {
 struct fields {
 	int opcode, rex, size;
 	bool vector, segment, short_operand;
-	int modrm, digit;	/* the whole byte, and its middle as a part of the opcode */
+	int modrm, digit;	/* the ModRM byte, and its reg field as an opcode extension */
 	struct operand reg, rm;
 	__s64 immediate;
 };
@@ -114,7 +114,7 @@ static void parse_opcode(struct fields *f, const __u8 **next)
 	*next = p + 1;
 }
 
-/* Of the places in memory, only those at a fixed distance from a register are told apart. */
+/* A memory operand is followed only if it is at a fixed distance from a register. */
 static void parse_modrm(struct fields *f, const __u8 **next)
 {
 	int mode, base, high = f->rex & REX_B ? 8 : 0;

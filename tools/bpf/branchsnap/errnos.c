@@ -34,7 +34,7 @@ const char *errno_name(__s64 result)
 	return name;
 }
 
-/* 0 if there is none. */
+/* The number of the errno called @name, or 0 if there is none. */
 int errno_named(const char *name)
 {
 	for (int i = 0; more_names[i].name; i++)

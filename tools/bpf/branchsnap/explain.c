@@ -65,9 +65,9 @@ static int point_after(const struct route *route, int call)
 }
 
 /*
- * Is the reason for a result that the caller only tests worth finding?  Not in a
- * general service such as capable(): the caller's question says more than its answer.
- * The functions that ftrace cannot see are mostly of that kind too.
+ * The caller has only tested this call's result.  Should we look for the check inside the
+ * callee?  Not in a general service such as capable(), where the caller's test tells the
+ * user more.  Exported functions, and those without probes, are mostly of that kind.
  */
 static bool is_worth_asking(const struct call *call)
 {
@@ -84,7 +84,7 @@ static void explain_check(struct answer *answer, const struct route *route,
 			call->probed, call->probed && is_errno((int)call->result), call->result
 		}, depth);
 
-		/* The caller's test is sure, so the callee's check must be too. */
+		/* The caller's test is certain, so only a certain check may replace it. */
 		if (answer->nr_checks == 1 && answer->checks->kind == CAUSE_CHECK) {
 			if (outcome.is_errno)
 				answer->test = *cause;
@@ -114,7 +114,7 @@ static void explain_cause(struct answer *answer, const struct route *route,
 	} else {
 		explain_call(answer, route->trace, call, outcome, depth);
 
-		/* Such as get_user(), which is in assembly.  The call says more. */
+		/* For a helper in assembly, such as get_user(), the calling line says more. */
 		if (!call->probed && is_exported(call->function) && call->site &&
 		    (!answer->nr_checks || answer->checks->kind == CAUSE_ALWAYS) &&
 		    answer->depth == 1)
@@ -139,7 +139,10 @@ static bool add_checks(struct answer *answer, const struct answer *other)
 	return true;
 }
 
-/* Without branches there are no lines, which would show that the chain is one of several. */
+/*
+ * Do both failures begin in the same function?  Without branches, only one chain is printed
+ * and no lines, so the user could not tell that there were other candidates.
+ */
 static bool same_origin(const struct answer *a, const struct answer *b)
 {
 	return a->depth == b->depth && a->chain->function == b->chain->function;
@@ -154,7 +157,7 @@ static void explain_causes(struct answer *answer, const struct route *route,
 	for (int i = 0; i < nr && !answer->reason; i++) {
 		explain_cause(other, route, &causes[i], outcome, depth);
 
-		/* The check that ends the loop follows, and must have its place. */
+		/* Leave room for the check that ends the loop, which comes after its refusals. */
 		if (causes[i].kind == CAUSE_REFUSAL &&
 		    (!other->nr_checks || answer->nr_checks + other->nr_checks >= MAX_LINES))
 			continue;
@@ -169,7 +172,7 @@ static void explain_causes(struct answer *answer, const struct route *route,
 	free(other);
 }
 
-/* With nothing better to go by, the last callee that has returned the same errno. */
+/* When no cause is found, follow the last callee that has returned the same errno. */
 static void guess_chain(struct answer *answer, const struct route *route, struct outcome outcome,
 			int depth)
 {

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * From the log of a failed system call to the check that made it fail.
+ * From the log of a failed system call to the CHECK: the test that made it fail.
  *
- *	trace.c		joins the log's pieces into a TRACE: the steps of the whole call
- *	route.c		picks one call's ROUTE out of it: the waypoints in its own code
- *	ways.c		runs its code along every WAY that fits them; gaps allow several
- *	decide.c	goes back along those to the CAUSE of its result
- *	explain.c	follows causes into callees, down to the ANSWER
- *	lines.c		finds the answer's source lines
+ *	trace.c		joins the log's pieces into a TRACE: the steps of the whole
+ *			system call.  Where branches were lost, it has a GAP.
+ *	route.c		picks one call's ROUTE out of the trace: the waypoints that
+ *			it is known to have passed in its own function
+ *	ways.c		finds each WAY: a run through the function's instructions
+ *			that fits the route.  A gap can allow several.
+ *	decide.c	goes back along the ways to the CAUSE of the call's result
+ *	explain.c	does the same, from the route on, in each callee that is a
+ *			cause, until it has the ANSWER for the system call
+ *	lines.c		finds the source lines of the answer's checks
  */
 #ifndef BRANCHSNAP_EXPLAIN_H
 #define BRANCHSNAP_EXPLAIN_H
@@ -23,14 +27,14 @@
 
 /**
  * struct step - something that the task did
- * @kind: a STEP_BLIND gap can also hide calls of functions that have probes
+ * @kind: STEP_GAP hides only branches.  STEP_BLIND can hide calls of probed functions too.
  * @from: a branch's source, or the return address of a call
  * @to: a branch's target, or the function that was called
  * @other: for a STEP_ENTRY, the index of its STEP_RETURN, and the reverse
  * @result: for a STEP_RETURN, what the function has returned
  * @unimportant: for a STEP_RETURN, that all steps since its entry are left out
  * @looked_at: for a STEP_ENTRY, that @argument has been worked out
- * @argument: the register in which the function was given its result, or -1
+ * @argument: if the function has returned one of its arguments, that register, or else -1
  */
 struct step {
 	enum { STEP_BRANCH, STEP_GAP, STEP_BLIND, STEP_ENTRY, STEP_RETURN } kind;
@@ -44,7 +48,7 @@ struct step {
 struct trace {
 	struct step *steps;
 	int nr;
-	bool recorded;		/* if not, it has only entries, returns and gaps */
+	bool recorded;		/* false if the log has no branches at all */
 };
 
 bool trace_of(struct trace *trace, const union item *log, int nr);
@@ -54,7 +58,7 @@ bool trace_of(struct trace *trace, const union item *log, int nr);
  * @function: its address, or 0 if that is not known
  * @site: the address of the instruction that made it
  * @first: its first step in the trace
- * @end: one more than its last.  Without a probe, the range may have others' steps too.
+ * @end: one past its last step.  Unless @probed, the range may include other calls' steps.
  * @probed: a probe has seen it, and has given its @result
  * @unimportant: its steps are left out
  * @result: what it has returned
@@ -69,15 +73,16 @@ struct call {
 struct call call_at(const struct trace *trace, int entry);
 
 /**
- * struct waypoint - a place that a call has passed in its own function
- * @kind: what it did there.  WAY_END is a return, or a jump to a callee.
- * @from: the place.  0 for a WAY_END that is in a gap.
+ * struct waypoint - an address that a call has passed in its own function
+ * @kind: what it did there.  WAY_PLACE only says that it was there.  WAY_END is a
+ *	return or a tail call.
+ * @from: the address.  0 for a WAY_END that is in a gap.
  * @to: where it went, if that is known
  * @straight: it took no branch since the last waypoint
- * @blind: it may have called any function since then
+ * @blind: a gap since the last waypoint may hide calls of probed functions
  * @shortened: turns of a loop are left out after it
  * @step: how far the trace had come
- * @call: the index of the callee, or -1
+ * @call: the index of the callee in the route's calls, or -1
  */
 struct waypoint {
 	enum { WAY_PLACE, WAY_BRANCH, WAY_CALL, WAY_EXCEPTION, WAY_END } kind;
@@ -88,7 +93,7 @@ struct waypoint {
 };
 
 struct route {
-	bool interrupted;	/* in a gap, by something that may have been a fault */
+	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
 	const struct trace *trace;
 	struct call call;
 	struct waypoint *points;
@@ -100,32 +105,34 @@ void route_of(struct route *route, const struct trace *trace, const struct call 
 int add_call(struct route *route, struct call call);
 void free_route(struct route *route);
 
-/* A function at some point of its way.  Compared as bytes, so it has no padding. */
+/* How far a way has come, and what is known there.  Compared as bytes, so it has no padding. */
 struct state {
 	__u64 pc;
 	__s64 point;		/* the next waypoint */
 	struct machine machine;
 };
 
-/* One direction out of a fork.  It has no @fork at the function's start. */
+/* An EDGE is one direction out of a fork.  @fork is NULL at the function's start. */
 struct edge {
 	struct fork *fork;
 	bool taken;
 };
 
-/* Where a way could have gone on in another direction: a test, or an access that can fault. */
+/* A FORK is where a way could have gone in another direction: a test, or an access that faults. */
 struct fork {
 	struct state state;
 	struct edge *edges;	/* those that lead to it */
 	int nr_edges;
-	int visited[2];		/* for decide.c */
+	int visited[2];		/* for each edge out, decide.c's last round on it */
 };
 
+/* The end of a way: its last edge, and what the function returns there. */
 struct ending {
 	struct edge edge;
 	struct value result;
 };
 
+/* All the ways through one call, as a graph of forks.  @known finds a fork by its state. */
 struct ways {
 	struct route *route;
 	struct fork **forks;
@@ -138,10 +145,10 @@ struct ways {
 
 /**
  * struct goal - what to look for on the ways that a function did not take
- * @result: if not NULL, a return of anything else
- * @success: with @result: of anything that is not surely an errno either
- * @pc: otherwise, this address
- * @suspects: if not 0, there: no errno in any of these values, a bit for each
+ * @result: if not NULL, look for a return of any other value
+ * @success: with @result, that value must not be a constant errno either
+ * @pc: without @result, look for this address
+ * @suspects: a bit for each of the machine's values that must not be a constant errno at @pc
  */
 struct goal {
 	const struct value *result;
@@ -156,13 +163,15 @@ const struct value *tested_at(const struct fork *fork);
 void free_ways(struct ways *ways);
 
 /**
- * struct cause - why a function has returned what it has
- * @kind: a check; a callee's result, passed on; one of the callees that a loop has
- *	asked in vain; the function returns nothing else; or the result is in memory
- * @addr: of the check's branch, or of the instruction that makes the result
+ * struct cause - why a function has returned its result
+ * @kind: CAUSE_CHECK: a test chose the result.  CAUSE_CALLEE: it is a callee's, passed on.
+ *	CAUSE_REFUSAL: a loop asked several callees, and this is one that failed.
+ *	CAUSE_ALWAYS: the function returns nothing else.  CAUSE_MEMORY: the result came
+ *	from memory, where it cannot be followed.
+ * @addr: the address of the check's branch, or of the instruction that makes the result
  * @call: the callee whose result is tested or passed on, or -1
  * @point: the next waypoint
- * @before: the code that is known to have run up to the check: its last stretch, and the one before
+ * @before: the last two stretches of straight code that ran up to the check, newest first
  */
 struct cause {
 	enum { CAUSE_CHECK, CAUSE_CALLEE, CAUSE_REFUSAL, CAUSE_ALWAYS, CAUSE_MEMORY } kind;
@@ -181,13 +190,13 @@ const char *decide(struct route *route, struct outcome outcome, struct cause *ca
 
 /**
  * struct answer - why a system call has failed
- * @checks: the possible ones, best first
+ * @checks: the checks that may have decided it, best first
  * @nr_checks: if 0, there is a @reason
- * @reason: why it is not known
- * @test: if @checks are in a callee that returns something else, the test that made the errno
+ * @reason: why no check is known
+ * @test: if @checks are in a callee with another result, the caller's test that made the errno
  * @chain: the calls that the failure has come back from, innermost first
  * @depth: how many those are
- * @path: the branches that prove it
+ * @path: the PROOF: the branches from just before the check back out to the system call
  */
 struct answer {
 	struct cause checks[MAX_CAUSES];
@@ -214,6 +223,7 @@ int lines_of(const struct cause *check, struct line *lines);
 
 /* report.c */
 
+/* A failed system call.  @count includes its repeats, and @order is higher for newer ones. */
 struct failure {
 	struct head head;
 	char syscall[64];

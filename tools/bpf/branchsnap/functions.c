@@ -21,7 +21,7 @@ int nr_functions;
 
 static struct function **by_name;
 
-/* A mount of our own, as containers seldom have one. */
+/* Mount tracefs for ourselves, as containers seldom have it mounted. */
 int open_tracefs(void)
 {
 	static int root;
@@ -132,7 +132,7 @@ static void describe(const struct btf *btf, const char *module, int fd)
 			if (strcmp(function->module, module))
 				continue;
 
-			/* What is split off a function may leave its result to the rest. */
+			/* A ".part" is split off a function, and may not return its result. */
 			if (!strstr(function->name, ".part"))
 				function->kind = kind_of(btf, type);
 			if (!strcmp(function->name, key.name)) {
@@ -187,7 +187,7 @@ void load_functions(void)
 	free(by_name);
 }
 
-/* The function that has ftrace's call at @addr if @site, and otherwise that has @addr in it. */
+/* The function that contains @addr, or NULL.  With @site, @addr must be ftrace's call in it. */
 const struct function *function_at(__u64 addr, bool site)
 {
 	const struct ksym *ksym = ksym_at(addr);
@@ -211,7 +211,7 @@ const struct function *function_at(__u64 addr, bool site)
 
 /*
  * Before Linux 6.14, return probes get two instances for each function and CPU,
- * and each CPU gets room for a pointer to all of them.
+ * and each CPU gets room for a pointer to all of them.  Refuse if that is too much.
  */
 void check_return_probes(size_t nr)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Records as JSON.
+ * Printing records as JSON, and the helpers that answer.c shares.
  */
 #include <string.h>
 

@@ -12,7 +12,7 @@
 
 static struct ksym *ksyms;
 static size_t nr_ksyms;
-/* Names outlive the table, and most are the same when it is read again. */
+/* Interned names.  They outlive ksyms[], and most are the same when it is read again. */
 static void *names;
 static void *exports;
 static __u64 syscall_table, modules_sum;
@@ -21,7 +21,7 @@ static int by_address(const void *a, const void *b)
 {
 	const struct ksym *x = a, *y = b;
 
-	/* Of several names, the last counts: the one with the fewest underscores in front. */
+	/* ksym_at() takes the last alias, so put that with the fewest leading underscores last. */
 	return compare(x->addr, y->addr) ?: compare(strspn(y->name, "_"), strspn(x->name, "_")) ?:
 	       strcmp(x->name, y->name);
 }
@@ -141,7 +141,10 @@ void load_kallsyms(void)
 		die("/proc/kallsyms hides its addresses: run as root, with kernel.kptr_restrict=1");
 }
 
-/* There are new trampolines, which could be taken for the end of a module before them. */
+/*
+ * Make update_kallsyms() read the symbols again.  Attaching probes creates trampolines,
+ * which ksym_at() could otherwise take for the end of the module before them.
+ */
 void outdate_kallsyms(void)
 {
 	modules_sum = ~modules_sum;
@@ -189,7 +192,7 @@ static bool is_cold_part(const struct ksym *part, const struct ksym *of)
 	return !strncmp(part->name, of->name, length) && !strncmp(part->name + length, ".cold", 5);
 }
 
-/* The compiler moves a function's unlikely code to a symbol of its own. */
+/* Are @a and @b in one function?  Its unlikely code may have a ".cold" symbol of its own. */
 bool same_function(__u64 a, __u64 b)
 {
 	const struct ksym *x = ksym_at(a), *y;
@@ -201,7 +204,7 @@ bool same_function(__u64 a, __u64 b)
 	return y && (is_cold_part(x, y) || is_cold_part(y, x));
 }
 
-/* May modules call this function?  Only a kernel with KALLSYMS_ALL says so. */
+/* May modules call this function?  If kallsyms lists no exports (no KALLSYMS_ALL), assume so. */
 bool is_exported(__u64 addr)
 {
 	const struct ksym *ksym = ksym_at(addr);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The source line of a check.
+ * Finding the source line of a check.  Code is FILED under the line that the debug
+ * info gives for it.
  *
  * The line of its branch is the best evidence, but it misleads in four ways.  GCC
  * files the test of b in "a && b" under the operator, which may end the line before.
@@ -12,12 +13,12 @@
 
 #include "explain.h"
 
-/* Checks that are merged are neighbours.  So many lines, and instructions, are looked at. */
+/* Merged checks are neighbours, so look only this many lines and instructions each way. */
 #define NEAR_LINES	12
 #define NEAR_INSNS	48
 #define MAX_STATEMENTS	32
 #define IF_LINES	6
-/* A plain test is filed under the parenthesis of its "if", which is no further right. */
+/* A lone test is filed under the parenthesis of its "if", which is seldom beyond this column. */
 #define IF_COLUMNS	12
 /* An operator further right than this is likely to end its line. */
 #define FAR_COLUMNS	40
@@ -31,7 +32,7 @@ struct vicinity {
 	__u64 start, end;
 };
 
-/* Bit tests, atomics and the like are inlined everywhere, and are nobody's check. */
+/* Bit tests, atomics and the like are inlined everywhere.  The check is in their caller. */
 static bool is_primitive(const char *file)
 {
 	return strstr(file, "include/asm") || strstr(file, "include/linux/atomic/") ||
@@ -75,7 +76,7 @@ struct line line_at(__u64 addr)
 	return line;
 }
 
-/* The line in @file that the code at @addr is part of, or 0. */
+/* The line near @own, in the same file, that the code at @addr is part of, or 0. */
 static int line_in(__u64 addr, const struct line *own)
 {
 	const struct place *place = place_of(0, addr);
@@ -88,7 +89,7 @@ static int line_in(__u64 addr, const struct line *own)
 	return 0;
 }
 
-/* A static branch is a jump, or an instruction that does nothing. */
+/* An instruction that does nothing counts too, as it may be a static branch that is off. */
 static bool is_test(const struct insn *insn)
 {
 	return insn->condition.flags ||
@@ -168,7 +169,7 @@ static bool may_be_merged(const struct vicinity *around, int statement, int othe
 	const struct line *own = &around->own;
 	const char *ours, *theirs;
 
-	/* Without the source, all that we know of a check is that it takes two lines. */
+	/* Without the source, guess: a check is an earlier statement that takes two lines. */
 	if (!source_line(own->place, own->file, statement))
 		return statement_of(around, other + 1) == other && other < statement &&
 		       !is_declaration(own->place, own->file, other);
@@ -235,7 +236,11 @@ static int find_merged(struct vicinity *around, __u64 addr, int *checks, int *li
 	return nr;
 }
 
-/* The line of the statement that began last before @check, if that is another check.  Or 0. */
+/*
+ * Two checks can share one copy of their last test.  If the code that ran up to @check
+ * began a different check from the one that its branch is filed under, return the line of
+ * that other check.  Otherwise return 0.
+ */
 static int find_sharer(const struct vicinity *around, const struct cause *check)
 {
 	const struct line *own = &around->own;
@@ -295,7 +300,7 @@ static int lines_of_branch(const struct cause *check, struct line *lines)
 	lines->line = find_sharer(&around, check);
 	found = !!lines->line;
 
-	/* The nearest neighbours follow. */
+	/* Add the likeliest line, and then its neighbours, nearest first. */
 	for (int i = 0; i < 2 * nr && found < MAX_LINES; i++) {
 		int index = likeliest + (i % 2 ? -(i + 1) / 2 : i / 2);
 

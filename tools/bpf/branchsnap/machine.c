@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What each operation does to what we know.
+ * How each operation changes what the machine knows.
  *
- * Two ways through a function that leave us knowing the same are followed once.
- * So the less is kept, the fewer ways there are: only what can become a result.
+ * Ways that reach a fork with the same values are followed on as one.  So to keep the ways
+ * few, the machine remembers only values that can become a result.
  */
 #include <string.h>
 
 #include "machine.h"
 
-/* How far beyond the address that it is given a callee is taken to write. */
+/* How many bytes a callee is assumed to write at a stack address that it is given. */
 #define ARGUMENT_SIZE	64
 
 void machine_start(struct machine *machine)
@@ -40,7 +40,10 @@ static void drop_slots(struct machine *machine, __s64 start, __s64 end)
 	}
 }
 
-/* Other constants on the stack are mostly the zeros of a structure that a callee will fill. */
+/*
+ * Keep only errnos and values from calls.  Other constants on the stack are mostly the
+ * zeros of a structure that a callee will fill.
+ */
 static void store(struct machine *machine, __s64 offset, int size, struct value value)
 {
 	struct value *slots = machine->values + NR_REGS;
@@ -50,7 +53,7 @@ static void store(struct machine *machine, __s64 offset, int size, struct value 
 	if (!is_literal_errno(&value) && value.origin != RETURNED && value.origin != STORED)
 		return;
 
-	/* If there is no room, an errno is worth the most, and then the newest. */
+	/* If all slots are in use, free the oldest that has no errno, or else the last. */
 	for (int j = 0; slots[i].size && j < MAX_SLOTS; j++)
 		if (slots[j].origin != LITERAL || j == i)
 			drop_slots(machine, machine->offsets[j], machine->offsets[j] + 1);
@@ -162,14 +165,14 @@ static struct value evaluate(const struct op *op, struct value a, struct value b
 	} else if (op->code == OP_MIX) {
 		value = blend(value, (struct value) {});
 	} else if (a.origin == STACK && b.origin == LITERAL && op->size == 8) {
-		/* An AND aligns the stack, which then is as good as any other. */
+		/* An AND aligns the stack.  Ignore it: offsets need only agree with each other. */
 		value = a;
 		if (op->code != OP_AND)
 			value.number = calculate(op, a.number, b.number);
 	} else if (value.known) {
 		value.number = calculate(op, a.number, b.number) & mask_of(op->size);
 
-		/* A counter would make each turn of its loop a new way. */
+		/* Forget a counter, which would make each turn of its loop a separate way. */
 		if (op->code == OP_ADD && value.origin == LITERAL && op->a.kind != CONSTANT &&
 		    (int)value.number > 1)
 			value = (struct value) {};
@@ -196,7 +199,7 @@ static void assign(struct machine *machine, const struct insn *insn, const struc
 {
 	struct value *to = &machine->values[op->to.reg];
 
-	/* After a move into the low byte, the compiler does not use the others. */
+	/* Keep the upper bytes, except after a move: the compiler does not use them then. */
 	if (op->partial && op->to.kind == REGISTER && value.origin == LITERAL &&
 	    op->code != OP_MOVE && op->code != OP_SELECT)
 		value.number |= to->number & ~mask_of(op->size);
@@ -234,7 +237,10 @@ void machine_run(struct machine *machine, const struct insn *insn, bool conditio
 	machine->values[REG_SCRATCH] = (struct value) {};
 }
 
-/* If the caller reads such a value again after a call, it knows that the callee spares it. */
+/*
+ * Should @value survive a call in a register that the callee may clobber?  If the caller
+ * reads the register again, the compiler knew that the callee leaves it alone.
+ */
 static bool may_be_spared(const struct value *value, bool by_assembly)
 {
 	if (value->origin == RETURNED)
@@ -243,18 +249,18 @@ static bool may_be_spared(const struct value *value, bool by_assembly)
 	return is_literal_errno(value);
 }
 
-/* The callee has returned @result. */
+/* Apply the effects of the call @insn, whose callee has returned @result. */
 void machine_call(struct machine *machine, const struct insn *insn, struct value result)
 {
 	struct value stored = { .source = result.source, .origin = STORED };
-	/* On a way that was not taken, a lost errno would pass for another result. */
+	/* On a way not taken, forget little: a forgotten errno would count as another result. */
 	int reach = result.origin == UNKNOWN ? 1 : ARGUMENT_SIZE;
 	struct value other = {};
 
 	if (role_of(insn->target) == ROLE_SAVES_REGISTERS)
 		return;
 
-	/* One in assembly may have its result in any register, as put_user() has on x86. */
+	/* A callee in assembly may return its result in any register, as x86's put_user() does. */
 	if (result.origin == RETURNED && !result.known && is_exported(insn->target))
 		other = (struct value) { .source = result.source, .origin = DERIVED };
 
@@ -287,7 +293,7 @@ bool machine_knows(const struct machine *machine, const struct insn *insn, bool 
 	return !condition.flags || (value->known && !(condition.flags & FLAG_OTHER));
 }
 
-/* Suppose that @call had returned something else. */
+/* Forget the value of all that came from @call, as if it might have returned anything. */
 void machine_forget(struct machine *machine, int call)
 {
 	for (int i = 0; i < NR_REGS + MAX_SLOTS; i++)

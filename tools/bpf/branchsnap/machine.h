@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Running one function's code in the abstract.  We know few of its values, but
- * we know which are constants and which have come from which call.
+ * The MACHINE runs one function's code in the abstract.  It knows few of the values, but it
+ * knows which are constants and which have come from which call.
  */
 #ifndef BRANCHSNAP_MACHINE_H
 #define BRANCHSNAP_MACHINE_H
@@ -16,16 +16,17 @@ enum origin {
 	STACK,		/* an address: @number from the stack pointer at the entry */
 	ARGUMENT,	/* what the caller has put in the register @source */
 	RETURNED,	/* the result of a call */
-	DERIVED,	/* computed from that */
-	STORED,		/* whatever a call has left in a variable that it was given */
+	DERIVED,	/* computed from the result of a call */
+	STORED,		/* what a callee has left in a variable whose address it got */
 };
 
 /**
  * struct value - what we know of a register or a variable.  It has no padding.
  * @number: the value, if @known
- * @source: the index of the call; for an errno in the code, its address in short
+ * @source: the index of the call that it came from, or an ARGUMENT's register.  For a
+ *	LITERAL errno, the low half of the address of the instruction that made it.
  * @origin: an enum origin
- * @known: whether @number, or in condition codes @flags, is
+ * @known: @number is valid, or for condition codes, @flags is
  * @flags: the FLAG_* that a comparison has set
  * @size: of a variable on the stack
  */
@@ -38,7 +39,7 @@ struct value {
 	__u8 size;
 };
 
-/* The registers come first, and then the variables at @offsets, in their order. */
+/* @values has the registers, and then the SLOTS: the stack variables at @offsets. */
 struct machine {
 	struct value values[NR_REGS + MAX_SLOTS];
 	__s32 offsets[MAX_SLOTS];

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * branchsnap: from a bare errno to the line that returned it.
+ *
+ * This file starts the tracing and the command, and hands out the records as they
+ * come.  branchsnap.h has an overview of the other files.
  */
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -65,7 +68,7 @@ static int on_record(void *ctx, void *data, size_t size)
 	return ++received % BATCH ? 0 : YIELD;
 }
 
-/* Turn the recorder on for @pid, or for everybody if that is 0. */
+/* Trace @pid, or everybody if that is 0.  For system calls, also turn the recorder on. */
 static void follow(pid_t pid, enum mark mark)
 {
 	if (pid)
@@ -74,7 +77,7 @@ static void follow(pid_t pid, enum mark mark)
 		record_process(pid, bpf_program__fd(skel->progs.on_page_fault));
 }
 
-/* The command waits until we have marked it. */
+/* The child waits on a pipe until it is marked, so that none of the command goes untraced. */
 static pid_t start_command(const sigset_t *signals)
 {
 	int gate[2];
@@ -121,7 +124,7 @@ static void take_records(struct ring_buffer *ring, int signal_fd, int mappings_f
 	bool stopped = false;
 	int ret = 0;
 
-	/* After a stop, the records that are already there still count. */
+	/* After tracing has stopped, take the records that are still in the ring buffer. */
 	while (ret != STOP && (!stopped || ret == YIELD)) {
 		poll(fds, sizeof(fds) / sizeof(struct pollfd), ret == YIELD ? 0 : report_timeout());
 
@@ -133,7 +136,7 @@ static void take_records(struct ring_buffer *ring, int signal_fd, int mappings_f
 		if (fds[SIGNAL].revents && read(signal_fd, &signal, sizeof(signal)) > 0) {
 			if (stopped)
 				break;
-			/* A terminal has sent its signal to the command too. */
+			/* Pass the signal on, unless a terminal has sent it to the command too. */
 			if (options.command && signal.ssi_code != SI_KERNEL)
 				kill(pid, signal.ssi_signo);
 		}
@@ -176,7 +179,7 @@ static struct ring_buffer *start_tracing(void)
 	struct ring_buffer *ring;
 	bool user = false;
 
-	/* An event for each CPU or thread, and a link for each function. */
+	/* We need a descriptor for each CPU's or thread's event, and for each function's link. */
 	getrlimit(RLIMIT_NOFILE, &command_files);
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit) { command_files.rlim_max, command_files.rlim_max });
@@ -206,7 +209,7 @@ static struct ring_buffer *start_tracing(void)
 		outdate_kallsyms();
 	} else {
 		attach_probes();
-		load_kallsyms();	/* which now has our trampolines */
+		load_kallsyms();	/* after attaching, to get our trampolines too */
 	}
 
 	start_programs();

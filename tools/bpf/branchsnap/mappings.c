@@ -23,7 +23,7 @@ struct event {
 	char file[];
 };
 
-/* The newest ones, and when they happened: each CPU has a buffer of its own. */
+/* The newest events.  They need times, as each CPU has its own buffer and the order is lost. */
 static struct {
 	struct event *event;
 	__u64 time;
@@ -124,7 +124,7 @@ static const struct event *find_in_proc(pid_t pid, __u64 addr)
 	return found;
 }
 
-/* What @pid had at @addr just @before then.  A child starts with its parent's mappings. */
+/* @pid's last mapping of @addr before the time @before.  A child starts with its parent's. */
 static const struct event *find(pid_t pid, __u64 addr, __u64 before)
 {
 	const struct event *found = NULL;

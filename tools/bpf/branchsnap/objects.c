@@ -13,7 +13,7 @@
 
 #include "branchsnap.h"
 
-/* libdw keeps the tables of each unit that it has looked at.  Start again past this. */
+/* libdw keeps the tables of each unit that it has read.  Past these limits, drop all objects. */
 #define HEAP_LIMIT	(96 << 20)
 #define MAX_FILES	200
 #define KERNEL		"kernel"
@@ -55,7 +55,7 @@ __u64 address_in(const struct object *object, const char *symbol)
 	return found;
 }
 
-/* Is the module's build ID, if both have one, somewhere in @notes? */
+/* Is the module's build ID somewhere in @notes?  Without @notes, any module passes. */
 static bool has_id(Dwfl_Module *module, const void *notes, ssize_t size)
 {
 	const unsigned char *id;
@@ -108,7 +108,7 @@ static struct object *new_object(const char *name)
 	return object;
 }
 
-/* Compressed debug info is unpacked on the heap instead of being mapped. */
+/* libdw unpacks compressed debug info on the heap.  That does not count towards HEAP_LIMIT. */
 static bool load_debug_info(struct object *object)
 {
 	size_t before = heap_size();
@@ -174,7 +174,7 @@ static void try_file(struct object *object, const char *path)
 		object->module = NULL;
 }
 
-/* A process in a container has its own files at the same paths as ours. */
+/* Look under the process's own root first: in a container, our paths name other files. */
 const struct object *user_object(const struct mapping *mapping)
 {
 	struct object *object;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The command line.
+ * Parsing and checking the command line.
  */
 #include <errno.h>
 #include <getopt.h>
@@ -95,7 +95,7 @@ static __u64 parse_filter(char *list)
 	return filter;
 }
 
-/* As it is given to -j. */
+/* Print @filter in the syntax of -j. */
 void print_filter(FILE *out, __u64 filter)
 {
 	const char *comma = "";
@@ -231,7 +231,7 @@ void parse_options(int argc, char **argv)
 		options.wanted = WANT_ALL;
 }
 
-/* Whether the names are those of system calls depends on the kernel. */
+/* Finish the options, once the kernel has told us whether the names are of system calls. */
 void choose_mode(bool explain)
 {
 	options.explain = explain;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From the recorder's entries to the path that the traced code took.
+ * Turning one snapshot into a path, by taking out the branches of tracers, thunks and
+ * interrupts.  The BORDER is the branch from the traced code into a tracer, and a DETOUR is
+ * all that runs from there until the tracer resumes the traced code.
  */
 #include <fnmatch.h>
 #include <string.h>
@@ -76,7 +78,7 @@ static bool is_barrier(const struct perf_branch_entry *entry)
 	       insn.flow == FLOW_NEXT;
 }
 
-/* Put the oldest first, and make one of a branch and the thunks that it goes through. */
+/* Copy @entries, oldest first, joining each branch with the thunks that it goes through. */
 int join_thunks(struct branch *branches, const struct perf_branch_entry *entries, int room)
 {
 	int nr = 0;
@@ -96,14 +98,14 @@ int join_thunks(struct branch *branches, const struct perf_branch_entry *entries
 	return nr;
 }
 
-/* Does a tracer hand back to the traced code here?  Its other ways out are calls. */
+/* Does a tracer resume the traced code here?  Its other branches to ordinary code are calls. */
 bool is_resumption(const struct branch *branch)
 {
 	return is_trampoline(branch->from) && !is_tracer(branch->to) && !is_thunk(branch->to) &&
 	       !is_entrance(branch->to);
 }
 
-/* How many of the newest entries of a plain snapshot are the way into our program. */
+/* How many of the newest entries, in a snapshot without a hold, lead into our BPF program. */
 static int count_ours(const struct perf_branch_entry *entries, int nr, __u64 function)
 {
 	int ours = 0;
@@ -130,18 +132,21 @@ static int count_ours(const struct perf_branch_entry *entries, int nr, __u64 fun
 			ours = i + 1;
 	}
 
-	/* If every branch was recorded, the border is missing because we overwrote it. */
+	/* If every type of branch was recorded, the tracer's own have overwritten the border. */
 	return ours && (options.filter & PERF_SAMPLE_BRANCH_ANY) ? nr : ours;
 }
 
-/* The oldest entries can be from the middle of a tracer, whose helpers return to it too. */
+/*
+ * Is @branch a border?  The @oldest entries can be from the middle of a detour, where
+ * returns enter a trampoline too.  So there the branch must come from probed code.
+ */
 static bool starts_detour(const struct branch *branch, bool oldest)
 {
 	return is_trampoline(branch->to) && !is_trampoline(branch->from) &&
 	       (!oldest || function_at(branch->from, true) || is_probed(branch->from));
 }
 
-/* Probes on this function and on its callees, ours or not, are in its history.  Cut them out. */
+/* Cut out the detours of all probes, ours or not, on the function and on its callees. */
 static void drop_detours(struct path *path)
 {
 	int start = -1, nr = 0;
@@ -159,7 +164,7 @@ static void drop_detours(struct path *path)
 
 		if (start >= 0) {
 			nr = start;
-			/* A return goes on to the caller; ftrace's call just comes back. */
+			/* Keep a probed return, aimed at the caller.  Drop ftrace's call. */
 			if (!function_at(path->branch[nr].from, true))
 				path->branch[nr++].to = branch.to;
 		} else {
@@ -179,7 +184,7 @@ static void drop_detours(struct path *path)
 		memmove(path->branch, path->branch + 1, --path->nr * sizeof(*path->branch));
 }
 
-/* With a filter by type, the borders are missing, so go by the names. */
+/* A filter by type may not record the borders, so drop tracers' branches by their roles. */
 static void drop_tracers(struct path *path, __u64 function)
 {
 	int nr = 0;
@@ -189,7 +194,7 @@ static void drop_tracers(struct path *path, __u64 function)
 		bool last = i == path->nr - 1 && options.trigger == ON_RETURN;
 		struct insn call;
 
-		/* The thunk does not say who has returned through it, but the call does. */
+		/* A return thunk hides who has returned.  The call before the target tells. */
 		if (role_of(branch.from) == ROLE_RETURN_THUNK && is_kernel(branch.to)) {
 			if (last && is_trampoline(branch.to))
 				call.target = ksym_at(function)->addr;
@@ -219,7 +224,7 @@ static void drop_tracers(struct path *path, __u64 function)
 	path->nr = nr;
 }
 
-/* An entry stub's own branches, and the returns to it, are none. */
+/* Is @branch an interrupt?  An entry stub's own branches, and returns to the stub, are not. */
 static bool is_interrupt(const struct branch *branch)
 {
 	return role_of(branch->to) == ROLE_INTERRUPT && role_of(branch->from) != ROLE_INTERRUPT &&
@@ -270,7 +275,7 @@ static void find_gaps(struct path *path)
 	}
 }
 
-/* A neighbour's filter can add a privilege level. */
+/* Drop the branches of a privilege level that only another user of the recorder asked for. */
 static void drop_unwanted(struct path *path, __u64 filter)
 {
 	int nr = 0, marks = 0;
@@ -339,7 +344,7 @@ void path_of_call(struct path *path, const struct record *record, bool held)
 		add_note(path, why_empty(record, held));
 }
 
-/* The last stretch in user space.  @reason is why there can be none, or NULL. */
+/* The last branches in user space.  @reason is why they cannot be recorded, or NULL. */
 void path_of_signal(struct path *path, const struct record *record, const char *reason)
 {
 	const struct perf_branch_entry *entries = record->entries;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Records as text.
+ * Printing records and paths as text, and the helpers that answer.c shares.
  */
 #include <stdarg.h>
 #include <string.h>

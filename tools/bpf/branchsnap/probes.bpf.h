@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One snapshot for each call of a function that the user has named.
+ * The BPF programs that send one snapshot for each hit of a function or tracepoint that the
+ * user has named.
  */
 #include "common.bpf.h"
 
 #define MAX_CPUS	1024
 
-/* For kernels without holds.  A per-CPU map would cost a branch to look up. */
+/* Snapshots on kernels without holds.  Looking up a per-CPU map would waste an entry. */
 struct perf_branch_entry early[MAX_CPUS][MAX_ENTRIES];
-/* How many snapshots each CPU has taken there. */
+/* How many snapshots each CPU has taken into early[]. */
 __u64 taken[MAX_CPUS];
 /* The task whose record each CPU is making. */
 __u64 reporting[MAX_CPUS];
 
+/* Where the program runs, which decides how it reads the function's result. */
 enum place { AT_ENTRY, AT_FEXIT, AT_KRETPROBE };
 
 static __always_inline int report(void *ctx, enum place place)
@@ -28,7 +30,7 @@ static __always_inline int report(void *ctx, enum place place)
 		bpf_get_branch_snapshot(early[cpu], sizeof(early[0]), 0);
 	}
 
-	/* Calls that we make ourselves are not the task's. */
+	/* If this program has itself called the probed function, the hit is not the task's. */
 	if (!wanted_task() || reporting[cpu] == (__u64)bpf_get_current_task_btf())
 		return 0;
 	reporting[cpu] = (__u64)bpf_get_current_task_btf();
@@ -49,13 +51,13 @@ static __always_inline int report(void *ctx, enum place place)
 		goto out;
 	}
 
-	/* With one, there is no hurry.  On failure, the helper zeroes the entries. */
+	/* A hold lets the snapshot wait until here.  On failure, the helper zeroes the entries. */
 	if (settings.have_holds)
 		bpf_get_branch_snapshot(record->entries, sizeof(record->entries), SNAPSHOT_TRIGGER);
 	else
 		bpf_probe_read_kernel(record->entries, sizeof(record->entries), early[cpu]);
 
-	/* A probe inside this one has put its own branches there. */
+	/* A nested probe has overwritten early[] with its own snapshot, so send no entries. */
 	if (!settings.have_holds && taken[cpu] != ours) {
 		record->entries[0].from = 0;
 		record->entries[0].to = 0;

@@ -15,7 +15,7 @@
 #include "branchsnap.skel.h"
 
 #define TRACEPOINT_PREFIX	"btf_trace_"
-/* A trampoline leaves more entries than kprobe.multi, but each takes a while to attach. */
+/* A trampoline wastes fewer entries than kprobe.multi, but each takes a while to attach. */
 #define MAX_TRAMPOLINES		500
 
 struct probe *probes;
@@ -96,7 +96,7 @@ static bool attach_the_rest(void)
 	return multi_link || !multi.cnt;
 }
 
-/* Return: how many probes are left without one. */
+/* Return: how many probes are left without a trampoline. */
 static int attach_trampolines(void)
 {
 	int left = 0;
@@ -254,9 +254,12 @@ static void attach_tracepoints(const struct btf *btf, const char *module, int fd
 	}
 }
 
-/* A name that exists does not spoil the others, but a misspelt one must not go unnoticed. */
+/* Only warn about functions that cannot be traced.  A misspelt name is fatal, lest it be missed. */
 static void check_outcome(const char *pattern, const struct outcome *outcome)
 {
+	const struct ksym *ksym;
+	const char *name;
+
 	if (outcome->denied)
 		warnx("skipping %d matches of '%s' that tracers themselves call: trace a caller",
 		      outcome->denied, pattern);
@@ -274,7 +277,9 @@ static void check_outcome(const char *pattern, const struct outcome *outcome)
 		    pattern);
 
 	update_kallsyms();
-	if (!ksym_named(without_prefix(pattern), '.') && !ksym_named(pattern, '\0'))
+	name = without_prefix(pattern);
+	ksym = ksym_named(name, '\0') ?: ksym_named(name, '.');
+	if (!ksym || !matches_prefix(pattern, ksym->module ?: "vmlinux"))
 		die("no kernel function matches '%s': %s", pattern,
 		    "if it was inlined, trace its caller; if it is in a module, load that");
 

@@ -42,7 +42,7 @@ int load_programs(bool holds, bool lines, bool faults)
 		.wanted		= options.wanted,
 	};
 
-	/* Until all probes are there, as one may depend on another. */
+	/* Record nothing until all probes are attached, as one program may depend on another. */
 	stop_programs();
 
 	load(skel->progs.follow_fork, options.command, true);
@@ -85,7 +85,7 @@ void mark_process(pid_t pid, enum mark mark)
 	close(pidfd);
 }
 
-/* Read CODE_CHUNK bytes.  /proc/kcore is often missing or locked. */
+/* Read CODE_CHUNK bytes of the kernel through BPF, as /proc/kcore is often missing or locked. */
 bool read_kernel(__u64 addr, void *chunk)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &addr, .ctx_size_in = sizeof(addr));
@@ -102,7 +102,7 @@ void start_programs(void)
 	skel->bss->stopped = false;
 }
 
-/* Make no more records.  The probes stay, as the code must be what the records saw. */
+/* Make no more records.  The probes stay, as waiting records must match the code that we read. */
 void stop_programs(void)
 {
 	skel->bss->stopped = true;

@@ -1,6 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the BPF programs and the tool agree on.
+ *
+ * The RECORDER is the CPU's ring of its last taken branches, and a SNAPSHOT is a copy of
+ * its entries.  In a HOLD, the kernel stops the recorder as soon as a probe fires, so that
+ * the tracer's branches do not overwrite those of the traced code.  A RECORD is a message
+ * to the tool in the BPF ring buffer.
+ *
+ * A HIT is a probe firing at a function's entry or return, and its PIECE is the branches
+ * since the previous hit.  The LOG of a system call is its hits, each followed by its
+ * piece.  A log is kept and sent in parts, called PAGES.  A call is UNIMPORTANT if its
+ * result cannot explain a failure: see is_important().
  */
 #ifndef BRANCHSNAP_RECORD_H
 #define BRANCHSNAP_RECORD_H
@@ -31,15 +41,15 @@ enum result_kind {
 	RESULT_UNKNOWN
 };
 
-/* Which results are wanted, if not those that are one errno. */
+/* Which results the user wants.  A positive value asks for that one errno. */
 enum { WANT_ERRORS = 0, WANT_ALL = -1, WANT_ZERO = -2 };
 
-/* A system call's own function is a root.  Only the calls that the user wants are logged. */
+/* A ROOT is the function of a system call.  It is logged only if the user wants that call. */
 enum root { ROOT_NONE, ROOT_LOGGED, ROOT_IGNORED };
 
 /**
  * union cookie - what a probe knows of its function or tracepoint
- * @index: in the tool's table of them
+ * @index: in the tool's probes[], or in functions[] when system calls are traced
  * @kind: an enum result_kind
  * @root: an enum root
  * @resume: the low half of the address at which the function goes on after ftrace's call
@@ -52,7 +62,7 @@ union cookie {
 	__u64 all;
 };
 
-/* The mark of a process.  All IDs are those of the tool's PID namespace. */
+/* A process's MARK says whether it is traced.  All IDs are those of the tool's PID namespace. */
 enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
 
 struct settings {
@@ -100,7 +110,7 @@ enum hit_kind { HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN };
  * @value: at the entry, the return address; at the return, the result
  * @function: its cookie's index
  * @entry: at the return, the index of the entry's hit in the log
- * @kind: an enum hit_kind.  All that an unimportant call did is left out of the log.
+ * @kind: an enum hit_kind.  The hits inside an unimportant call are left out of the log.
  * @nr: how many branches follow this in the log, newest first
  */
 struct hit {
@@ -116,17 +126,17 @@ union item {
 	struct perf_branch_entry branch;
 };
 
-/* Few system calls need a second page, so the tool seldom hears of one that succeeds. */
+/* Big enough for most system calls, as a full page is sent even if the call then succeeds. */
 #define PAGE_ITEMS	2048
 
 enum page_kind { PAGE_MORE, PAGE_FAILED, PAGE_DISCARD };
 
 /**
  * struct log_page - the newest items in the log of a thread's system call
- * @head: whole only in the last page
+ * @head: filled in completely only in a PAGE_FAILED, which ends the log
  * @task: tells threads apart, as their IDs can change
  * @kind: an enum page_kind
- * @lost: there was no room for an earlier page
+ * @lost: there was no room to keep or to send an earlier page
  * @compat: in a page without items, that the call is numbered as for a 32-bit program
  * @first: where @items go in the log.  They replace all that was there and after it.
  * @nr: how many there are

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Turning the branch recorder on, and saying why not.
+ * Turning the branch recorder on with perf events, or telling the user why that fails.
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -51,7 +51,7 @@ static bool lacks_recorder(int fd)
 	return fd == -ENODEV || fd == -EOPNOTSUPP;
 }
 
-/* 0, or why it cannot be opened on any CPU. */
+/* Return: 0 if the event can be opened on some CPU, or else an errno. */
 static int try_event(enum event event, __u64 filter)
 {
 	int fd = open_event(event, filter, -1, sched_getcpu()), error = -fd;
@@ -95,7 +95,7 @@ static const char *why_not(int error, enum event event, __u64 filter)
 	return NO_RECORDER;
 }
 
-/* For named functions.  The events stay open until we exit. */
+/* Turn the recorder on everywhere, for named functions.  The events stay open until we exit. */
 void start_recorder(void)
 {
 	enum event event = try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
@@ -117,7 +117,12 @@ void start_recorder(void)
 		      lacking);
 }
 
-/* For system calls: why their branches cannot be had, or NULL.  Can @user space's? */
+/*
+ * Can the branches of system calls be recorded?  Also sets @user to whether those of user
+ * space can.
+ *
+ * Return: NULL, or why the kernel's branches cannot be recorded.
+ */
 const char *try_recorder(bool holds, bool *user)
 {
 	enum event event = holds ? DUMMY : CYCLES;
@@ -173,8 +178,8 @@ static bool record_threads(pid_t pid, int program, void **known)
 }
 
 /*
- * Run the recorder only while the traced process does, so that our probes touch
- * no register in other tasks.  The event also runs @program at its page faults.
+ * Run the recorder only while the traced process does, so that our probes touch no
+ * recorder register in other tasks.  The event also runs @program at page faults.
  */
 void record_process(pid_t pid, int program)
 {
@@ -191,7 +196,7 @@ void record_process(pid_t pid, int program)
 		round++;
 }
 
-/* Outside a probe, a kernel that knows the flag says -ENOENT and any other -EINVAL. */
+/* Try SNAPSHOT_TRIGGER outside a probe.  A kernel with holds says -ENOENT, any other -EINVAL. */
 bool kernel_has_holds(void)
 {
 	const struct bpf_insn insns[] = {

@@ -13,14 +13,14 @@
 
 #include "explain.h"
 
-/* Wait until nothing new has come for so long, but no longer than the second. */
+/* Print after QUIET_MS without a new kind of failure, or after MAX_WAIT_MS at the latest. */
 #define QUIET_MS	2000
 #define MAX_WAIT_MS	10000
 #define MAX_IN_FULL	2
 #define MAX_BRIEF	6
 #define MAX_KINDS	1024
 
-/* One of each kind.  The first @nr_printed have been, and count only their repeats since. */
+/* One failure of each kind.  The first @nr_printed are printed, and count only later repeats. */
 static struct failure *failures[MAX_KINDS];
 static int nr_failures, nr_printed;
 static unsigned long nr_seen;
@@ -122,7 +122,7 @@ void report_repeats(void)
 	nr_printed = 0;
 }
 
-/* Takes over @failure. */
+/* Queue @failure, or count it as a repeat.  This file frees it. */
 void report_failure(struct failure *failure)
 {
 	failure->count = 1;

@@ -29,7 +29,10 @@ static const struct {
 			 "kprobe_multi_link_*" } },
 };
 
-/* A probe on some of these calls itself until the stack overflows.  None may run in the rest. */
+/*
+ * These never get a probe.  On some, a probe would call itself until the stack overflows.
+ * The others run where no probe may, as in the idle loop.
+ */
 static const char *const dangerous[] = {
 	"rcu_read_*", "__rcu_read_*", "rcu_preempt_*", "rcu_is_watching", "*migrate_disable*",
 	"*migrate_enable*", "preempt_count_*", "*preempt_schedule*", "arch_cpu_idle*",
@@ -78,7 +81,7 @@ enum role ksym_role(const struct ksym *ksym)
 	return role;
 }
 
-/* May this function have no probe?  If it is @named, and not only matched, fewer may not. */
+/* Must this function stay without a probe?  If @named exactly, only a dangerous one must. */
 bool is_denied(const char *name, bool named)
 {
 	return matches_any(dangerous, name) ||

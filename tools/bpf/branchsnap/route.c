@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What a trace says of one call's way through its own function.
+ * Picking one call's route out of a trace: its own branches, and the calls that it made.
  */
 #include "explain.h"
 
@@ -10,8 +10,8 @@
 
 struct builder {
 	struct route *route;
-	struct waypoint next;	/* its @from is set once the function has been left */
-	int left_at;		/* the step that did so */
+	struct waypoint next;	/* @from is set while control is outside the function */
+	int left_at;		/* the step at which control left it */
 };
 
 int add_call(struct route *route, struct call call)
@@ -51,7 +51,7 @@ static void add_point(struct builder *builder, int kind, __u64 from, __u64 to, i
 	builder->next = (struct waypoint) { .straight = true };
 }
 
-/* If the function has been left, we have missed its coming back. */
+/* If control had left the function, the trace lacks its return there.  Mark that as a gap. */
 static void lose_track(struct builder *builder)
 {
 	__u64 from = builder->next.from;
@@ -88,7 +88,7 @@ static struct call unprobed_call(const struct builder *builder, __u64 target, in
 	const struct step *step = &route->trace->steps[last];
 	const struct ksym *ksym = step->kind == STEP_BRANCH ? ksym_at(step->from) : NULL;
 
-	/* After a tail call, it is another one. */
+	/* After a tail call, the function that returns is not the one that was called. */
 	if (ksym && ksym_role(ksym) == ROLE_CODE && !same_function(ksym->addr, target))
 		target = ksym->addr;
 
@@ -99,6 +99,10 @@ static struct call unprobed_call(const struct builder *builder, __u64 target, in
 	};
 }
 
+/*
+ * The step @at branches into the function from outside.  It may be a call of the function,
+ * or a return from an interrupt, from a fault or from a callee that has no probe.
+ */
 static void arrive(struct builder *builder, int at)
 {
 	const struct step *step = &builder->route->trace->steps[at];
@@ -106,7 +110,7 @@ static void arrive(struct builder *builder, int at)
 	bool interrupted = insn_at(step->from, &source) && source.flow == FLOW_END_INTERRUPT;
 
 	if (is_entrance(step->to) && !interrupted && !builder->route->call.probed) {
-		/* What we have seen so far was an earlier call. */
+		/* The function is entered again, so the waypoints so far are an earlier call's. */
 		builder->route->nr_points = 0;
 		builder->next = (struct waypoint) { .straight = true };
 	} else if (interrupted && builder->next.from == step->to) {

@@ -7,7 +7,7 @@
 
 #include "explain.h"
 
-/* A longer way between two branches is a gap in the record. */
+/* More bytes of straight code than this between two branches are taken for a gap. */
 #define MAX_STRETCH	4096
 /* How many lines of a statement are printed before and after the one that has decided. */
 #define LINES_BEFORE	3
@@ -40,7 +40,7 @@ static void read_source(void)
 	fclose(file);
 }
 
-/* NULL if it is missing.  Valid until a line of another file is asked for. */
+/* The text of a line, or NULL.  Valid until a line of another file is asked for. */
 const char *source_line(const struct place *place, const char *file, int line)
 {
 	const char *directory = place->object ? NULL : options.kernel_dir;
@@ -119,7 +119,7 @@ void print_statement(const struct place *place, const char *file, int line)
 		lines[i][indent + COLUMNS - digits - 8] = '\0';
 		printf("    %*d %c  ", digits, line - LINES_BEFORE + i,
 		       i == LINES_BEFORE && several ? '>' : '|');
-		print_text(stdout, lines[i] + indent);
+		print_text(stdout, *lines[i] ? lines[i] + indent : "");
 		putchar('\n');
 	}
 }
@@ -140,7 +140,7 @@ static void print_line(const struct line *line, const char *doubt)
 
 /*
  * Print the lines of the tests and calls in the code from @start to @end.  The compiler
- * merges and moves the rest, so that it has the lines of statements that never ran.
+ * merges and moves other instructions, so their lines can be of statements that never ran.
  */
 void print_source(pid_t pid, __u64 start, __u64 end)
 {

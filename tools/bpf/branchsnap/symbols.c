@@ -9,7 +9,14 @@
 
 #include "branchsnap.h"
 
-static void *places;
+/* The DWARF entries of a compilation unit that have code.  They are a few among thousands. */
+struct unit {
+	const void *id;
+	Dwarf_Die *functions;
+	size_t nr_functions;
+};
+
+static void *places, *units;
 static unsigned int new_places;
 
 static const char *relative(const struct place *place, const char *file)
@@ -39,6 +46,45 @@ static Dwarf_Word number_of(Dwarf_Die *die, int name)
 	return value;
 }
 
+static int compare_units(const void *a, const void *b)
+{
+	return compare((long)((struct unit *)a)->id, (long)((struct unit *)b)->id);
+}
+
+static struct unit *unit_of(Dwarf_Die *root)
+{
+	struct unit key = { root->addr }, *unit, **known = tfind(&key, &units, compare_units);
+	Dwarf_Die die;
+
+	if (known)
+		return *known;
+
+	unit = must(malloc(sizeof(*unit)));
+	*unit = key;
+	for (int end = dwarf_child(root, &die); !end; end = dwarf_siblingof(&die, &die)) {
+		if (!dwarf_hasattr(&die, DW_AT_low_pc) && !dwarf_hasattr(&die, DW_AT_ranges))
+			continue;
+
+		unit->functions = grow(unit->functions, unit->nr_functions, sizeof(die));
+		unit->functions[unit->nr_functions++] = die;
+	}
+
+	must(tsearch(unit, &units, compare_units));
+	return unit;
+}
+
+/* The function in the compilation unit @root that has @pc, or NULL. */
+static Dwarf_Die *function_with(Dwarf_Die *root, Dwarf_Addr pc)
+{
+	struct unit *unit = unit_of(root);
+
+	for (size_t i = 0; i < unit->nr_functions; i++)
+		if (dwarf_haspc(&unit->functions[i], pc) > 0)
+			return &unit->functions[i];
+
+	return NULL;
+}
+
 /* Add a frame for each inlined call below @scope that has @pc, innermost first. */
 static void add_inlined(struct place *place, Dwarf_Die *scope, Dwarf_Addr pc, Dwarf_Files *files)
 {
@@ -63,10 +109,10 @@ static void add_inlined(struct place *place, Dwarf_Die *scope, Dwarf_Addr pc, Dw
 static void add_lines(struct place *place, Dwfl_Module *module, Dwarf_Addr addr)
 {
 	Dwfl_Line *row = dwfl_module_getsrc(module, addr);
+	Dwarf_Die *unit, *function;
 	Dwarf_Files *files;
 	const char *file;
 	Dwarf_Addr bias;
-	Dwarf_Die *unit;
 	int line, column;
 
 	file = row ? dwfl_lineinfo(row, NULL, &line, &column, NULL, NULL) : NULL;
@@ -79,8 +125,9 @@ static void add_lines(struct place *place, Dwfl_Module *module, Dwarf_Addr addr)
 	add_frame(place, file, line, column);
 
 	unit = dwfl_module_addrdie(module, addr, &bias);
-	if (unit && !dwarf_getsrcfiles(unit, &files, NULL))
-		add_inlined(place, unit, addr - bias, files);
+	function = unit ? function_with(unit, addr - bias) : NULL;
+	if (function && !dwarf_getsrcfiles(unit, &files, NULL))
+		add_inlined(place, function, addr - bias, files);
 }
 
 static void resolve_kernel(struct place *place)
@@ -174,8 +221,10 @@ static Dwarf_Addr address_of(Dwarf_Lines *rows, size_t i)
 }
 
 /*
- * The @lines within @distance of @line at which the kernel's code from @start to @end begins
- * a statement of @file.  A statement has a row there even if it has no instruction.
+ * Find the statements of @file that begin in the kernel's code from @start to @end, within
+ * @distance of @line.  The line table has a row even for one without an instruction.
+ *
+ * Return: how many line numbers were put in @lines.
  */
 int statements_in(__u64 start, __u64 end, const char *file, int line, int distance, int *lines,
 		  int room)
@@ -217,19 +266,17 @@ int statements_in(__u64 start, __u64 end, const char *file, int line, int distan
 	return nr;
 }
 
-static bool declares(const struct place *place, Dwarf_Die *scope, Dwarf_Addr pc, const char *file,
-		     int line)
+static bool declares(const struct place *place, Dwarf_Die *scope, const char *file, int line)
 {
-	int tag = dwarf_tag(scope), at;
 	Dwarf_Die die;
+	int at;
 
-	if (tag != DW_TAG_label && !dwarf_decl_line(scope, &at) && at == line &&
+	if (dwarf_tag(scope) != DW_TAG_label && !dwarf_decl_line(scope, &at) && at == line &&
 	    !strcmp(relative(place, dwarf_decl_file(scope) ?: ""), file))
 		return true;
 
 	for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die))
-		if ((tag != DW_TAG_compile_unit || dwarf_haspc(&die, pc) > 0) &&
-		    declares(place, &die, pc, file, line))
+		if (declares(place, &die, file, line))
 			return true;
 
 	return false;
@@ -240,8 +287,15 @@ bool is_declaration(const struct place *place, const char *file, int line)
 {
 	Dwarf_Addr bias;
 	Dwarf_Die *unit = dwfl_module_addrdie(place->module, place->pc, &bias);
+	Dwarf_Die *function = unit ? function_with(unit, place->pc - bias) : NULL;
 
-	return unit && declares(place, unit, place->pc - bias, file, line);
+	return function && declares(place, function, file, line);
+}
+
+static void free_unit(void *unit)
+{
+	free(((struct unit *)unit)->functions);
+	free(unit);
 }
 
 static void free_place(void *place)
@@ -253,7 +307,9 @@ static void free_place(void *place)
 void forget_symbols(void)
 {
 	tdestroy(places, free_place);
+	tdestroy(units, free_unit);
 	places = NULL;
+	units = NULL;
 	forget_objects();
 }
 

@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A log of all that a system call does, which is sent to the tool if it fails.
+ * The BPF programs that log each system call, and send the log to the tool if it fails.
  *
- * Every function that ftrace can see has a probe on its entry and its return.
- * Each hit logs the branches since the one before, so the log is a path of any
- * length.  When a call turns out to be unimportant, its part is taken out again.
+ * Nearly every function that ftrace can see has a probe on its entry and its return.  Each
+ * hit logs the branches since the one before, so a log can be far longer than the recorder.
+ * When a call turns out to be unimportant, its hits are taken out again.
+ *
+ * The programs also save each thread's last user branches, in case a signal kills it.
  */
 #include "common.bpf.h"
 
-/* Most hits have no more branches than this since the last, and each costs three MSR reads. */
+/* Read this many entries first.  Most pieces are no longer, and each entry costs 3 MSR reads. */
 #define FIRST_READ	6
-/* A branch from further away than this is not the function's own. */
+/* A branch that jumps further than this comes from a tracer, not from the function itself. */
 #define FAR		8192
 #define DEADLY_SIGNALS	(0x1f << 4 | 1 << 11 | 1U << 31)
 
@@ -26,16 +28,17 @@ __u64 *bpf_session_cookie___old(void)
 	(bpf_ksym_exists(bpf_session_##what) ? bpf_session_##what(ctx) :	\
 					       bpf_session_##what##___old())
 
-/* What a probe leaves for the function's return. */
+/* The session cookie: what the probe on a function's entry leaves for that on its return. */
 union visit {
 	struct {
-		__u32 entry:25;	/* the index of its hit, or OUTSIDE */
-		__u32 nr:7;	/* the branches of that hit */
+		__u32 entry:25;	/* the index of the entry's hit in the log, or OUTSIDE */
+		__u32 nr:7;	/* how many branches that hit has */
 		__u32 resume;	/* the low half of its return address */
 	};
 	__u64 all;
 };
 
+/* Marks the visit of an outermost function that runs outside of any system call. */
 #define OUTSIDE		((1 << 25) - 1)
 
 /**
@@ -43,11 +46,11 @@ union visit {
  * @root: its system call's enum root, until it is back in user space
  * @inside: it is in that call's function
  * @outside: it is in some other function, outside of any system call
- * @resume: the low half of where it has gone on after the last hit
+ * @resume: the low half of the address at which it resumed after the last hit
  * @user: its last branches in user space
  * @nr_user: how many those are
  * @user_address: where it then entered the kernel
- * @user_age: how many system calls have ended since
+ * @user_age: how many of its system calls have ended since @user was saved
  */
 struct thread {
 	__u8 root;
@@ -68,7 +71,7 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
-/* For the threads that are in a system call.  Pages are too big to allocate in a probe. */
+/* The page of each thread in a system call.  Preallocated: a probe cannot allocate so much. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1024);
@@ -76,7 +79,7 @@ struct {
 	__type(value, struct log_page);
 } pages SEC(".maps");
 
-/* Programs on probes and on perf events do not interrupt each other. */
+/* One for each CPU is enough, as programs on probes and on perf events do not nest. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -95,7 +98,7 @@ struct k_sigaction {
 	struct sigaction sa;
 } __attribute__((preserve_access_index));
 
-/* The current task's element, which begins as @fresh unless that is NULL. */
+/* The current task's element of @map.  A missing one is copied from @fresh, if that is given. */
 static __always_inline void *element_of(void *map, void *fresh)
 {
 	__u64 task = (__u64)bpf_get_current_task_btf();
@@ -196,7 +199,11 @@ static __noinline __u32 log_hit(struct thread *thread, struct log_page *page, co
 	return page->first + at;
 }
 
-/* Keep @entries if they reach back to user space.  A later look reaches less far. */
+/*
+ * Save @record's entries as the thread's last user branches.  A later snapshot of the same
+ * entry into the kernel reaches less far back, so unless @first is set, it replaces the
+ * saved one only if it has more user branches.
+ */
 static __noinline void keep_user_branches(struct thread *thread, struct record *record, bool first)
 {
 	__u32 nr = 0;
@@ -246,7 +253,7 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 	if (!thread)
 		return 1;
 
-	/* The first function after user space may be the way to a signal. */
+	/* This entry into the kernel may end in a signal, so save the user branches in time. */
 	if (!thread->root && !thread->outside)
 		look_back(thread);
 
@@ -272,7 +279,7 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 	return 0;
 }
 
-/* Could the caller fail because of this result, and the callee know better why? */
+/* Could this result make the caller fail?  If so, the reason may lie in the callee. */
 static __always_inline bool is_important(__s64 result, enum result_kind kind)
 {
 	switch (kind) {
@@ -345,7 +352,7 @@ int on_function(struct pt_regs *regs)
 	return 0;
 }
 
-/* A failure without a log.  If it is @lost, there was no page for it. */
+/* Send a failure without a log.  @lost means that its function ran, but got no page. */
 static __always_inline void send_no_page(struct pt_regs *regs, long result, bool lost)
 {
 	struct log_page *page = bpf_ringbuf_reserve(&records, offsetof(struct log_page, items), 0);
@@ -366,7 +373,7 @@ static __always_inline void send_no_page(struct pt_regs *regs, long result, bool
 	bpf_ringbuf_submit(page, 0);
 }
 
-/* This also comes after a call that seccomp has refused, for which no function has run. */
+/* The tracepoint also fires for a call that seccomp has refused, whose function never ran. */
 SEC("?tp_btf/sys_exit")
 int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 {
@@ -382,7 +389,7 @@ int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
 	if (thread)
 		thread->inside = false;
 
-	/* Looking for the command along PATH is our own business. */
+	/* These failures are the tool's own, from execvp()'s search for the command along PATH. */
 	if (result == -ENOENT && settings.searches_path &&
 	    *mark_of(bpf_get_current_task_btf()) == MARK_BEFORE_EXEC)
 		wanted = false;
@@ -418,7 +425,7 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
 	return 0;
 }
 
-/* A page fault has a hold of its own, which comes sooner than any function's. */
+/* Save the user branches at a page fault, whose hold begins before that of any function. */
 SEC("?perf_event")
 int on_page_fault(void *ctx)
 {
@@ -460,7 +467,7 @@ int BPF_PROG(on_signal, int signal, void *info, struct k_sigaction *action)
 	fill_head(&record->head, RECORD_SIGNAL, signal, user_address());
 	record->head.filter = current_filter();
 
-	/* abort() sends its signal with a system call, which has ended. */
+	/* Ignore stale branches.  An age of 1 is fine: abort() signals with a system call. */
 	thread = this_thread(false);
 	if (!thread || thread->user_age > 1 || thread->user_address != user_address())
 		thread = &new_thread;

@@ -16,7 +16,7 @@
 #define REASON_NO_LOG \
 	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
 
-/* The pages so far of one thread's system call. */
+/* The log of one thread's system call, as far as its pages have come. */
 struct log {
 	__u64 task;
 	union item *items;
@@ -48,7 +48,7 @@ static const char *syscall_of(const char *function)
 	return NULL;
 }
 
-/* The kernel has its own names for a few. */
+/* Is the kernel's @syscall the one that users call @name?  A few differ, such as newuname. */
 static bool is_called(const char *syscall, const char *name)
 {
 	size_t length = strlen(name);
@@ -140,7 +140,7 @@ void attach_syscalls(const char *reason)
 		if (!function->logged)
 			continue;
 
-		/* BTF knows only one of a function's names. */
+		/* A system call's function has aliases, and BTF knows only one of them. */
 		if (syscall) {
 			cookie.root = is_wanted(syscall) ? ROOT_LOGGED : ROOT_IGNORED;
 			cookie.kind = function->kind == RESULT_UNKNOWN ? RESULT_LONG :
@@ -181,6 +181,10 @@ static struct log *add_page(const struct log_page *page)
 	log->task = page->task;
 	must(tsearch(log, &logs, compare_logs));
 
+	/* If the last page of the task's previous log was dropped, the rest of that is here. */
+	if (!page->first)
+		log->nr = 0;
+
 	log->lost = page->lost || page->first > log->nr || page->first > MAX_ITEMS;
 	if (!log->lost && page->nr) {
 		log->nr = page->first + page->nr;
@@ -191,7 +195,7 @@ static struct log *add_page(const struct log_page *page)
 	return log;
 }
 
-/* Return: false if the call has a name that we do not know. */
+/* Return: false if the system call's function is not known, so that it has only a number. */
 static bool name_syscall(struct failure *failure, const struct log *log, bool compat)
 {
 	const struct ksym *ksym = compat ? NULL : ksym_at(syscall_function(failure->head.number));
@@ -234,7 +238,7 @@ static void explain_log(struct answer *answer, const struct head *head, const st
 	free(trace.steps);
 }
 
-/* Return: true if @page has made a record. */
+/* Return: true if @page has ended the log of a failure that is reported. */
 bool take_page(const struct log_page *page)
 {
 	struct log *log = add_page(page);
@@ -243,7 +247,7 @@ bool take_page(const struct log_page *page)
 	if (page->kind == PAGE_MORE)
 		return false;
 
-	/* sigreturn() has no number by now, and its result is that of the interrupted code. */
+	/* Skip sigreturn(), whose number is gone and whose result is the interrupted code's. */
 	if (page->kind == PAGE_FAILED && (log->nr || (int)page->head.number >= 0)) {
 		struct failure *failure = must(calloc(1, sizeof(*failure)));
 

@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Joining the pieces in the log of a system call.
+ * Joining the pieces in the log of a system call into a trace.
  *
- * A hit's branches reach back to where the tracer handed back after the last
- * hit.  If they do not, the ring was too short or an interrupt came: a gap.
+ * A piece should reach back to the branch by which the tracer resumed the traced code after
+ * the previous hit.  If it does not, the recorder was too short or an interrupt came, and
+ * the trace gets a gap.
  */
 #include "explain.h"
 
 #define MAX_NESTING	256
-/* How many functions an interrupt may call itself. */
+/* How many calls resume_at() may drop as an interrupt's, not counting their callees. */
 #define MAX_INTRUDERS	32
 
 /* A call that has not returned yet. */
 struct open_call {
 	int item, step;
-	__u64 start;		/* where it goes on after its entry's hit */
-	int tail_call;		/* the last step of one, or 0 */
+	__u64 start;		/* where it resumes after its entry's hit */
+	int tail_call;		/* the STEP_RETURN of its tail call, or 0 */
 };
 
 static struct step *add_step(struct trace *trace, int kind, __u64 from, __u64 to)
@@ -26,10 +27,11 @@ static struct step *add_step(struct trace *trace, int kind, __u64 from, __u64 to
 }
 
 /*
- * Most interrupts land in the tracer, where the task spends its time.  Their calls are
- * in the log then, but the next piece goes on from the hit before them.  Drop them.
+ * Cut the trace back to the hit after which the tracer resumed at @addr.  Most interrupts
+ * land in the tracer, where the task spends its time.  The handler's calls are then in the
+ * log, but the next piece continues from the hit before them.
  *
- * Return: false if no recent hit in @call has handed back to @addr.
+ * Return: false if no recent hit in @call has resumed at @addr.
  */
 static bool resume_at(struct trace *trace, const struct open_call *call, __u64 addr)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The ways through a function: those that fit its route, and those that it did not take.
+ * Finding the ways through a function.  find_ways() follows those that fit its route, and
+ * could_reach() tries those that it did not take.
  */
 #include <search.h>
 #include <string.h>
@@ -55,7 +56,7 @@ static struct value result_of(const struct route *route, int call)
 	};
 }
 
-/* A call in a gap.  Return: its index, or -1 if a probe would have seen it. */
+/* Add a call that a gap may hide.  Return: its index, or -1 if a probe would have seen it. */
 static int unseen_call(struct route *route, const struct state *state, const struct insn *insn)
 {
 	const struct waypoint *point = &route->points[state->point];
@@ -68,7 +69,10 @@ static int unseen_call(struct route *route, const struct state *state, const str
 		.end		= point->step,
 	};
 
-	/* Few indirect calls go to a function without a probe, but a line must be sure. */
+	/*
+	 * An indirect callee seldom lacks a probe.  Still allow for that if there are
+	 * branches, as the answer then names a line and must be sure.
+	 */
 	if (!point->blind && (insn->target ? probed && probed->logged :
 					     !route->trace->recorded))
 		return -1;
@@ -81,7 +85,7 @@ static int unseen_call(struct route *route, const struct state *state, const str
 	return add_call(route, call);
 }
 
-/* The register in which @call was given what it has returned, or -1. */
+/* If @call has returned one of its arguments, that argument's register, or else -1. */
 static int returned_argument(const struct route *caller, const struct call *call)
 {
 	struct route route;
@@ -103,7 +107,10 @@ static int returned_argument(const struct route *caller, const struct call *call
 	return number;
 }
 
-/* Many functions begin with "if (IS_ERR(name)) return PTR_ERR(name)".  The errno is older. */
+/*
+ * The result of the call @index.  Many functions hand back an errno that they were given:
+ * "if (IS_ERR(name)) return PTR_ERR(name)".  Such a result keeps the argument's origin.
+ */
 static struct value value_of(struct route *route, int index, const struct machine *machine)
 {
 	struct step *entry = &route->trace->steps[route->calls[index].first - 1];
@@ -137,7 +144,7 @@ static void leave(struct ways *ways, struct state *state, const struct insn *ins
 	const struct value *stack = &state->machine.values[convention.stack];
 	int call = point->call;
 
-	/* A jump through a table, to we know not where. */
+	/* An unrecorded indirect jump inside a stack frame is a switch, to an unknown case. */
 	if (insn->flow == FLOW_JUMP && !insn->target && point->from != insn->addr &&
 	    (stack->origin != STACK || stack->number)) {
 		ways->incomplete = true;
@@ -198,7 +205,7 @@ static bool step(struct ways *ways, struct state *state, const struct insn *insn
 	return true;
 }
 
-/* The record says more than we can work out. */
+/* Does the route say whether @insn was @taken?  That overrules what the machine works out. */
 static bool is_recorded(const struct waypoint *point, const struct insn *insn, bool *taken)
 {
 	*taken = point->from == insn->addr;
@@ -217,7 +224,7 @@ static bool is_switch(const struct waypoint *point, const struct insn *insn)
 	       !insn->target;
 }
 
-/* Go on to the next fork.  A test of a constant is none: an earlier one has settled it. */
+/* Run on to the next fork.  A test of a constant is no fork: an earlier fork has settled it. */
 static void advance(struct ways *ways, struct state *state, struct edge edge)
 {
 	for (struct insn insn; --ways->budget > 0 && insn_at(state->pc, &insn);) {
@@ -356,7 +363,7 @@ bool could_reach(const struct route *route, struct edge instead_of, const struct
 	struct insn insn;
 	bool found;
 
-	/* The other cases are not known. */
+	/* A switch's other cases are not known.  Assume that they give another errno. */
 	if (insn_at(state.pc, &insn) && is_switch(&route->points[state.point], &insn))
 		return goal->result && !goal->success;
 
@@ -365,7 +372,7 @@ bool could_reach(const struct route *route, struct edge instead_of, const struct
 	found = wander(&ways, state, !instead_of.taken, goal);
 
 	for (int i = 0; i < 2 * ways.nr_forks && !found; i++) {
-		/* So much code is no clean-up. */
+		/* So much code cannot be mere clean-up, so assume that it has another result. */
 		if (ways.nr_forks > MAX_OTHER_FORKS || ways.budget <= 0) {
 			found = goal->result;
 			break;

@@ -12,7 +12,7 @@
 #include <asm/ptrace.h>
 #include <asm/sysreg.h>
 
-/* This is raw_local_irq_save(), which branches when there are pseudo-NMIs. */
+/* Like raw_local_irq_save(), but without the branches that it takes for pseudo-NMIs. */
 static __always_inline unsigned long arch_perf_branch_mask(void)
 {
 	unsigned long flags, priority = GIC_PRIO_IRQOFF;
@@ -49,7 +49,7 @@ static __always_inline bool arch_perf_branch_stop(void)
 
 /*
  * If an event counter has overflowed during the pause, the BRBE will freeze at once.
- * Its records lead to the pause and not to the overflow, so leave that sample none.
+ * Its records lead to the pause and not to the overflow, so discard them.
  */
 static __always_inline void arch_perf_branch_start(void)
 {

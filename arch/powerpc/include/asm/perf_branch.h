@@ -31,8 +31,8 @@ DECLARE_STATIC_KEY_FALSE(bhrb_user_only);
 
 /*
  * The BHRB records while MMCR0[PMAE] is set, and can be read only while it is
- * clear.  The counters run on, but raise no alert: the start makes up for it.
- * FCECE goes with PMAE, or one overflow would freeze them all until then.
+ * clear.  The counters run on, but raise no alert, so the start checks for overflows.
+ * FCECE is cleared too, or one overflow would freeze all counters until the start.
  */
 static __always_inline bool bhrb_stop(void)
 {
@@ -44,7 +44,7 @@ static __always_inline bool bhrb_stop(void)
 	return running;
 }
 
-/* Where the kernel overwrites nothing, PMIs need to be put off only for the read itself. */
+/* A BHRB that ignores the kernel is stopped only for the read, so as not to delay PMIs. */
 static __always_inline bool arch_perf_branch_stop(void)
 {
 	return !static_branch_unlikely(&bhrb_user_only) && bhrb_stop();

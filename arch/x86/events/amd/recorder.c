@@ -27,7 +27,7 @@
 static_assert(PERF_BR_SPEC_NA == 0 && PERF_BR_SPEC_WRONG_PATH == 1 &&
 	      PERF_BR_NON_SPEC_CORRECT_PATH == 2 && PERF_BR_SPEC_CORRECT_PATH == 3);
 
-/* Is @addr on a page of kernel code?  Finding a module or BPF program is slow, so remember. */
+/* Is @addr in kernel code?  Finding a module or BPF program is slow, so cache the last page. */
 static __always_inline bool amd_lbr_can_peek(struct perf_branch_reader *reader, unsigned long addr)
 {
 	if (__is_kernel_text(addr) || (addr | ~PAGE_MASK) == reader->scratch)

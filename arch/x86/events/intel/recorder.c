@@ -22,7 +22,7 @@
 
 #define NO_INFO			(PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES)
 
-/* @reader->filter does not change during a read, so @decode is worked out once. */
+/* Offer @entry to @reader.  With @decode, find its type from the instruction first. */
 static __always_inline bool intel_lbr_add(struct perf_branch_reader *reader,
 					  struct perf_branch_entry entry, bool decode)
 {
@@ -271,7 +271,7 @@ void intel_pmu_arch_lbr_read_xsave(struct perf_branch_reader *reader)
 		return;
 	}
 
-	/* A snapshot can interrupt this. */
+	/* A snapshot in an NMI can interrupt this read, and must not reuse the buffer. */
 	cpuc->lbr_xsave_busy = true;
 	barrier();
 	xsaves(&area->xsave, XFEATURE_MASK_LBR);
@@ -294,7 +294,7 @@ void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr)
 	intel_lbr_read_slots(&reader, lbr);
 	cpuc->lbr_stack.nr = reader.nr;
 
-	/* A single record is as new as its PMI.  A whole buffer is older than the registers. */
+	/* The state of the registers applies to a single record, but not to a buffer of them. */
 	if (buffered)
 		cpuc->lbr_gap = false;
 	if (buffered || cpu_feature_enabled(X86_FEATURE_ARCH_LBR))
@@ -305,11 +305,11 @@ void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr)
 
 static void intel_lbr_read(struct perf_branch_reader *reader)
 {
-	/* Arch LBR's types are for everybody, so none must be taken for a neighbour's request. */
+	/* Every event gets Arch LBR's types.  Without this, perf_branch_select() would clear them. */
 	if (cpu_feature_enabled(X86_FEATURE_ARCH_LBR))
 		reader->filter &= ~PERF_SAMPLE_BRANCH_TYPE_SAVE;
 
-	/* A guest's entries are restored before the filter is updated to say so. */
+	/* A guest's entries are in the registers before the filter has PERF_BRANCH_FOREIGN. */
 	if (!this_cpu_read(cpu_hw_events.lbr_select))
 		x86_pmu.lbr_read(reader);
 }
@@ -327,7 +327,7 @@ static void intel_lbr_blank(void)
 
 static int intel_lbr_reserve(u64 filter, int cpu)
 {
-	/* Only hardware events can negotiate a filter with the sibling thread. */
+	/* These cores' threads share LBR_SELECT, and only hardware events take turns with it. */
 	if (!cpu_feature_enabled(X86_FEATURE_ARCH_LBR) && x86_pmu.lbr_sel_map &&
 	    !(x86_pmu.flags & PMU_FL_NO_HT_SHARING) && __max_threads_per_core > 1)
 		return -EOPNOTSUPP;
@@ -356,7 +356,7 @@ void __init intel_recorder_init(void)
 	if (x86_pmu_has_lbr_callstack())
 		intel_recorder.stack_cache = x86_get_pmu(smp_processor_id())->task_ctx_cache;
 
-	/* One write wipes Arch LBR. */
+	/* One write wipes Arch LBR, so blanking an entry would save nothing. */
 	if (!arch)
 		intel_recorder.blank = intel_lbr_blank;
 

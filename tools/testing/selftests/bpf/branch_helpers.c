@@ -98,7 +98,7 @@ static int probe_machine(void)
 	if (err == -EINVAL && file_has("/proc/cpuinfo", " brs"))
 		return 0;
 
-	/* These two say that there is no recorder, or no PMU.  Any other error is a failure. */
+	/* These errors mean no recorder and no PMU.  Any other is a failure. */
 	return err == -EOPNOTSUPP || err == -ENOENT ? 0 : err;
 }
 
@@ -111,7 +111,7 @@ int pin_to_cpu(int cpu)
 	return sched_setaffinity(0, sizeof(set), &set) ? -errno : 0;
 }
 
-/* The default order overflows an int on Power, where modules are far from the kernel. */
+/* trace_helpers.c compares addresses in an int, which overflows for Power's distant modules. */
 static int by_address(const void *a, const void *b)
 {
 	unsigned long x = ((struct ksym *)a)->addr, y = ((struct ksym *)b)->addr;
@@ -145,7 +145,7 @@ int branch_setup(void)
 	if (machine.device < 0 || ioctl(machine.device, BRANCHES_LAYOUT, &machine.layout))
 		return -errno;
 
-	/* They take long to read, and stay valid if the module is back in the same place. */
+	/* The symbols are slow to load, and stay valid if the module is at the same address. */
 	return symbols && !memcmp(&last, &machine.layout, sizeof(last)) ? 0 : branch_load_symbols();
 }
 
@@ -163,7 +163,7 @@ struct perf_event_attr branch_attr(__u32 type, __u64 config, __u64 period, __u64
 		.type = type,
 		.config = config,
 		.sample_period = period,
-		/* The last field follows the stack, and shows that its size is right. */
+		/* The transaction field follows the stack, so a wrong stack size shows there. */
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_BRANCH_STACK |
 			       PERF_SAMPLE_TRANSACTION,
 		.branch_sample_type = filter,
@@ -416,7 +416,7 @@ bool has_kernel_address(const struct stack *stack)
 	return false;
 }
 
-/* The last hop must be there, and the others before it for as far as the stack goes. */
+/* The end of the stack may cut off the path's older hops, but the last hop must be there. */
 int find_path(const struct stack *stack, const struct branch_path *path)
 {
 	for (int i = 0; i < stack->nr; i++) {
@@ -434,7 +434,7 @@ int find_path(const struct stack *stack, const struct branch_path *path)
 	return -1;
 }
 
-/* NULL matches anything. */
+/* @from and @to are the names of kernel functions.  NULL matches any address. */
 int find_between(const struct stack *stack, const char *from, const char *to)
 {
 	for (int i = 0; i < stack->nr; i++)

@@ -21,7 +21,7 @@
 /* An interrupt can overwrite the recorder, so a test may try this often to find a path. */
 #define ATTEMPTS	5
 
-/* What must hold nearly always is tried so often, and must succeed so often. */
+/* A check that an interrupt can spoil runs TRIES times, and must pass GOOD_TRIES of them. */
 #define TRIES		100
 #define GOOD_TRIES	95
 
@@ -87,7 +87,7 @@ struct event_count {
 
 struct event_count event_read(struct event *event);
 
-/* Triggers, each reached through a known user path. */
+/* Each of these enters the kernel right after a known path of branch_workloads.h. */
 long call_target(enum branches_context context);
 void hit_tracepoint(void);
 void fault_through(void (*store)(char *addr));
@@ -98,7 +98,7 @@ bool in_spin(__u64 addr);
 const char *symbol_of(__u64 addr);
 bool in_symbol(__u64 addr, const char *name);
 
-/* Turn the @result and buffer of a helper into a stack of its valid entries. */
+/* Fill @stack with the valid entries that a BPF helper wrote to @buf.  It returned @result. */
 void stack_from(struct stack *stack, const void *buf, long result);
 void print_stack(const struct stack *stack);
 bool has_kernel_address(const struct stack *stack);

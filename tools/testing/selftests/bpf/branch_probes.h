@@ -52,7 +52,7 @@ static inline struct bpf_link *attach_probe(struct branch_probes *skel, const ch
 	return bpf_program__attach(bpf_object__find_program_by_name(skel->obj, name));
 }
 
-/* Fire the probes of one kind, and return what the helper did. */
+/* Fire the probes of one kind.  Return the helper's result, with its entries in @stack. */
 static inline long fire(struct branch_probes *skel, enum probe_kind kind, struct stack *stack)
 {
 	skel->bss->result = 0;
@@ -95,7 +95,7 @@ static inline int wasted_entries(enum probe_kind kind, const struct stack *stack
 	return gap >= 0 && find_path(stack, path) == last + gap ? last : -1;
 }
 
-/* The same for a new snapshot, trying again if an interrupt has overwritten the path. */
+/* wasted_entries() of a fresh snapshot.  Retry if an interrupt has overwritten the path. */
 static inline int measure_waste(struct branch_probes *skel, enum probe_kind kind,
 				struct stack *stack)
 {

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Run the tests of the branch recorder on this machine, and print a report.
-# See Documentation/trace/branch-recorder/hardware.rst.
+# The tests take CPU 1 offline for a moment, and change perf_event_paranoid and
+# put it back.  Stop other users of the recorder first.
 
 cd "$(dirname "$0")" || exit
 
@@ -17,9 +18,9 @@ fi
 
 echo "== Machine"
 uname -rm
-grep -m1 -E '^(model name|cpu[[:space:]]+:)' /proc/cpuinfo
+grep -E '^(model name|cpu[[:space:]]+:|CPU (implementer|part))' /proc/cpuinfo | sort -u
 grep -o -m1 -w hypervisor /proc/cpuinfo
-grep -s . /sys/bus/event_source/devices/cpu*/caps/branches
+grep -s . /sys/bus/event_source/devices/*/caps/branches
 grep -o 'mitigations=[^ ]*' /proc/cmdline
 grep -s Mitigation /sys/devices/system/cpu/vulnerabilities/*
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The frame of a test of the branch recorder.
+ * Setup, skips and checks that the tests of the branch recorder share.
  */
 #ifndef _BRANCH_TEST_H
 #define _BRANCH_TEST_H
@@ -16,6 +16,16 @@
 	struct bpf_link *(name) __attribute__((cleanup(link_destroy))) = NULL
 
 #define RUN(func)	({ if (test__start_subtest(#func)) func(); })
+
+/* @child is the result of a fork().  If that has failed, kill(-1) would hit every process. */
+static inline void stop_child(pid_t child)
+{
+	if (!ASSERT_GT(child, 0, "fork"))
+		return;
+
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
 
 static inline void link_destroy(struct bpf_link **link)
 {
@@ -63,7 +73,7 @@ static inline bool need_watchpoints(void)
 	return false;
 }
 
-/* The probe of @skel that is attached must show the traced code, behind @limit entries at most. */
+/* The attached probe's snapshots must show the known path, with at most @limit wasted entries. */
 static inline bool expect_path(struct branch_probes *skel, enum probe_kind kind, int limit)
 {
 	struct stack stack, bad = {};

@@ -9,7 +9,10 @@
 
 #include "test_kmods/bpf_test_branches.h"
 
-/* Each of these takes its path and then, with no other branch, does the one thing. */
+/*
+ * Each function takes the path named after it, and then makes its store, system call or
+ * call with no other branch in between.
+ */
 extern struct branch_path user_store_path, user_other_store_path, user_syscall_path;
 extern struct branch_path user_call_path;
 extern struct branch_path user_stray_call_path, user_stray_jump_path, user_stray_return_path;
@@ -20,7 +23,7 @@ long user_syscall(long nr, long arg1, long arg2, long arg3);
 void user_call(void);		/* calls user_callee() */
 void user_callee(void);
 
-/* These go to @addr, and do not come back. */
+/* These take their path and then branch to @addr.  They do not return. */
 void user_stray_call(unsigned long addr);
 void user_stray_jump(unsigned long addr);
 void user_stray_return(unsigned long addr);
@@ -35,7 +38,7 @@ enum spin_branch {
 	SPIN_BRANCHES
 };
 
-/* A loop with one branch of each type.  The return has two targets, so its is 0 here. */
+/* user_spin() loops over one branch of each type.  The return has two targets, so its .to is 0. */
 extern struct branch user_spin_branches[SPIN_BRANCHES];
 extern char user_spin_start[], user_spin_end[];
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An event that is not running on a CPU must not hold the recorder there.
+ * An event that is not running on a CPU, a bystander, must cause no holds there.
  *
- * The witness is a program without the flag, on the same trigger.  Unless the
- * recorder is held, the newest entry of its snapshot is its own call for it.
+ * To detect a hold, a witness program on the same trigger takes a snapshot without
+ * flags.  If the recorder is not held, the newest entry is the witness's own call of
+ * perf_branch_snapshot().
  */
 #include "branch_test.h"
 
@@ -36,7 +37,7 @@ static bool runs_unheld(void (*trigger)(void))
 	       in_symbol(stack.entry[0].to, "perf_branch_snapshot");
 }
 
-/* Run @prog on a copy of @attr that wants no branches.  Closing the result detaches it. */
+/* Attach @prog to an event like @attr, but without branches.  Return the link's descriptor. */
 static int attach_to(struct event *event, struct perf_event_attr attr, struct bpf_program *prog)
 {
 	attr.sample_type = PERF_SAMPLE_IP;
@@ -69,8 +70,7 @@ static void expect_bystander(const char *name, struct perf_event_attr attr,
 	ASSERT_OK(event_open_at(&event, attr, sleeper, -1, -1, 0), "open");
 	ASSERT_TRUE(runs_unheld(trigger), "another task's event");
 	event_close(&event);
-	kill(sleeper, SIGKILL);
-	waitpid(sleeper, NULL, 0);
+	stop_child(sleeper);
 
 	ASSERT_OK(event_open_at(&event, attr, -1, 1, -1, 0), "open");
 	ASSERT_TRUE(runs_unheld(trigger), "another CPU's event");
@@ -84,7 +84,7 @@ static void expect_bystander(const char *name, struct perf_event_attr attr,
 	close(link);
 }
 
-/* The holds that a program has asked for end with it, even if its event lives on. */
+/* Holds must stop when the program that wants them is detached, even if its event stays open. */
 static void event_outlives_program(void)
 {
 	struct branch_probes *held = load_probes(BPF_F_BRANCH_SNAPSHOT_TRIGGER);

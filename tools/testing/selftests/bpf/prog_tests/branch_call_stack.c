@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The recorder's call-stack mode, on software events.
+ *
+ * Most tests fire an event inside DEPTH nested calls of branch_descend(), the chain, and
+ * look for those calls in the sample.  A rival is another task on the same CPU.
  */
 #include "branch_test.h"
 #include "cgroup_helpers.h"
@@ -8,13 +11,13 @@
 #define CALL_STACK	(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK)
 #define USER_ANY	(BR_USER | BR_ANY)
 
-/* The calls of an action must fit on top, and the dynamic linker's at its first use. */
+/* Leave room in the recorder for the action's own calls, and for the dynamic linker's. */
 #define DEPTH		(machine.depth < 32 ? 6 : 12)
 #define RIVAL_DEPTH	5
 
 static struct stack stack;
 
-/* Run @action inside @depth calls of this. */
+/* Run @action inside @depth nested calls of this function. */
 __weak noinline void branch_descend(int depth, void (*action)(void))
 {
 	if (depth > 1)
@@ -24,7 +27,7 @@ __weak noinline void branch_descend(int depth, void (*action)(void))
 	asm volatile("");
 }
 
-/* The same for another task, which stays there. */
+/* A rival's chain: go @depth calls deep, and keep yielding there. */
 __weak noinline void branch_rival(int depth)
 {
 	if (depth > 1)
@@ -85,7 +88,7 @@ static void expect_chains(struct event *event, void (*action)(void))
 		good += count_chains(event) > 0;
 	}
 
-	/* Nothing may lose a stack, but a timer can miss the loop. */
+	/* Every try must succeed, except that a clock's timer can miss the loop. */
 	ASSERT_GE(good, action == count_down ? GOOD_TRIES : TRIES, "tries with the whole chain");
 }
 
@@ -128,7 +131,7 @@ static void there_and_back(void)
 	pin_to_cpu(0);
 }
 
-/* This fires as the task arrives, just after its stack is back. */
+/* A migration is counted as the task arrives on a CPU, just after its stack is restored. */
 static void cpu_migrations(void)
 {
 	expect_event(software_attr(PERF_COUNT_SW_CPU_MIGRATIONS, 1, CALL_STACK), there_and_back);
@@ -214,7 +217,10 @@ static void snapshot_beside_history(void)
 	branch_probes__destroy(skel);
 }
 
-/* There the next task is current, and the recorder still has the last one's stack. */
+/*
+ * In finish_task_switch() the next task is current, but the recorder still has the
+ * previous task's stack.  A snapshot must not return that stack.
+ */
 static void snapshot_in_switch(void)
 {
 	struct branch_probes *skel = load_probes(0);
@@ -234,7 +240,7 @@ out:
 	branch_probes__destroy(skel);
 }
 
-/* A task on @cpu that uses the recorder with @attr, or with none what it inherits. */
+/* Fork a rival on @cpu.  It opens an event with @attr, unless that is NULL. */
 static pid_t start_rival(int cpu, const struct perf_event_attr *attr)
 {
 	pid_t rival = fork();
@@ -250,12 +256,8 @@ static pid_t start_rival(int cpu, const struct perf_event_attr *attr)
 
 static void stop_rival(pid_t rival)
 {
-	if (!ASSERT_GT(rival, 0, "fork"))
-		return;
-
 	ASSERT_OK(waitpid(rival, NULL, WNOHANG), "the rival still runs");
-	kill(rival, SIGKILL);
-	waitpid(rival, NULL, 0);
+	stop_child(rival);
 }
 
 static struct event *travelling;
@@ -271,6 +273,7 @@ static void travel(void)
 	fault();
 }
 
+/* The chain must survive sleeps and migrations, with a rival on each of the two CPUs. */
 static void expect_kept(struct event *event, const struct perf_event_attr *rivals)
 {
 	pid_t here = start_rival(0, rivals), there = start_rival(1, rivals);
@@ -321,7 +324,7 @@ static void kept_when_inherited(void)
 	kept_on_two_cpus(0, true);
 }
 
-/* What a deeper save has left must not come back. */
+/* When a shallow stack is saved over a deeper one, the deeper one's calls must not come back. */
 static void shallower(void)
 {
 	int calls = 0;
@@ -346,7 +349,7 @@ static void travel_as_child(void)
 	fault_through(user_other_store);
 }
 
-/* Each may get the memory in which the one before has had its stack saved. */
+/* A child may reuse the memory of the previous child's saved stack, but must not get its calls. */
 static void expect_children(pid_t pid)
 {
 	struct perf_event_attr attr = faults(CALL_STACK);
@@ -392,7 +395,10 @@ static void move_and_fault(void)
 	fault();
 }
 
-/* The move has the CPU's events scheduled out and in, if one of them is a cgroup's. */
+/*
+ * If a CPU has a cgroup event, moving the task to another cgroup schedules the CPU's
+ * events out and in.  The stack must survive that.
+ */
 static void kept_in_a_new_cgroup(void)
 {
 	int cgroup;
@@ -424,7 +430,10 @@ static void sleep_and_fault(void)
 	fault_through(user_other_store);
 }
 
-/* Siblings that take turns could swap their events, and the first to go take the other's. */
+/*
+ * If perf swapped the contexts of two siblings at a context switch, the first to exit
+ * would free the memory in which the survivor's stack is saved.
+ */
 static void kept_after_a_sibling(void)
 {
 	struct perf_event_attr attr = faults(CALL_STACK);
@@ -463,7 +472,10 @@ static void leave(void)
 	pin_to_cpu(1);
 }
 
-/* Leave CPU 0 deep down, and come back after the returns, which it has not seen. */
+/*
+ * Leave CPU 0 inside the chain, return from the chain on CPU 1, and come back.  CPU 0
+ * has not seen the returns, so it must not restore the stack that it saved.
+ */
 static void expect_forgotten(struct perf_event_attr attr)
 {
 	int samples = 0, outdated = 0;
@@ -484,7 +496,10 @@ static void expect_forgotten(struct perf_event_attr attr)
 		outdated += stack.pid == getpid() && (calls_of(branch_descend) || is_wrong());
 	}
 
-	/* Linux lets the threads of a core that it does not know share one filter. */
+	/*
+	 * On a CPU model that Linux does not know, SMT siblings must share one filter,
+	 * so an event on CPU 1 can keep this one from running.
+	 */
 	if (attr.type == PERF_TYPE_HARDWARE && !event_read(&event).running) {
 		test__skip();
 		return;
@@ -500,7 +515,7 @@ static void outdated(void)
 	expect_forgotten(cycles_attr(100003, CALL_STACK));
 }
 
-/* What another CPU has recorded is no call stack. */
+/* The history that CPU 1 records must not be saved and restored as the task's call stack. */
 static void expect_no_history(struct perf_event_attr attr)
 {
 	DECLARE_EVENT(history);
@@ -519,7 +534,10 @@ static void history_elsewhere_for_hardware(void)
 	expect_no_history(cycles_attr(100003, CALL_STACK));
 }
 
-/* On its way through CPU 1, the stack gets the kernel's calls on top. */
+/*
+ * CPU 1 puts the kernel's calls on the task's stack too.  If CPU 0 restored that stack,
+ * returns would pop the wrong entries, and leave calls that have returned.
+ */
 static void other_filter_elsewhere(void)
 {
 	DECLARE_EVENT(hardware);
@@ -659,7 +677,7 @@ static void close_and_fault(void)
 	fault();
 }
 
-/* The stack is the task's, whichever of its two events goes first. */
+/* The stack belongs to the task, so closing one of its two events must not empty it. */
 static void neighbour_leaves(void)
 {
 	DECLARE_EVENT(hardware);
@@ -682,7 +700,7 @@ static void enable_and_fault(void)
 	fault();
 }
 
-/* A new event has the others of its PMU scheduled out and in. */
+/* Enabling an event schedules the others of its PMU out and in.  The stack must survive that. */
 static void neighbour_arrives(void)
 {
 	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_DUMMY, 0, CALL_STACK);
@@ -712,7 +730,7 @@ static __u64 index_at(struct event *event, int depth)
 	return index;
 }
 
-/* It is the top of the ring, which perf needs to stitch stacks.  Arch LBR's is always slot 0. */
+/* hw_idx is the newest entry's slot, which perf needs to stitch stacks.  On Arch LBR it is 0. */
 static void hw_index(void)
 {
 	__u64 shallow, step = file_has("/proc/cpuinfo", " arch_lbr") ? 0 : 3;
@@ -742,7 +760,7 @@ void serial_test_branch_call_stack(void)
 	if (!branch_test_begin())
 		return;
 
-	/* Software events have the mode exactly where hardware events have it. */
+	/* Software events must have call stacks on exactly the CPUs where hardware events do. */
 	if (event_open(&event, cycles_attr(0, CALL_STACK))) {
 		if (test__start_subtest("refused"))
 			ASSERT_EQ(event_open(&event, faults(CALL_STACK)), -EOPNOTSUPP, "open");

@@ -19,7 +19,7 @@ static void cpu_event(void)
 	ASSERT_EQ(event_open_at(&event, faults(), 0, 1, -1, 0), -EOPNOTSUPP, "a task's on it");
 }
 
-/* It samples everywhere, and has branches only where they are recorded. */
+/* A task's event samples on every CPU, but has entries only on those with a recorder. */
 static void task_event(void)
 {
 	int samples = 0, entries = 0;

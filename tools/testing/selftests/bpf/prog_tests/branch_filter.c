@@ -34,7 +34,7 @@ static const int types[SPIN_BRANCHES] = {
 	[SPIN_COND]	= PERF_BR_COND,
 };
 
-/* The mask of the loop's branches in @stack.  A wrong type sets a bit that none has. */
+/* A mask of the user_spin() branches in @stack.  A wrong type sets the bit SPIN_BRANCHES. */
 static int branches_in(const struct stack *stack, bool check_types)
 {
 	int mask = 0;
@@ -72,7 +72,7 @@ static void expect_branches(struct event *event, int branches, bool check_types)
 	ASSERT_EQ(leaks, 0, "samples with kernel addresses");
 }
 
-/* Spend time on both sides, for long enough that multiplexed events all get a turn. */
+/* Run in user space and in the kernel, for long enough that multiplexed events all get a turn. */
 static void work(void)
 {
 	for (int i = 0; i < 2000; i++) {
@@ -104,6 +104,7 @@ static void user_only(void)
 	expect_branches(&event, ALL_BRANCHES, false);
 }
 
+/* Both ends of a direct kernel branch must be right.  Power's driver has to decode the target. */
 static void kernel_targets(void)
 {
 	int found = 0;
@@ -144,7 +145,10 @@ static void beside_wider_event(void)
 	beside(false, TYPE(ANY_CALL), CALLS);
 }
 
-/* On Intel the second event is added and then fails to schedule, at every tick. */
+/*
+ * On Intel, the wider event is added at every tick and then fails to schedule.  It must
+ * not leave its filter behind.
+ */
 static void pinned_beside_wider_event(void)
 {
 	beside(true, BR_ANY, ALL_BRANCHES);
@@ -187,7 +191,7 @@ static void after_other_closes(void)
 	event_close(&other);
 	expect_path(skel, ON_RETURN, machine.depth);
 
-	/* And the other way round: the narrow one stays. */
+	/* Close the wide event instead: the filter must shrink to that of the narrow one. */
 	ASSERT_OK(event_open_cpu(&other, attr), "other");
 	event_close(&event);
 	fire(skel, ON_RETURN, &stack);
@@ -197,7 +201,7 @@ static void after_other_closes(void)
 	branch_probes__destroy(skel);
 }
 
-/* Nothing from before an event was disabled is there when it is enabled again. */
+/* An event that is enabled again must not see the entries from before it was disabled. */
 static void enabled_again(void)
 {
 	struct branch_probes *skel = load_probes(0);

@@ -27,7 +27,7 @@ static int waste_of(const struct snapshot *snapshot, enum probe_kind kind)
 	return wasted_entries(kind, &stack);
 }
 
-/* How often does @snapshot end in the traced code's last branch?  A hit must release its hold. */
+/* Fire @tries times, and count how often @snapshot has no wasted entry. */
 static int count_held(const struct snapshot *snapshot, enum probe_kind kind, int tries)
 {
 	struct stack stack;
@@ -46,7 +46,7 @@ static void expect_held(const struct snapshot *snapshot, enum probe_kind kind)
 	ASSERT_GE(count_held(snapshot, kind, TRIES), GOOD_TRIES, "hits without waste");
 }
 
-/* For a program that is too slow for so many tries. */
+/* expect_held() for a program that is too slow to run TRIES times. */
 static void expect_held_slowly(const struct snapshot *snapshot)
 {
 	ASSERT_GE(count_held(snapshot, ON_RETURN, ATTEMPTS), ATTEMPTS - 1, "hits without waste");
@@ -74,6 +74,7 @@ static void from_probe(const struct probe *probe)
 	ASSERT_EQ(fire(held, probe->kind, &stack), machine.depth * ENTRY_SIZE, "length");
 }
 
+/* The tracer's branches before the hold must leave 12 entries, even in a recorder of 16. */
 static void keeps_twelve_slots(void)
 {
 	struct stack stack;
@@ -119,7 +120,7 @@ static void several_probes(void)
 	expect_path(held, ON_TRACEPOINT, 0);
 }
 
-/* Once the flagged program has gone, the others are called without a hold again. */
+/* Once the program with the flag is detached, the other programs must run without a hold. */
 static void others_do_not_hold(void)
 {
 	struct stack stack;
@@ -138,6 +139,7 @@ static void others_do_not_hold(void)
 	}
 }
 
+/* The flag is refused unless the verifier sees it as a constant. */
 static void not_a_constant(void)
 {
 	DECLARE_LINK(link);
@@ -154,7 +156,10 @@ static void not_a_constant(void)
 	ASSERT_EQ(skel->bss->outer.result, machine.depth * ENTRY_SIZE, "without");
 }
 
-/* The verifier walks the path without the flag first, and must not prune the other. */
+/*
+ * Two paths reach one call with different constant flags.  The verifier walks the path
+ * without the flag first, and must not prune the other, or it would miss the flag.
+ */
 static void constant_on_each_path(void)
 {
 	struct bpf_insn insns[] = {
@@ -179,7 +184,7 @@ static void constant_on_each_path(void)
 	if (!ASSERT_OK_FD(fd, "load"))
 		return;
 
-	/* A test run has no hold, but the flag must be known. */
+	/* A test run has no hold, hence -ENOENT.  -EINVAL would mean a missed flag. */
 	ASSERT_OK(bpf_prog_test_run_opts(fd, &run), "run");
 	ASSERT_EQ((int)run.retval, -ENOENT, "with the flag");
 	with_flag = 0;
@@ -188,7 +193,7 @@ static void constant_on_each_path(void)
 	close(fd);
 }
 
-/* A syscalls: event has the history of the tracepoint behind it. */
+/* A syscalls: event must get the same history as the raw_syscalls tracepoint that feeds it. */
 static void system_call(void)
 {
 	struct stack stack, raw;
@@ -248,6 +253,7 @@ static void recorder_off(void)
 		expect_path(held, ON_RETURN, 0);
 }
 
+/* A trigger that fires inside a hold gets none of its own, and must not disturb the outer one. */
 static void nest(enum branches_action action)
 {
 	DECLARE_LINK(outer);
@@ -297,7 +303,10 @@ static void nested_in_itself(void)
 	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "the same tracepoint, nested");
 }
 
-/* The frozen entries do not lead to a trigger inside the hold, unless all are the user's. */
+/*
+ * A sample inside another trigger's hold must be empty, as the frozen entries do not
+ * lead to it.  POWER10 records only user branches, so its entries stay valid.
+ */
 static void nested_sample(void)
 {
 	int ret, right = 0;
@@ -319,6 +328,7 @@ static void nested_sample(void)
 	ASSERT_GE(right, GOOD_TRIES, "samples");
 }
 
+/* Interrupts must be masked while a hold is read, or the task could lose the hold midway. */
 static void read_is_masked(void)
 {
 	DECLARE_LINK(outer);
@@ -332,7 +342,10 @@ static void read_is_masked(void)
 	ASSERT_EQ(skel->bss->unmasked, 0, "unmasked");
 }
 
-/* If beginning or ending a hold ran any of these functions, it would never finish. */
+/*
+ * These probes take holds.  If taking or releasing a hold called one of the probed
+ * functions, the kernel would recurse without end.
+ */
 static void probes_on_the_driver(void)
 {
 	static const char * const patterns[] = { "*pmu*", "*pmc*", "*perf_branch*" };
@@ -355,7 +368,10 @@ static void probes_on_the_driver(void)
 		bpf_link__destroy(links[i]);
 }
 
-/* PMIs go on or are made up for, and none takes the held entries for its own. */
+/*
+ * PMIs must arrive during a hold, or on POWER9 after it.  No sample may report the
+ * hold's frozen entries as its own history.
+ */
 static void sampled_during_hold(void)
 {
 	int ret, during = 0, wrong = 0, after = 0;
@@ -378,7 +394,7 @@ static void sampled_during_hold(void)
 	while ((ret = event_next(&event, &stack)) > 0) {
 		if (in_symbol(stack.ip, "bpf_branches_spin")) {
 			during++;
-			/* If we were preempted, the hold has ended and the stack is true. */
+			/* Preemption ends the hold, and the stack then shows the spin. */
 			wrong += machine.kernel && stack.nr &&
 				 find_between(&stack, NULL, "bpf_branches_spin") < 0;
 		}
@@ -473,7 +489,10 @@ static void counts_during_hold(void)
 	expect_held_slowly(&skel->bss->outer);
 }
 
-/* On Power, the PMI that the hold has put off must wait until interrupts are on. */
+/*
+ * On Power, a hold delays PMIs.  If the hold ends while interrupts are off, the delayed
+ * PMI must wait until they are on, and must not be lost.
+ */
 static void sampled_while_masked(void)
 {
 	struct stack stack;
@@ -507,7 +526,7 @@ static void sleeping(void)
 	ASSERT_EQ(skel->bss->second.result, -ENOENT, "after the sleep");
 }
 
-/* With a hardware user the filter stays as it is, so only the switch itself ends the hold. */
+/* A hardware event keeps the filter unchanged, so the context switch itself must end the hold. */
 static void sleeping_beside_counter(void)
 {
 	DECLARE_EVENT(event);
@@ -517,8 +536,8 @@ static void sleeping_beside_counter(void)
 }
 
 /*
- * Kprobes can also go on functions that ftrace cannot see.  The kernel must
- * refuse those that would recurse, and keep lockdep right across the others.
+ * Kprobes can also go on functions that ftrace cannot see.  The kernel must refuse a
+ * probe that would recurse, and keep lockdep's IRQ state right under the others.
  */
 static void probes_without_ftrace(void)
 {
@@ -630,7 +649,7 @@ static void preempted(void)
 		test__skip();	/* this kernel does not preempt */
 }
 
-/* The task moves as soon as the probe lets it, and leaves no hold behind. */
+/* A task migrated during a probe moves when the probe ends, and must leave no hold behind. */
 static void migrated(void)
 {
 	pthread_t thread;
@@ -675,7 +694,7 @@ static void detached(void)
 	expect_kept_through(detach_spinner);
 }
 
-/* The driver enables the PMU again, and must leave the recorder stopped. */
+/* Adding a counter makes the driver enable the PMU, which must not restart a held recorder. */
 static void counter_added(void)
 {
 	expect_kept_through(open_a_counter);
@@ -716,7 +735,7 @@ static void tail_calls(void)
 	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "under a program without a hold");
 	link_destroy(&link);
 
-	/* The same, inside the hold of another tracepoint. */
+	/* Nor may the tail call's target read the hold of an outer tracepoint. */
 	link = bpf_program__attach_raw_tracepoint(without, "bpf_branches_inner_event");
 	skel->bss->action = BRANCHES_TRACE_INNER;
 	skel->bss->inner.result = 0;
@@ -827,7 +846,10 @@ void serial_test_branch_hold(void)
 	RUN_HELD(tail_calls);
 	RUN_HELD(freplace);
 
-	/* This is for debug kernels too, where KASAN's calls hide the path that end() wants. */
+	/*
+	 * Skip end(): this test is also for KASAN kernels, whose extra calls hide the
+	 * path that end() looks for.
+	 */
 	if (begin("probes_without_ftrace")) {
 		probes_without_ftrace();
 		event_close(&recorder);

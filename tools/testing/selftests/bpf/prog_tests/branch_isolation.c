@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An event sees only its own task, and only what it may.
+ * An event must see only its own task's branches, at the privilege levels that it asked
+ * for.
  */
 #include "branch_test.h"
 
@@ -17,7 +18,10 @@ static struct perf_event_attr faults(__u64 filter)
 	return attr;
 }
 
-/* Only @child's branches are indirect calls, so they would outlast many of ours. */
+/*
+ * The filter keeps only indirect calls, of which the child makes many and the parent
+ * few.  Unless a context switch wipes them, the child's show up in the parent's samples.
+ */
 static void two_tasks_with(pid_t pid, int cpu, bool inherit)
 {
 	struct perf_event_attr attr = faults(BR_USER | PERF_SAMPLE_BRANCH_IND_CALL);
@@ -53,8 +57,7 @@ static void two_tasks_with(pid_t pid, int cpu, bool inherit)
 		}
 	}
 
-	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	stop_child(child);
 
 	ASSERT_OK(ret, "ring");
 	ASSERT_GT(samples, 0, "samples");
@@ -102,15 +105,14 @@ static void inside_a_switch(void)
 		}
 	}
 
-	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	stop_child(child);
 
 	ASSERT_OK(ret, "ring");
 	ASSERT_GT(samples, 0, "samples");
 	ASSERT_EQ(foreign, 0, "samples with foreign branches");
 }
 
-/* The same for a counter's samples, which the switch cannot keep out. */
+/* A hardware event's PMI can also arrive between the switch of tasks and the wipe. */
 static void pmi_inside_a_switch(void)
 {
 	struct perf_event_attr attr = cycles_attr(10007, BR_USER | PERF_SAMPLE_BRANCH_IND_CALL);
@@ -137,8 +139,7 @@ static void pmi_inside_a_switch(void)
 		}
 	}
 
-	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	stop_child(child);
 
 	ASSERT_OK(ret, "ring");
 	ASSERT_GT(samples, 0, "samples");
@@ -154,7 +155,7 @@ static int open_call_stack(struct event *event)
 	return event_open(event, attr);
 }
 
-/* Leave the CPU from deep in here, with the event now on and now off. */
+/* Yield from @depth calls deep, with the event alternately enabled and disabled. */
 static noinline void other_task(int fd, int depth)
 {
 	if (depth)
@@ -209,8 +210,7 @@ static void two_call_stacks_with(bool toggle)
 	this_task(event.fd, toggle);
 	ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
 	ASSERT_OK(waitpid(child, NULL, WNOHANG), "the other task still runs");
-	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	stop_child(child);
 
 	while ((ret = event_next(&event, &stack)) > 0) {
 		samples += in_spin(stack.ip);
@@ -230,7 +230,10 @@ static void call_stack_kept(void)
 	two_call_stacks_with(false);
 }
 
-/* No context switch restores this one. */
+/*
+ * The event is disabled while its task is switched in, so nothing restores its stack.
+ * Enabling it must not expose the other task's calls.
+ */
 static void call_stack_enabled_again(void)
 {
 	two_call_stacks_with(true);
@@ -270,7 +273,7 @@ static void two_events_one_trigger(void)
 	ASSERT_GT(clean_samples(&after), 0, "opened after");
 }
 
-/* The kernel branches that a neighbour has asked for must not push ours out. */
+/* Kernel branches, recorded for another event, must not overwrite a fault's user branches. */
 static void beside_kernel_user(void)
 {
 	DECLARE_EVENT(neighbour);
@@ -287,7 +290,7 @@ static void beside_kernel_user(void)
 	ASSERT_GE(clean_samples(&event), GOOD_TRIES, "samples with the path");
 }
 
-/* Events without branches share the trigger's sample data too. */
+/* All events of a trigger share one perf_sample_data.  A call chain must not corrupt the others. */
 static void beside_call_chain(void)
 {
 	struct perf_event_attr attr = faults(0);

@@ -106,13 +106,14 @@ static void shallow_neighbour(void)
 	ASSERT_GT(deep, 0, "known branch");
 }
 
+/* An event that the kernel creates must get entries without setting sample_max_stack. */
 static void kernel_counter(void)
 {
 	if (need_kernel_branches())
 		ASSERT_GT(ioctl(machine.device, BRANCHES_COUNTER, 0), 2, "entries");
 }
 
-/* Just after a wipe, the slots that are still empty are not entries. */
+/* Just after a wipe, a sample must not report the empty slots as entries. */
 static void fresh_recorder(void)
 {
 	struct perf_event_attr attr = cycles_attr(20, BR_ALL);
@@ -140,8 +141,9 @@ static void fresh_recorder(void)
 }
 
 /*
- * Snapshots from a task race with PMIs, whose handler takes snapshots too.  Each
- * period must still give a sample, and all three readers must see the truth.
+ * Snapshots from a task race with PMIs, whose handler takes snapshots too.  Each period
+ * must still give a sample, and the task's snapshots, the samples and
+ * bpf_read_branch_records() must all stay correct.
  */
 static void racing(void)
 {
@@ -184,7 +186,10 @@ out:
 }
 
 #ifdef __aarch64__
-/* Here a counter's samples are promised to have no gap, as a snapshot's pause would leave. */
+/*
+ * On arm64, a hardware event's stack must have no gap.  A snapshot pauses the recorder,
+ * so a later sample must not reach back past that pause.
+ */
 static void no_gap(void)
 {
 	struct branch_probes *task = load_probes(0);
@@ -205,7 +210,7 @@ static void no_gap(void)
 			call_target(BRANCHES_IN_TASK);
 		}
 
-		/* Or looking at one sample would take long enough to make the next. */
+		/* Otherwise, checking one sample takes long enough to cause the next. */
 		ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
 		while (event_next(&event, &stack) > 0) {
 			int end = find_between(&stack, "perf_branch_copy", NULL);
@@ -220,7 +225,7 @@ static void no_gap(void)
 
 	ASSERT_GT(after_pause, 0, "samples soon after a snapshot");
 	ASSERT_EQ(gaps, 0, "samples that reach back across it");
-	/* Many overflows are inside a pause, and must not get the way to its beginning. */
+	/* A sample from inside a pause must not get the branches that led up to the pause. */
 	ASSERT_LT(before_pause, samples / 20, "samples that end where a snapshot begins");
 	branch_probes__destroy(task);
 }

@@ -7,7 +7,7 @@
 
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
-/* Page faults at the one known store. */
+/* An event that samples every page fault, with its user branches. */
 static struct perf_event_attr faults(void)
 {
 	return software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_USER | BR_ANY);
@@ -181,7 +181,7 @@ static bool set_online(const char *state)
 	return ASSERT_TRUE(done, "hotplug");
 }
 
-/* A CPU's own events die with it, and must take their claim on the recorder along. */
+/* A CPU's events stop when it goes offline, and must not keep its recorder on when it is back. */
 static void hotplug(void)
 {
 	struct branch_probes *skel = load_probes(0);

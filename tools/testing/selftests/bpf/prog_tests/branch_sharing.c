@@ -30,6 +30,7 @@ static void expect_off(void)
 	ASSERT_EQ(fire(skel, ON_RETURN, &stack), -ENOENT, "recorder off");
 }
 
+/* A software event needs no counter: it gets its branches while pinned events use them all. */
 static void no_counter(void)
 {
 	struct perf_event_attr attr = cycles_attr(0, 0);
@@ -106,7 +107,7 @@ static void expect_hardware(struct event *event)
 	ASSERT_EQ(count.running, count.enabled, "time running");
 }
 
-/* An event that cannot be served still samples, with an empty stack. */
+/* An event whose branches the recorder's filter leaves out still samples, with an empty stack. */
 static void expect_empty(struct event *event)
 {
 	struct stack stack;
@@ -123,6 +124,7 @@ static void expect_empty(struct event *event)
 	ASSERT_GT(samples, 0, "samples");
 }
 
+/* Open and close both events in each order.  @served: the software event gets its branches. */
 static void in_every_order(__u64 hardware_filter, bool served)
 {
 	struct perf_event_attr hardware_attr = cycles_attr(100003, hardware_filter);
@@ -167,7 +169,7 @@ static void conflicting_filters(void)
 	in_every_order(USER_CALLS, false);
 }
 
-/* Two software events get their union, and each its own part of it. */
+/* The recorder runs with the union of two software filters, and each event sees only its part. */
 static void two_software_filters(void)
 {
 	struct stack stack;
@@ -190,6 +192,7 @@ static void two_software_filters(void)
 	ASSERT_GT(found, 0, "calls in the narrow event");
 }
 
+/* On x86 a debug exception stops the LBR, and the kernel must start it again. */
 static void debug_exception(void)
 {
 	static __u64 watched;
@@ -265,7 +268,7 @@ void serial_test_branch_refusals(void)
 	if (!machine.kernel)
 		expect_refused(faults(BR_KERNEL | BR_ANY), -EOPNOTSUPP, "kernel only");
 
-	/* This fails after the recorder has admitted the event. */
+	/* This open fails after it has reserved the recorder, and must undo that. */
 	attr.aux_output = 1;
 	expect_refused(attr, -EOPNOTSUPP, "later failure");
 

@@ -42,7 +42,7 @@ static bool zeroed(struct branch_probes *from, int start, int size)
 
 static void fexit(void)
 {
-	/* With Safe RET, each of three returns on the way takes two more entries. */
+	/* AMD's Safe RET adds two entries to each of the three returns before the snapshot. */
 	int limit = machine.always_kernel ? 10 : machine.mitigated ? 12 : 6;
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
@@ -59,14 +59,14 @@ static void kretprobe(void)
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
 
-	/* Through thunks, the way there is longer than 16 entries. */
+	/* With return thunks, a kretprobe takes more than 16 branches to reach its program. */
 	if (machine.mitigated && machine.depth <= 16)
 		test__skip();
 	else if (start(&event, BR_ALL, &link, "kretprobe"))
 		expect_path(skel, ON_RETURN, machine.depth);
 }
 
-/* The newest entry is the call of the callback, and so none comes from inside it. */
+/* The kernel must take no branch before it stops the recorder: entry 0 is the program's call. */
 static void branchless(void)
 {
 	struct bpf_prog_info info = {};
@@ -89,7 +89,7 @@ static void branchless(void)
 		print_stack(&stack);
 }
 
-/* retsnoop's default event. */
+/* Kernel returns only, which is retsnoop's default filter. */
 static void returns_only(void)
 {
 	struct stack stack;
@@ -170,7 +170,7 @@ static void sizes(void)
 	}
 }
 
-/* Few valid entries: the length stays, and nothing of an earlier, full snapshot shows. */
+/* With few valid entries the result is still the full length, and no older snapshot shows. */
 static void short_history(void)
 {
 	struct stack stack;
@@ -259,7 +259,10 @@ static void in_irq(void)
 }
 
 #ifdef __PPC64__
-/* The probe fires while the hash MMU's code has the page of the newest branches marked busy. */
+/*
+ * The probe fires while the hash MMU's code has marked busy the page with the newest
+ * branches.  A driver that read their instructions through that mapping would hang.
+ */
 static void inside_hash_fault(void)
 {
 	long page = (long)user_syscall_path.hop[0].from & -(long)getpagesize();
@@ -268,7 +271,7 @@ static void inside_hash_fault(void)
 	DECLARE_EVENT(event);
 	DECLARE_LINK(link);
 
-	/* Before POWER10, no user branch is left by then. */
+	/* Before POWER10, the kernel's branches have overwritten the user's by then. */
 	if (machine.kernel || !file_has("/proc/cpuinfo", ": Hash"))
 		return test__skip();
 
@@ -329,8 +332,10 @@ void serial_test_branch_unused(void)
 
 	if (!machine.recorder) {
 		int err = event_open(&event, cycles_attr(0, BR_ALL));
+		bool brs = file_has("/proc/cpuinfo", " brs");
 
-		ASSERT_TRUE(err == -EOPNOTSUPP || err == -ENOENT, "refused");
+		ASSERT_TRUE(err == -EOPNOTSUPP || err == -ENOENT || (brs && err == -EINVAL),
+			    "refused");
 	}
 
 	branch_probes__destroy(skel);

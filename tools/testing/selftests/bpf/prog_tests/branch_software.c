@@ -15,7 +15,10 @@ static struct stack stack;
 
 static bool ends_in(const struct branch_path *path, int own)
 {
-	/* With Safe RET and kernel branches, a fault leaves one entry: the one after the path. */
+	/*
+	 * If the kernel is recorded under AMD's Safe RET, a fault overwrites all entries
+	 * but one: the branch that follows the path.
+	 */
 	if (own && stack.nr == 1)
 		return stack.entry[0].from - path->hop[PATH_HOPS - 1].to < 8 &&
 		       stack.entry[0].to == stack.ip;
@@ -24,9 +27,9 @@ static bool ends_in(const struct branch_path *path, int own)
 }
 
 /*
- * Nearly each run of @trigger must give a sample of @attr with @path as its newest
- * entries, after @own more.  POWER9 records the kernel whatever the filter, and
- * so may have nothing left to show of a @deep event.
+ * Nearly every run of @trigger must give a sample of @attr that has @path, followed by
+ * exactly @own newer entries.  A @deep event fires far into the kernel.  POWER9 records
+ * the kernel whatever the filter, so it may have overwritten the path by then.
  */
 static void expect_user_path(struct perf_event_attr attr, void (*trigger)(void),
 			     const struct branch_path *path, int own, bool deep)
@@ -135,7 +138,7 @@ static void jump_to_null(void)
 	expect_strays(0, USER_ANY);
 }
 
-/* The recorder then has the exception too, with a source of 0. */
+/* The fault is recorded too, with a source of 0.  The driver must not take it for an empty slot. */
 static void jump_to_null_with_kernel(void)
 {
 	expect_strays(0, BR_ALL);
@@ -144,7 +147,7 @@ static void jump_to_null_with_kernel(void)
 #ifdef __x86_64__
 #define VSYSCALL_GETCPU	0xffffffffff600800UL
 
-/* This page counts as kernel text, but a driver that read the instruction there would oops. */
+/* The vsyscall page counts as kernel text, but a driver that read code there would oops. */
 static void jump_to_vsyscall(void)
 {
 	int ret, found = 0;
@@ -181,7 +184,7 @@ static void migrate(void)
 	pin_to_cpu(0);
 }
 
-/* This fires just after the wipe, so all there is to see is the end of the switch. */
+/* A migration is counted just after the context switch's wipe, so only the switch's end shows. */
 static void cpu_migrations(void)
 {
 	__u64 returns = BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN;
@@ -311,7 +314,7 @@ static void spin(void)
 	user_spin(200000);
 }
 
-/* The program must see what the sample has, or -ENOENT if @attr asks for no branches. */
+/* bpf_read_branch_records() must give the sample's stack, or -ENOENT if @attr asks for none. */
 static void expect_records(struct perf_event_attr attr, void (*trigger)(void))
 {
 	struct branch_overflow *skel = branch_overflow__open_and_load();

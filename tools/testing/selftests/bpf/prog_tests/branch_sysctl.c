@@ -14,7 +14,10 @@ static const char * const functions[] = {
 
 #define NR_FUNCTIONS	ARRAY_SIZE(functions)
 
-/* A tracing program serves one function, so each has an object.  Kprobes use the first. */
+/*
+ * An fentry or fexit program attaches to one function, so each function has its own
+ * skeleton.  The kprobes all use tracer[0].
+ */
 static struct branch_sysctl *tracer[NR_FUNCTIONS];
 
 static int set_sysctl(const char *value)
@@ -63,7 +66,7 @@ static struct bpf_link *attach_multi(int i, bool out)
 							   tracer[0]->progs.multi_in, NULL, &opts);
 }
 
-/* Call the target.  Did one of the exits on the way start with twelve of its branches? */
+/* Call the target.  Did an exit program get at least twelve entries, with none wasted? */
 static bool sees_twelve(struct branch_sysctl__bss *bss)
 {
 	struct stack stack;
@@ -135,7 +138,7 @@ static void without_a_hold(void)
 	branch_probes__destroy(skel);
 }
 
-/* Turning it on changes nothing for the programs that are loaded. */
+/* Turning the sysctl on must not affect programs that are already loaded. */
 static void loaded_before(void)
 {
 	struct branch_probes *skel;

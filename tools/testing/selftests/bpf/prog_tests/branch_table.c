@@ -177,7 +177,7 @@ static void sample_row(const char *name, struct perf_event_attr attr, void (*tri
 		return;
 	}
 
-	/* Of a try's samples, one is for the trigger.  Others can be for the test's own work. */
+	/* Keep each try's best sample, as the test's own work can cause samples too. */
 	for (int i = 0; i < TRIES; i++) {
 		costs[i] = (struct cost) { ALL, machine.depth };
 		ioctl(event.fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -193,7 +193,7 @@ static void sample_row(const char *name, struct perf_event_attr attr, void (*tri
 	cost = usual(costs);
 	report(name, mode, &cost);
 
-	/* POWER9 records the way into the kernel whatever the filter. */
+	/* POWER9 records the kernel whatever the filter, which can overwrite all user branches. */
 	if (costs[0].wasted == ALL && !kernel && machine.always_kernel)
 		test__skip();
 	else

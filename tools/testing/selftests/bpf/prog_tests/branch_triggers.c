@@ -14,8 +14,9 @@ static bool traps(const struct probe *probe)
 }
 
 /*
- * A program's answer is right, or it is -ENOENT.  Only another tracer can cause that,
- * by running first and overwriting the recorder: one of the same return, or a trap.
+ * A held snapshot must have no wasted entry.  It may be -ENOENT only if the @other probe
+ * can run first and overwrite the recorder: when both probe the same return, or when
+ * @other is a kprobe that traps.
  */
 static void expect_right(struct branch_probes *skel, const struct probe *own,
 			 const struct probe *other)
@@ -74,7 +75,7 @@ static void pairs_with(const struct probe *first)
 	attach_pairs(held[0], first, held[1]);
 }
 
-/* Under a filter for returns, the newest is the function's own, and then its callee's. */
+/* Under a filter for returns, entry 0 must be the function's return, and entry 1 its callee's. */
 static void only_returns(void)
 {
 	__u64 filter = BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN;
@@ -103,7 +104,7 @@ static void only_returns(void)
 	}
 }
 
-/* The same for a sample, while the recorder has every branch for a neighbour. */
+/* A sample of returns must start with the function's, even if another event records all types. */
 static void returns_beside_any(void)
 {
 	__u64 filter = BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_RETURN;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Programs that do things while the recorder is held for them.
+ * Programs that nest, sleep, spin or make tail calls while the recorder is held for
+ * them.
  */
 #include <vmlinux.h>
 #include <bpf/bpf_helpers.h>
@@ -47,7 +48,7 @@ int nested_kprobe(void *ctx)
 	return take(&inner, TRIGGER);
 }
 
-/* The first of its two runs is the nested one. */
+/* acting_tracepoint() runs first and hits the tracepoint again, so the nested run comes first. */
 SEC("raw_tp/bpf_branches_event")
 int nested_tracepoint(void *ctx)
 {
@@ -72,7 +73,7 @@ int sleeping(void *ctx)
 	return take(&second, TRIGGER);
 }
 
-/* Spin until the test lets us go, or takes the CPU. */
+/* Spin inside the hold until the test sets may_go, and note whether the task was preempted. */
 SEC("fexit/bpf_branches_target")
 int spinning(void *ctx)
 {
@@ -89,7 +90,7 @@ int spinning(void *ctx)
 	return take(&outer, TRIGGER);
 }
 
-/* This cannot be preempted, so it gives the test a fixed time to ask for the CPU. */
+/* A kretprobe cannot be preempted, so stay in the hold for a fixed time while the test acts. */
 SEC("kretprobe/bpf_branches_target")
 int lingering(void *ctx)
 {

@@ -19,7 +19,7 @@ bool ignore;
 
 static __always_inline int snapshot(void)
 {
-	/* Without a flag, the verifier removes this test and its branch. */
+	/* If flags is 0, the verifier removes this test, so it wastes no entry. */
 	if (flags && ignore)
 		return 0;
 

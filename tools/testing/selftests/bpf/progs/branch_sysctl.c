@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A tracer of the kind that exists today: it follows many functions in and out,
- * and takes a snapshot without flags on the way out.
+ * A tracer like retsnoop, which knows nothing of holds.  It probes the entry and exit of
+ * many functions, and takes a snapshot without flags at each exit.
  */
 #include <vmlinux.h>
 #include <bpf/bpf_helpers.h>

@@ -26,7 +26,7 @@ DECLARE_PATH(bpf_branches_caller_path);
 DECLARE_PATH(bpf_branches_target_path);
 DECLARE_PATH(bpf_branches_tracer_path);
 
-/* Weak, so that the compiler neither clones nor second-guesses them. */
+/* Weak, so that the compiler neither clones these functions nor optimizes their calls away. */
 __bpf_hook_start();
 
 __weak noinline notrace void bpf_branches_leaf(void)
@@ -98,7 +98,7 @@ static void errand_in_softirq(struct tasklet_struct *tasklet)
 	run_errand(container_of(tasklet, struct errand, softirq));
 }
 
-/* Run @func on this CPU, on top of the caller. */
+/* Run @func on this CPU in @context, and wait until it has finished. */
 static int call_in(enum branches_context context, int (*func)(void))
 {
 	struct errand errand = { .func = func, .irq = IRQ_WORK_INIT_HARD(errand_in_irq) };
@@ -155,7 +155,7 @@ __bpf_kfunc void bpf_branches_sleep(void)
 {
 	unsigned long switches = current->nvcsw;
 
-	/* On a slow kernel, the timer can fire before the task has left. */
+	/* On a slow kernel, the timer can expire before the task has been switched out. */
 	while (current->nvcsw == switches)
 		usleep_range(500, 1000);
 }
@@ -214,7 +214,7 @@ static long sample_kernel_counter(void)
 	return deepest;
 }
 
-/* After a probe in which the task has migrated, it must know which CPU it is on. */
+/* A task that migrates inside a probe must not return with the old CPU's per-CPU pointer. */
 static long call_and_check_cpu(void)
 {
 	struct task_struct *task;
@@ -225,7 +225,7 @@ static long call_and_check_cpu(void)
 	return raw_smp_processor_id() == task_cpu(task) ? 0 : -EXDEV;
 }
 
-/* After a probe, interrupts must still be off.  On Power, as far off as the PACA says. */
+/* A probe must leave interrupts off.  On Power, MSR[EE] must also agree with the PACA. */
 static long call_and_check_mask(void)
 {
 	guard(irqsave)();

@@ -12,7 +12,10 @@ struct branch {
 	__u64 from, to;
 };
 
-/* A jump, a conditional branch and a jump, taken in that order with none between. */
+/*
+ * A path is three branches at known addresses, its hops, which a test looks for in the
+ * recorder: a jump, a conditional branch and a jump, with no other branch in between.
+ */
 #define PATH_HOPS	3
 
 struct branch_path {
@@ -26,14 +29,17 @@ struct branch_path {
 	#name ": .quad 1b, 2b, 3b, 4b, 5b, 6b\n"			\
 	".popsection\n"
 
-/* objtool takes an address in a table for the target of an indirect branch. */
+/* objtool would take each address in PATH_TABLE() for an indirect branch's target without ENDBR. */
 #ifdef ANNOTATE_NOENDBR
 #define HOP(label)	#label ": " ANNOTATE_NOENDBR "\n"
 #else
 #define HOP(label)	#label ": "
 #endif
 
-/* TAKE_PATH() also defines @name.  FILL_RECORDER() takes more branches than any can hold. */
+/*
+ * TAKE_PATH() takes a path, and defines the struct branch_path @name with its addresses.
+ * FILL_RECORDER() takes more branches than the recorder holds.
+ */
 #if defined(__x86_64__)
 #define PATH_CODE	HOP(1) "jmp 2f; nop;" HOP(2) "xor %%ecx, %%ecx;" HOP(3) "jz 4f; nop;" \
 			HOP(4) "nop;" HOP(5) "jmp 6f; nop;" HOP(6) "\n"
@@ -58,8 +64,8 @@ struct branch_path {
 #define FILL_RECORDER()	({ asm volatile(FILL_CODE : : : PATH_CLOBBERS); })
 
 struct branches_layout {
-	struct branch_path caller;	/* ends just before the call of the target */
-	struct branch_path target;	/* ends just before its return */
+	struct branch_path caller;	/* ends just before the call of bpf_branches_target() */
+	struct branch_path target;	/* ends just before that function returns */
 	struct branch_path tracer;	/* ends just before the tracepoint */
 };
 
@@ -97,7 +103,7 @@ struct snapshot {
 #define BRANCHES_CALL		0x4201	/* call the target in a branches_context */
 #define BRANCHES_TRACE		0x4202	/* hit the tracepoint */
 #define BRANCHES_COUNTER	0x4203	/* sample a kernel counter; return its deepest stack */
-#define BRANCHES_CHECK_CPU	0x4204	/* call the target; -EXDEV if it returns confused */
-#define BRANCHES_CHECK_MASK	0x4205	/* likewise, with interrupts off */
+#define BRANCHES_CHECK_CPU	0x4204	/* call the target; -EXDEV if the CPU number is stale */
+#define BRANCHES_CHECK_MASK	0x4205	/* call it with IRQs off; -EXDEV if they come back on */
 
 #endif /* _BPF_TEST_BRANCHES_H */
