@@ -371,7 +371,7 @@ bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 		reader.room = min(perf_recorder->depth, event->attr.sample_max_stack);
 		perf_branch_select(&reader, &frame->all);
 
-		/* A history has no index, as a filter or a cut may have dropped its newest slots. */
+		/* A history has no index, as its newest slots may have been dropped. */
 		if (branch_sample_call_stack(event))
 			frame->stack.hw_idx = frame->all.hw_idx;
 	}

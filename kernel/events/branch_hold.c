@@ -310,7 +310,7 @@ notrace long perf_branch_snapshot_held(const void *id, void *buf, u32 size)
 		return -ENOENT;
 	}
 
-	/* Check the level, as a BPF timer's callback inherits the id of the program it interrupts. */
+	/* Check the level: a BPF timer's callback has the id of the program it interrupts. */
 	flags = arch_perf_branch_mask();
 	if (!perf_branch_is_held(id) ||
 	    raw_cpu_read(perf_branch_held.level) != interrupt_context_level())

@@ -305,7 +305,7 @@ void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr)
 
 static void intel_lbr_read(struct perf_branch_reader *reader)
 {
-	/* Every event gets Arch LBR's types.  Without this, perf_branch_select() would clear them. */
+	/* Every event gets Arch LBR's types, which perf_branch_select() must not clear. */
 	if (cpu_feature_enabled(X86_FEATURE_ARCH_LBR))
 		reader->filter &= ~PERF_SAMPLE_BRANCH_TYPE_SAVE;
 
