@@ -3,6 +3,10 @@
 # In a kernel tree this uses the tree's libbpf and bpftool.  Anywhere else, or
 # with SYSTEM_LIBBPF=1, it uses the installed ones (libbpf 1.5 or later).
 
+ifneq ($(words $(CURDIR)),1)
+$(error make cannot build in a path with a space: move the sources to another directory)
+endif
+
 TOOLS := $(abspath ../..)
 OUTPUT ?= $(CURDIR)/.output/
 override OUTPUT := $(abspath $(OUTPUT))/
