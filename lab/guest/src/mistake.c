@@ -102,6 +102,15 @@ static long send_from_nothing(void)
 	return sendfile(1, -1, &(off_t) { 0 }, 1);
 }
 
+static long send_to_nobody(void)
+{
+	int ends[2];
+
+	socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+	close(ends[1]);
+	return send(ends[0], "", 1, MSG_NOSIGNAL);
+}
+
 /* The kernel's check of RLIMIT_FSIZE fails only with -EFBIG, which its callers' code can assume. */
 static long write_too_far(void)
 {
@@ -152,6 +161,7 @@ static const struct mistake {
 	{ "nanosleep", sleep_briefly },
 	{ "mkdir", make_directory },
 	{ "sendfile", send_from_nothing },
+	{ "send", send_to_nobody },
 	{ "pwrite", write_too_far },
 	{ "pause", pause_briefly },
 	{ "thread", short_thread },

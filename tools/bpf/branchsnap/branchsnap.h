@@ -40,6 +40,9 @@
 
 #define COLUMNS			100
 
+#define REASON_OFF \
+	"the branch recorder was off, as it is in a setuid program and on a core that has none"
+
 static inline void *must(void *allocated)
 {
 	if (!allocated)

@@ -192,10 +192,58 @@ static void add_check(struct search *search, struct edge edge)
 	add_cause(search, cause);
 }
 
+/* How many forks before the making of an errno add_makers() tries, on each way. */
+#define MAKER_TRIES	4
+
+/* Add the last fork before the errno was made whose other direction reaches @goal. */
+static void add_makers(struct search *search, const struct fork *fork, const struct goal *goal,
+		       int tries, int *patience)
+{
+	for (int i = 0; tries && i < fork->nr_edges && --*patience > 0; i++) {
+		struct edge edge = fork->edges[i];
+
+		if (!edge.fork)
+			continue;
+
+		if (errno_at(search, edge.fork))
+			add_makers(search, edge.fork, goal, tries, patience);
+		else if (could_reach(search->route, edge, goal))
+			add_check(search, edge);
+		else
+			add_makers(search, edge.fork, goal, tries - 1, patience);
+	}
+}
+
+/* The instruction that made the literal result. */
+static __u64 maker_of(const struct search *search)
+{
+	__u64 function = search->route->call.function;
+
+	return function + (__s32)(search->result.source - function);
+}
+
+/*
+ * If the errno was made before @fork, and calls without it can come there too, then @fork may
+ * be mere exit code, such as "return copied ?: err".  is_common_exit() misses that if clean-up
+ * lies in between.  Add the test that led to the errno, and the place that made it.
+ */
+static void doubt_exit(struct search *search, const struct fork *fork)
+{
+	struct goal goal = { .pc = fork->state.pc, .suspects = errno_at(search, fork) };
+	int patience = 64, nr = search->nr;
+
+	if (goal.suspects)
+		add_makers(search, fork, &goal, MAKER_TRIES, &patience);
+
+	if (search->nr == nr + 1)
+		add_cause(search, (struct cause) {
+			.kind = CAUSE_ALWAYS, .addr = maker_of(search), .call = -1
+		});
+}
+
 /* Search backwards from @edge, on every way that leads to it, for the causes of the result. */
 static void go_back(struct search *search, struct edge edge)
 {
-	__u64 function = search->route->call.function;
 	bool check;
 
 	/* A result that is computed from a callee's has no cause before that call. */
@@ -205,7 +253,7 @@ static void go_back(struct search *search, struct edge edge)
 	if (!edge.fork) {
 		add_cause(search, (struct cause) {
 			.kind	= search->result.origin == LITERAL ? CAUSE_ALWAYS : CAUSE_MEMORY,
-			.addr	= function + (__s32)(search->result.source - function),
+			.addr	= maker_of(search),
 			.call	= -1,
 		});
 		return;
@@ -221,8 +269,10 @@ static void go_back(struct search *search, struct edge edge)
 			if (!check || edge.fork->edges[i].fork)
 				go_back(search, edge.fork->edges[i]);
 
-	if (check)
+	if (check) {
+		doubt_exit(search, edge.fork);
 		add_check(search, edge);
+	}
 }
 
 /* Can @value be @outcome?  Only the low bits count: above an int or a bool may be garbage. */

@@ -362,7 +362,9 @@ void path_of_signal(struct path *path, const struct record *record, const char *
 	path->nr = join_thunks(path->branch, entries + first, end - first);
 	if (reason)
 		add_note(path, reason);
+	else if (!nr && !record->head.filter)
+		add_note(path, REASON_OFF);
 	else if (path->nr < 4 && end == nr)
 		add_note(path,
-			 "the kernel has overwritten the older branches: on x86, \"-t -j any,u signal_deliver\" keeps them");
+			 "the kernel has overwritten the older branches: except on Power, \"-t -j any,u signal_deliver\" keeps them");
 }

@@ -99,7 +99,10 @@ static const char *why_not(int error, enum event event, __u64 filter)
 void start_recorder(void)
 {
 	enum event event = try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
-	int opened = 0, lacking = 0;
+	int opened = 0;
+	char *lacking;
+	size_t size;
+	FILE *list = must(open_memstream(&lacking, &size));
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
 		int fd = open_event(event, options.filter, -1, cpu);
@@ -107,14 +110,17 @@ void start_recorder(void)
 		if (fd < 0 && !lacks_recorder(fd))
 			die("%s", why_not(-fd, event, options.filter));
 		opened += fd >= 0;
-		lacking += fd == -EOPNOTSUPP;
+		if (fd == -EOPNOTSUPP)
+			fprintf(list, " %d", cpu);
 	}
 
+	fclose(list);
 	if (!opened)
 		die("%s", why_not(EOPNOTSUPP, event, options.filter));
-	if (lacking)
-		warnx("%d of the CPUs have no branch recorder: use taskset to stay on the others",
+	if (size)
+		warnx("use taskset to stay off these CPUs, which have no branch recorder:%s",
 		      lacking);
+	free(lacking);
 }
 
 /*

@@ -53,7 +53,8 @@ static int compare_units(const void *a, const void *b)
 
 static struct unit *unit_of(Dwarf_Die *root)
 {
-	struct unit key = { root->addr }, *unit, **known = tfind(&key, &units, compare_units);
+	struct unit key = { .id = root->addr }, *unit;
+	struct unit **known = tfind(&key, &units, compare_units);
 	Dwarf_Die die;
 
 	if (known)

@@ -11,8 +11,6 @@
 
 #define MAX_ITEMS	(1024 * 1024)
 #define SYSCALL_MARK	"syscall:"
-#define REASON_OFF \
-	"the branch recorder was off, as it is in a setuid program and on a core that has none"
 #define REASON_NO_LOG \
 	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
 
@@ -75,6 +73,26 @@ static bool is_syscall(const char *name)
 			return true;
 
 	return false;
+}
+
+/* The kernel has functions for old calls, such as open, even if the architecture lacks them. */
+static void warn_if_not_native(const char *name)
+{
+	__u64 function;
+
+	for (int number = 0; (function = syscall_function(number)); number++) {
+		const struct ksym *ksym = ksym_at(function);
+
+		/* The table has ended. */
+		if (!ksym && number)
+			break;
+		if (ksym && syscall_of(ksym->name) && is_called(syscall_of(ksym->name), name))
+			return;
+	}
+
+	if (syscall_function(0))
+		warnx("64-bit programs have no system call '%s' here: %s", name,
+		      "give its successor, as openat is for open, or no name");
 }
 
 static bool is_function(const char *name)
@@ -150,6 +168,9 @@ void attach_syscalls(const char *reason)
 		addrs[multi.cnt] = probe_address(function->site);
 		cookies[multi.cnt++] = cookie.all;
 	}
+
+	for (int i = 0; i < options.nr_patterns; i++)
+		warn_if_not_native(options.patterns[i]);
 
 	no_lines = reason;
 	check_return_probes(multi.cnt);
