@@ -235,7 +235,8 @@ static void doubt_exit(struct search *search, const struct fork *fork)
 	if (goal.suspects)
 		add_makers(search, fork, &goal, MAKER_TRIES, &patience);
 
-	if (search->nr == nr + 1)
+	/* After a fault, decide() would distrust that place, and with it the whole answer. */
+	if (search->nr == nr + 1 && !search->route->interrupted)
 		add_cause(search, (struct cause) {
 			.kind = CAUSE_ALWAYS, .addr = maker_of(search), .call = -1
 		});
