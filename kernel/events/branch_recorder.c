@@ -208,6 +208,7 @@ void perf_branch_reprogram(void)
 		perf_branch_cycle_pmu(cpu);
 }
 
+#ifdef CONFIG_PERF_BRANCH_RECORDER
 /*
  * Software events are about to be scheduled out and in again.  Keep the recorder
  * from going off meanwhile, which would lose the call stack.  Return the PMU to
@@ -223,6 +224,7 @@ struct pmu *perf_branch_before_resched(void)
 
 	return pmu;
 }
+#endif
 
 /* The next task becomes current before the recorder is wiped, so note whose entries these are. */
 void perf_branch_sched_out(void)
