@@ -52,7 +52,7 @@ stamp = $1/.done-$(shell { cat $2; echo $(notdir $3); } | sha256sum | cut -c1-16
 # A stamp's target is its path within the cache, where make does not look, so the recipe does.
 once = [ -e "$$CACHE/$@" ] || lab/setup/once "$$CACHE/$@"
 
-TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/packages)
+TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/root lab/setup/packages)
 DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
 LINUX_SOURCE := $(if $(BASE),,$(call stamp,linux-source,lab/setup/linux-source))
 BASE_TREE := $(call stamp,base,lab/setup/base,$(or $(LINUX_SOURCE),$(BASE_ID)))
