@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -127,6 +128,20 @@ static long pause_briefly(void)
 	return pause();
 }
 
+static long watch_twice(void)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int epoll = epoll_create(1), fd = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event);
+	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event);
+}
+
+static long kill_init(void)
+{
+	return setuid(1) ?: kill(1, SIGWINCH);
+}
+
 static int do_nothing(void *unused)
 {
 	return 0;
@@ -164,6 +179,8 @@ static const struct mistake {
 	{ "send", send_to_nobody },
 	{ "pwrite", write_too_far },
 	{ "pause", pause_briefly },
+	{ "epoll_ctl", watch_twice },
+	{ "kill", kill_init },
 	{ "thread", short_thread },
 	{ "nothing", no_such_call },
 	{}

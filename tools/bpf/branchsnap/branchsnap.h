@@ -317,6 +317,7 @@ void json_record(const struct head *head, const struct path *path);
 
 const char *source_line(const struct place *place, const char *file, int line);
 void print_source(pid_t pid, __u64 start, __u64 end);
+bool is_switch_line(const char *text);
 void print_statement(const struct place *place, const char *file, int line);
 
 /* report.c */

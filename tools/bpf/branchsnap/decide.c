@@ -242,6 +242,31 @@ static void doubt_exit(struct search *search, const struct fork *fork)
 		});
 }
 
+/*
+ * A switch may only pick the errno for a test that has already failed: one around it, or one
+ * in a case, which the compiler has moved to the front.  So if the test before the switch could
+ * have led past it to a success, add that test too.
+ */
+static void doubt_switch(struct search *search, const struct fork *fork)
+{
+	struct goal goal = { .result = &search->result, .success = true };
+	int patience = 64, line;
+
+	if (!search->route->trace->recorded || !is_literal_errno(&search->result) ||
+	    !is_in_switch(fork->state.pc))
+		return;
+
+	line = line_at(fork->state.pc).line;
+	while (--patience && fork->nr_edges == 1 && fork->edges->fork &&
+	       line_at(fork->edges->fork->state.pc).line == line)
+		fork = fork->edges->fork;
+
+	goal.avoid = fork->state.pc;
+	if (fork->nr_edges == 1 && fork->edges->fork &&
+	    could_reach(search->route, *fork->edges, &goal))
+		add_check(search, *fork->edges);
+}
+
 /* Search backwards from @edge, on every way that leads to it, for the causes of the result. */
 static void go_back(struct search *search, struct edge edge)
 {
@@ -273,6 +298,7 @@ static void go_back(struct search *search, struct edge edge)
 	if (check) {
 		doubt_exit(search, edge.fork);
 		add_check(search, edge);
+		doubt_switch(search, edge.fork);
 	}
 }
 

@@ -148,12 +148,13 @@ struct ways {
  * @result: if not NULL, look for a return of any other value
  * @success: with @result, that value must not be a constant errno either
  * @pc: without @result, look for this address
+ * @avoid: if not 0, only on ways that do not pass this address
  * @suspects: a bit for each of the machine's values that must not be a constant errno at @pc
  */
 struct goal {
 	const struct value *result;
 	bool success;
-	__u64 pc;
+	__u64 pc, avoid;
 	__u64 suspects;
 };
 
@@ -219,6 +220,7 @@ struct line {
 };
 
 struct line line_at(__u64 addr);
+bool is_in_switch(__u64 addr);
 int lines_of(const struct cause *check, struct line *lines);
 
 /* report.c */

@@ -76,6 +76,14 @@ struct line line_at(__u64 addr)
 	return line;
 }
 
+/* Does the test at @addr help to choose a switch's case?  Only the source can tell. */
+bool is_in_switch(__u64 addr)
+{
+	struct line line = line_at(addr);
+
+	return line.file && is_switch_line(source_line(line.place, line.file, line.line));
+}
+
 /* The line near @own, in the same file, that the code at @addr is part of, or 0. */
 static int line_in(__u64 addr, const struct line *own)
 {

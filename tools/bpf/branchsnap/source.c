@@ -90,6 +90,11 @@ static bool goes_on(const char *line)
 	return *line && strchr("&|,(=?", line[strlen(line) - 1]);
 }
 
+bool is_switch_line(const char *text)
+{
+	return text && !strncmp(text + strspn(text, " \t"), "switch (", 8);
+}
+
 /* Print the whole test that @line is a part of, and the statement that it guards. */
 void print_statement(const struct place *place, const char *file, int line)
 {
@@ -107,7 +112,9 @@ void print_statement(const struct place *place, const char *file, int line)
 
 	while (first && goes_on(lines[first - 1]))
 		first--;
-	while (last < LINES_BEFORE + LINES_AFTER && !strchr(lines[last], ';') && *lines[last + 1])
+	/* The case that follows a switch is seldom the one that was taken. */
+	while (last < LINES_BEFORE + LINES_AFTER && !strchr(lines[last], ';') && *lines[last + 1] &&
+	       !is_switch_line(lines[last]))
 		last++;
 
 	for (int i = first; i <= last; i++)

@@ -341,8 +341,8 @@ static bool wander(struct ways *ways, struct state state, bool taken, const stru
 
 		if (is_goal(&state, goal))
 			return true;
-		if (state.pc == goal->pc || !same_function(insn.addr, state.pc) ||
-		    !insn_at(state.pc, &insn))
+		if (state.pc == goal->pc || state.pc == goal->avoid ||
+		    !same_function(insn.addr, state.pc) || !insn_at(state.pc, &insn))
 			return false;
 
 		if (!machine_knows(&state.machine, &insn, &taken)) {
