@@ -61,7 +61,7 @@ stress: $(addsuffix -debug,$(call guests,$(RECORDERS))) ## Run debug kernels und
 	@lab/stress/run "$${SEED:-1}" $(RECORDERS)
 
 check-series: export $(CHECKS) ## Check each commit, each series, other configurations and the packages [ONLY=]
-	@set -f && lab/check/run $$ONLY
+	@lab/check/run $(CHOSEN)
 
 tree: export $(BASE_TREE) ## Make build/linux, a git tree of the base plus the series
 	@lab/series/tree build/series

@@ -118,7 +118,11 @@ needs-docs := $(TOOLCHAIN) $(SPHINX) $(call checkouts,scratch)
 needs-upstream := guest-x86 guest-ppc64le guest-x86-stock guest-ppc64le-stock
 needs-sections := $(call checkouts,x86-prefix ppc64le-prefix) guest-x86 guest-ppc64le guest-arm64
 needs-packages := guest-x86
-CHECKS := $(foreach part,$(or $(ONLY),$(PARTS)),$(needs-$(part)))
+CHOSEN := $(or $(strip $(ONLY)),$(PARTS))
+CHECKS := $(foreach part,$(CHOSEN),$(needs-$(part)))
+ifneq ($(and $(filter check-series,$(MAKECMDGOALS)),$(filter-out $(PARTS),$(CHOSEN))),)
+$(error There is no check '$(filter-out $(PARTS),$(CHOSEN))'. Choose from: $(PARTS))
+endif
 
 variants = $(foreach arch,$1,$(arch) $(arch)-stock $(arch)-debug)
 KERNELS := x86-lean-stock $(call variants,x86 ppc64le arm64)
