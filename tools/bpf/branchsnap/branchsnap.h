@@ -256,6 +256,7 @@ struct place {
 };
 
 const struct place *place_of(pid_t pid, __u64 addr);
+bool begins_statement(const struct place *place, const struct frame *frame);
 int statements_in(__u64 start, __u64 end, const char *file, int line, int distance, int *lines,
 		  int room);
 bool is_declaration(const struct place *place, const char *file, int line);

@@ -10,6 +10,9 @@
 
 #include "explain.h"
 
+/* The most tests that a switch is expected to need for one case. */
+#define SWITCH_TESTS	8
+
 struct search {
 	struct route *route;
 	struct value result;
@@ -160,6 +163,28 @@ static void find_stretches(const struct route *route, struct cause *cause)
 	}
 }
 
+/*
+ * Note the forks before @fork that could have led past their successor to a success.  If the
+ * check turns out to be part of a switch, one of them may be the test that matters.
+ */
+static void find_bypasses(const struct search *search, const struct fork *fork, struct cause *cause,
+			  int depth, int *patience)
+{
+	struct goal goal = { .result = &search->result, .success = true, .avoid = fork->state.pc };
+
+	for (int i = 0; depth && i < fork->nr_edges && --*patience > 0; i++) {
+		struct edge edge = fork->edges[i];
+
+		if (!edge.fork || cause->nr_bypasses == MAX_BYPASSES)
+			continue;
+
+		if (could_reach(search->route, edge, &goal))
+			cause->bypasses[cause->nr_bypasses++] =
+				(struct bypass) { edge.fork->state.pc, fork->state.pc };
+		find_bypasses(search, edge.fork, cause, depth - 1, patience);
+	}
+}
+
 static void add_check(struct search *search, struct edge edge)
 {
 	const struct value *tested = tested_at(edge.fork);
@@ -169,6 +194,7 @@ static void add_check(struct search *search, struct edge edge)
 		.call		= is_from_call(tested) ? tested->source : -1,
 		.point		= edge.fork->state.point,
 	};
+	int patience = 32;
 
 	/* explain_ending() adds that callee as a cause anyway. */
 	if (search->result.origin == DERIVED && cause.call == search->result.source)
@@ -182,6 +208,8 @@ static void add_check(struct search *search, struct edge edge)
 	}
 
 	find_stretches(search->route, &cause);
+	if (search->route->trace->recorded && is_literal_errno(&search->result))
+		find_bypasses(search, edge.fork, &cause, SWITCH_TESTS, &patience);
 
 	/* An errno that a callee has stored is explained only by a test of that callee. */
 	if (search->result.origin == STORED && cause.call != search->result.source)
@@ -242,31 +270,6 @@ static void doubt_exit(struct search *search, const struct fork *fork)
 		});
 }
 
-/*
- * A switch may only pick the errno for a test that has already failed: one around it, or one
- * in a case, which the compiler has moved to the front.  So if the test before the switch could
- * have led past it to a success, add that test too.
- */
-static void doubt_switch(struct search *search, const struct fork *fork)
-{
-	struct goal goal = { .result = &search->result, .success = true };
-	int patience = 64, line;
-
-	if (!search->route->trace->recorded || !is_literal_errno(&search->result) ||
-	    !is_in_switch(fork->state.pc))
-		return;
-
-	line = line_at(fork->state.pc).line;
-	while (--patience && fork->nr_edges == 1 && fork->edges->fork &&
-	       line_at(fork->edges->fork->state.pc).line == line)
-		fork = fork->edges->fork;
-
-	goal.avoid = fork->state.pc;
-	if (fork->nr_edges == 1 && fork->edges->fork &&
-	    could_reach(search->route, *fork->edges, &goal))
-		add_check(search, *fork->edges);
-}
-
 /* Search backwards from @edge, on every way that leads to it, for the causes of the result. */
 static void go_back(struct search *search, struct edge edge)
 {
@@ -298,7 +301,6 @@ static void go_back(struct search *search, struct edge edge)
 	if (check) {
 		doubt_exit(search, edge.fork);
 		add_check(search, edge);
-		doubt_switch(search, edge.fork);
 	}
 }
 

@@ -21,6 +21,7 @@
 #define MAX_CAUSES	8
 #define MAX_LINES	3
 #define MAX_DEPTH	48
+#define MAX_BYPASSES	12
 
 #define REASON_GAP \
 	"an interrupt, or code without probes, has overwritten the branches that would tell"
@@ -147,14 +148,14 @@ struct ways {
  * struct goal - what to look for on the ways that a function did not take
  * @result: if not NULL, look for a return of any other value
  * @success: with @result, that value must not be a constant errno either
+ * @avoid: with @success, the way must not pass this address, nor just pass on a callee's error
  * @pc: without @result, look for this address
- * @avoid: if not 0, only on ways that do not pass this address
  * @suspects: a bit for each of the machine's values that must not be a constant errno at @pc
  */
 struct goal {
 	const struct value *result;
 	bool success;
-	__u64 pc, avoid;
+	__u64 avoid, pc;
 	__u64 suspects;
 };
 
@@ -173,12 +174,15 @@ void free_ways(struct ways *ways);
  * @call: the callee whose result is tested or passed on, or -1
  * @point: the next waypoint
  * @before: the last two stretches of straight code that ran up to the check, newest first
+ * @bypasses: each an earlier @test whose other direction leads past the @next one to a success
  */
 struct cause {
 	enum { CAUSE_CHECK, CAUSE_CALLEE, CAUSE_REFUSAL, CAUSE_ALWAYS, CAUSE_MEMORY } kind;
 	__u64 addr;
 	int call, point;
 	struct stretch { __u64 start, end; } before[2];
+	struct bypass { __u64 test, next; } bypasses[MAX_BYPASSES];
+	int nr_bypasses;
 };
 
 /* What a function is known to have returned. */
@@ -220,7 +224,6 @@ struct line {
 };
 
 struct line line_at(__u64 addr);
-bool is_in_switch(__u64 addr);
 int lines_of(const struct cause *check, struct line *lines);
 
 /* report.c */

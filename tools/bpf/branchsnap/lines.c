@@ -76,14 +76,6 @@ struct line line_at(__u64 addr)
 	return line;
 }
 
-/* Does the test at @addr help to choose a switch's case?  Only the source can tell. */
-bool is_in_switch(__u64 addr)
-{
-	struct line line = line_at(addr);
-
-	return line.file && is_switch_line(source_line(line.place, line.file, line.line));
-}
-
 /* The line near @own, in the same file, that the code at @addr is part of, or 0. */
 static int line_in(__u64 addr, const struct line *own)
 {
@@ -346,6 +338,52 @@ static void avoid_brace(struct line *line)
 	line->line -= text && *text == '}';
 }
 
+/* Without the source: only a switch has its tests filed under the statement's first column. */
+static bool is_switch(const struct line *line)
+{
+	const char *text = source_line(line->place, line->file, line->line);
+
+	if (text)
+		return is_switch_line(text);
+
+	return begins_statement(line->place, &line->place->frames[line->frame]);
+}
+
+static bool is_filed_under(__u64 addr, const struct line *line)
+{
+	struct line own = line_at(addr);
+
+	return own.line == line->line && own.file && !strcmp(own.file, line->file);
+}
+
+/*
+ * A switch may only pick the errno for a test that has already failed: one around it, or one in
+ * a case, which the compiler has moved to the front.  Add such tests to the @nr @lines of @check.
+ */
+static int add_before_switch(const struct cause *check, struct line *lines, int nr)
+{
+	struct line own = line_at(check->addr);
+
+	if (!check->nr_bypasses || !is_switch(&own))
+		return nr;
+
+	for (int i = 0; i < check->nr_bypasses; i++) {
+		struct cause test = { .addr = check->bypasses[i].test };
+		struct line more[MAX_LINES];
+		int found;
+
+		if (is_filed_under(test.addr, &own) ||
+		    !is_filed_under(check->bypasses[i].next, &own))
+			continue;
+
+		found = lines_of_branch(&test, more);
+		for (int j = 0; j < found && nr < MAX_LINES; j++)
+			lines[nr++] = more[j];
+	}
+
+	return nr;
+}
+
 /* The @lines of @check, likeliest first.  Return: how many, up to MAX_LINES. */
 int lines_of(const struct cause *check, struct line *lines)
 {
@@ -354,6 +392,8 @@ int lines_of(const struct cause *check, struct line *lines)
 
 	if (nr && check->kind == CAUSE_ALWAYS)
 		avoid_brace(lines);
+	if (nr)
+		nr = add_before_switch(check, lines, nr);
 
 	for (int i = 0; i < nr; i++)
 		if (!test.file || test.place == lines->place || test.line == lines[i].line)

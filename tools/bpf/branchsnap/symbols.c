@@ -4,6 +4,7 @@
  */
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <limits.h>
 #include <search.h>
 #include <string.h>
 
@@ -221,6 +222,61 @@ static Dwarf_Addr address_of(Dwarf_Lines *rows, size_t i)
 	return addr;
 }
 
+/* The rows of a line table that belong to a range of the kernel's code. */
+struct rows {
+	const struct place *place;
+	Dwarf_Lines *all;
+	size_t next, end;
+};
+
+static size_t first_row_from(Dwarf_Lines *rows, size_t nr, Dwarf_Addr addr)
+{
+	size_t low = 0, high = nr;
+
+	while (low < high) {
+		if (address_of(rows, (low + high) / 2) < addr)
+			low = (low + high) / 2 + 1;
+		else
+			high = (low + high) / 2;
+	}
+
+	return low;
+}
+
+static struct rows rows_of(__u64 start, __u64 end)
+{
+	struct rows rows = { .place = place_of(0, start) };
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = rows.place->module ?
+			  dwfl_module_addrdie(rows.place->module, rows.place->pc, &bias) : NULL;
+	size_t nr;
+
+	if (unit && !dwarf_getsrclines(unit, &rows.all, &nr)) {
+		rows.next = first_row_from(rows.all, nr, rows.place->pc - bias);
+		rows.end = first_row_from(rows.all, nr, rows.place->pc - bias + end - start);
+	}
+
+	return rows;
+}
+
+/* The next row at which a statement begins in @file, within @distance of @line, or NULL. */
+static Dwarf_Line *next_statement(struct rows *rows, const char *file, int line, int distance)
+{
+	while (rows->next < rows->end) {
+		Dwarf_Line *row = dwarf_onesrcline(rows->all, rows->next++);
+		bool begins = false;
+		int at = 0;
+
+		dwarf_linebeginstatement(row, &begins);
+		dwarf_lineno(row, &at);
+		if (begins && abs(at - line) <= distance &&
+		    !strcmp(relative(rows->place, dwarf_linesrc(row, NULL, NULL) ?: ""), file))
+			return row;
+	}
+
+	return NULL;
+}
+
 /*
  * Find the statements of @file that begin in the kernel's code from @start to @end, within
  * @distance of @line.  The line table has a row even for one without an instruction.
@@ -230,41 +286,35 @@ static Dwarf_Addr address_of(Dwarf_Lines *rows, size_t i)
 int statements_in(__u64 start, __u64 end, const char *file, int line, int distance, int *lines,
 		  int room)
 {
-	const struct place *place = place_of(0, start);
-	size_t nr_rows, low = 0, high;
-	Dwarf_Addr bias, first;
-	Dwarf_Lines *rows;
-	Dwarf_Die *unit = place->module ?
-			  dwfl_module_addrdie(place->module, place->pc, &bias) : NULL;
+	struct rows rows = rows_of(start, end);
+	Dwarf_Line *row;
 	int nr = 0;
 
-	if (!unit || dwarf_getsrclines(unit, &rows, &nr_rows))
-		return 0;
+	while (nr < room && (row = next_statement(&rows, file, line, distance))) {
+		bool new = true;
 
-	first = place->pc - bias;
-	for (high = nr_rows; low < high;) {
-		if (address_of(rows, (low + high) / 2) < first)
-			low = (low + high) / 2 + 1;
-		else
-			high = (low + high) / 2;
-	}
-
-	for (; low < nr_rows && address_of(rows, low) - first < end - start && nr < room; low++) {
-		Dwarf_Line *row = dwarf_onesrcline(rows, low);
-		bool begins = false;
-
-		dwarf_linebeginstatement(row, &begins);
 		dwarf_lineno(row, &lines[nr]);
-		if (!begins || abs(lines[nr] - line) > distance ||
-		    strcmp(relative(place, dwarf_linesrc(row, NULL, NULL) ?: ""), file))
-			continue;
-
 		for (int i = 0; i < nr; i++)
-			begins &= lines[i] != lines[nr];
-		nr += begins;
+			new &= lines[i] != lines[nr];
+		nr += new;
 	}
 
 	return nr;
+}
+
+/* Is @frame, of a @place in the kernel, at the column where its line's first statement begins? */
+bool begins_statement(const struct place *place, const struct frame *frame)
+{
+	const struct ksym *ksym = ksym_at(place->addr);
+	struct rows rows = rows_of(ksym->addr, ksym->end);
+	int first = INT_MAX, column;
+	Dwarf_Line *row;
+
+	while ((row = next_statement(&rows, frame->file, frame->line, 0)))
+		if (!dwarf_linecol(row, &column) && column < first)
+			first = column;
+
+	return frame->column == first;
 }
 
 static bool declares(const struct place *place, Dwarf_Die *scope, const char *file, int line)

@@ -309,6 +309,13 @@ static bool is_same(const struct value *a, const struct value *b)
 	return a->origin == b->origin && a->source == b->source;
 }
 
+static bool is_wanted(const struct value *result, const struct goal *goal)
+{
+	return goal->result && !is_same(result, goal->result) &&
+	       !(goal->success && is_literal_errno(result)) &&
+	       !(goal->avoid && result->origin == RETURNED && !result->known);
+}
+
 static bool is_goal(const struct state *state, const struct goal *goal)
 {
 	for (int i = 0; state->pc == goal->pc && i < NR_REGS + MAX_SLOTS; i++)
@@ -334,8 +341,7 @@ static bool wander(struct ways *ways, struct state state, bool taken, const stru
 		else if (insn.flow == FLOW_CALL && can_return(insn.target))
 			machine_call(&state.machine, &insn, (struct value) {});
 		else if (insn.flow == FLOW_RETURN)
-			return goal->result && !is_same(result, goal->result) &&
-			       !(goal->success && is_literal_errno(result));
+			return is_wanted(result, goal);
 		else
 			return goal->result && insn.flow == FLOW_JUMP;
 
