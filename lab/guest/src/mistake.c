@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 #include <linux/landlock.h>
 #include <linux/perf_event.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -142,6 +143,12 @@ static long kill_init(void)
 	return setuid(1) ?: kill(1, SIGWINCH);
 }
 
+static long unknown_tcp_option(void)
+{
+	return setsockopt(socket(AF_INET, SOCK_STREAM, 0), IPPROTO_TCP, 999, &(int) { 1 },
+			  sizeof(int));
+}
+
 static int do_nothing(void *unused)
 {
 	return 0;
@@ -181,6 +188,7 @@ static const struct mistake {
 	{ "pause", pause_briefly },
 	{ "epoll_ctl", watch_twice },
 	{ "kill", kill_init },
+	{ "tcp", unknown_tcp_option },
 	{ "thread", short_thread },
 	{ "nothing", no_such_call },
 	{}

@@ -356,16 +356,38 @@ static bool is_filed_under(__u64 addr, const struct line *line)
 	return own.line == line->line && own.file && !strcmp(own.file, line->file);
 }
 
-/*
- * A switch may only pick the errno for a test that has already failed: one around it, or one in
- * a case, which the compiler has moved to the front.  Add such tests to the @nr @lines of @check.
- */
-static int add_before_switch(const struct cause *check, struct line *lines, int nr)
+/* The line of the function's next switch on the same expression as the one at @own, or 0. */
+static int find_twin(const struct line *own)
 {
-	struct line own = line_at(check->addr);
+	const char *ours = source_line(own->place, own->file, own->line), *text;
 
-	if (!check->nr_bypasses || !is_switch(&own))
+	for (int line = own->line + 1; (text = source_line(own->place, own->file, line)); line++) {
+		if (*text == '}')
+			break;
+		if (!strcmp(text + strspn(text, "\t"), ours + strspn(ours, "\t")))
+			return line;
+	}
+
+	return 0;
+}
+
+/*
+ * If @check is part of a switch, add the tests that it may stand for to its @nr @lines.
+ *
+ * The compiler can let one switch choose the case of a later one too.  And a switch might
+ * merely pick the errno for a test that has already failed: one around it, or one in a case,
+ * which the compiler has moved to the front.
+ */
+static int doubt_switch(const struct cause *check, struct line *lines, int nr)
+{
+	struct line own = line_at(check->addr), twin = own;
+
+	if (!is_switch(&own))
 		return nr;
+
+	twin.line = find_twin(&own);
+	if (twin.line && nr < MAX_LINES)
+		lines[nr++] = twin;
 
 	for (int i = 0; i < check->nr_bypasses; i++) {
 		struct cause test = { .addr = check->bypasses[i].test };
@@ -393,7 +415,7 @@ int lines_of(const struct cause *check, struct line *lines)
 	if (nr && check->kind == CAUSE_ALWAYS)
 		avoid_brace(lines);
 	if (nr)
-		nr = add_before_switch(check, lines, nr);
+		nr = doubt_switch(check, lines, nr);
 
 	for (int i = 0; i < nr; i++)
 		if (!test.file || test.place == lines->place || test.line == lines[i].line)

@@ -85,9 +85,12 @@ static void expand_tabs(char *to, size_t size, const char *text)
 	to[column] = '\0';
 }
 
-static bool goes_on(const char *line)
+/* Is @next the rest of an expression that @line has begun? */
+static bool goes_on(const char *line, const char *next)
 {
-	return *line && strchr("&|,(=?", line[strlen(line) - 1]);
+	next += strspn(next, " ");
+	return *line && (strchr("&|,(=?", line[strlen(line) - 1]) ||
+			 !strncmp(next, "&&", 2) || !strncmp(next, "||", 2));
 }
 
 bool is_switch_line(const char *text)
@@ -110,7 +113,7 @@ void print_statement(const struct place *place, const char *file, int line)
 	for (int i = 0; i <= LINES_BEFORE + LINES_AFTER; i++)
 		expand_tabs(lines[i], sizeof(*lines), source_line(place, file, line - first + i));
 
-	while (first && goes_on(lines[first - 1]))
+	while (first && goes_on(lines[first - 1], lines[first]))
 		first--;
 	/* The case that follows a switch is seldom the one that was taken. */
 	while (last < LINES_BEFORE + LINES_AFTER && !strchr(lines[last], ';') && *lines[last + 1] &&
@@ -121,7 +124,7 @@ void print_statement(const struct place *place, const char *file, int line)
 		if (*lines[i] && strspn(lines[i], " ") < indent)
 			indent = strspn(lines[i], " ");
 
-	several = first < LINES_BEFORE || goes_on(lines[LINES_BEFORE]);
+	several = first < LINES_BEFORE || goes_on(lines[LINES_BEFORE], lines[LINES_BEFORE + 1]);
 	for (int i = first; i <= last && indent < COLUMNS; i++) {
 		lines[i][indent + COLUMNS - digits - 8] = '\0';
 		printf("    %*d %c  ", digits, line - LINES_BEFORE + i,
