@@ -69,28 +69,6 @@ static void no_counter(void)
 	}
 }
 
-static void counts_the_same(void)
-{
-	struct perf_event_attr attr = faults(0);
-	__u64 with, without;
-	DECLARE_EVENT(plain);
-	DECLARE_EVENT(event);
-
-	attr.sample_type = 0;
-	attr.disabled = 1;
-	if (!ASSERT_OK(event_open(&plain, attr), "plain") ||
-	    !ASSERT_OK(event_open_at(&event, faults(BR_ALL), 0, -1, plain.fd, 0), "open"))
-		return;
-
-	ioctl(plain.fd, PERF_EVENT_IOC_ENABLE, 0);
-	ASSERT_GT(faults_seen(&event), 0, "branches");
-	ioctl(plain.fd, PERF_EVENT_IOC_DISABLE, 0);
-
-	with = event_read(&event).value;
-	without = event_read(&plain).value;
-	ASSERT_EQ(with, without, "count");
-}
-
 /* The hardware event must always get its branches, and run all the time. */
 static void expect_hardware(struct event *event)
 {
@@ -219,7 +197,6 @@ void serial_test_branch_sharing(void)
 	if (ASSERT_OK_PTR(skel, "load")) {
 		skel->links.fexit = attach_probe(skel, "fexit");
 		RUN(no_counter);
-		RUN(counts_the_same);
 		RUN(equal_filters);
 		RUN(conflicting_filters);
 		RUN(two_software_filters);

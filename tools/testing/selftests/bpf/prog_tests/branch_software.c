@@ -74,6 +74,34 @@ static void page_faults(void)
 			 &user_store_path, 0, false);
 }
 
+/* Asking for branches does not change what an event counts. */
+static void counts_the_same(void)
+{
+	struct perf_event_attr attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, 0);
+	__u64 with, without;
+	DECLARE_EVENT(plain);
+	DECLARE_EVENT(event);
+
+	attr.sample_type = 0;
+	attr.disabled = 1;
+	if (!ASSERT_OK(event_open(&plain, attr), "plain"))
+		return;
+
+	attr = software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_ALL);
+	if (!ASSERT_OK(event_open_at(&event, attr, 0, -1, plain.fd, 0), "open"))
+		return;
+
+	ioctl(plain.fd, PERF_EVENT_IOC_ENABLE, 0);
+	for (int i = 0; i < ATTEMPTS; i++)
+		fault();
+	ASSERT_GT(count_path(&event, &user_store_path), 0, "branches");
+	ioctl(plain.fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	with = event_read(&event).value;
+	without = event_read(&plain).value;
+	ASSERT_EQ(with, without, "count");
+}
+
 static void minor_faults(void)
 {
 	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1, USER_ANY), fault,
@@ -372,6 +400,7 @@ void serial_test_branch_software(void)
 
 	RUN(dummy);
 	RUN(page_faults);
+	RUN(counts_the_same);
 	RUN(minor_faults);
 	RUN(major_faults);
 	RUN(jump_to_nowhere);
