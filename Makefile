@@ -2,11 +2,17 @@
 # The project's commands.  This file is not part of the kernel series.
 
 .DEFAULT_GOAL := help
-.NOTPARALLEL:
 MAKEFLAGS += --no-builtin-rules
 
+# Each build has long stretches that use one core, so these goals run two at a time.
+ifeq ($(filter-out demo test lint,$(MAKECMDGOALS))$(words $(MAKECMDGOALS)),1)
+MAKEFLAGS += -j2
+else
+.NOTPARALLEL:
+endif
+
 # These come from the user and reach the scripts as they were typed.
-TEXTS := CMD FILES APPEND LINUX UNTIL SEED ONLY
+TEXTS := CMD FILES OUT APPEND LINUX UNTIL SEED ONLY
 $(foreach name,$(TEXTS),$(eval override $(name) := $$(value $(name))))
 export $(TEXTS)
 
@@ -21,8 +27,9 @@ help: ## List the commands
 	@echo 'CPU=     one of: $(MAIN_CPUS) (the default for bench and stress),'
 	@echo '$(filter-out $(MAIN_CPUS),$(ALL_CPUS))' | fmt -w 70 | sed 's/^/         /'
 	@echo 'FILES=   a directory to copy to /files in the guest: make run FILES=dir CMD=/files/prog'
-	@echo "         The guest has busybox's sh, glibc, libelf and zlib, but no bash or Python."
+	@echo '         An x86 guest is Debian 13.  The others have only busybox, glibc, libelf and zlib.'
 	@echo '         Build for its architecture, and with -static if you need other libraries.'
+	@echo "OUT=     a directory that gets the guest's /out: make run OUT=dir CMD='dmesg >/out/log'"
 	@echo "APPEND=  more of the kernel's command line, such as mitigations=auto (the lab's is off)"
 	@echo 'TIMEOUT= how many seconds CMD= may take (900)'
 	@echo 'STOCK=1  boots the unpatched kernel'
@@ -39,16 +46,17 @@ test: $(call guests,$(CPUS)) ## Lint, then run the selftests on every CPU [CPU=]
 lint: guest-x86 guest-ppc64le guest-arm64 ## Run only checkpatch, shellcheck, sparse and W=1
 	@lab/enter lab/test/lint x86 ppc64le arm64 | lab/test/verdict
 
-BOOT = lab/boot $(STOCK_FLAG) --with debug --with perf --files "$$FILES" --append "$$APPEND" $(ONE_CPU)
+BOOT = lab/boot $(STOCK_FLAG) --with debug --with perf --files "$$FILES" --out "$$OUT" --append "$$APPEND" \
+	$(ONE_CPU)
 
 # Before the build, which can be long.
 check-files:
 	@[ -z "$$FILES" ] || lab/files --check "$$FILES"
 
-shell: check-files $(call guests,$(ONE_CPU)) ## Open a shell in the guest [CPU=] [FILES=] [APPEND=]
+shell: check-files $(call guests,$(ONE_CPU)) ## Open a shell in the guest [CPU=] [FILES=] [OUT=] [APPEND=]
 	@$(BOOT)
 
-run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if it does [CPU=] [FILES=] [APPEND=]
+run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if it does [CPU=] [FILES=] [OUT=] [APPEND=]
 	@$(BOOT) "$$CMD"
 
 calibrate: guest-x86-stock guest-x86-lean-stock guest-arm64 guest-arm64-stock ## Check the lab against traces from real hardware
@@ -70,8 +78,7 @@ save: ## Write the commits of build/linux back to this repository
 	@lab/series/save
 
 export: ## Write the patches to build/series as mails, and each series to a directory there
-	@lab/series/export build/series
-	@lab/series/split build/series
+	@lab/series/refresh build/series
 
 apply: export ## Apply the patches to your own tree, LINUX=dir [UNTIL=series]
 	@lab/series/apply build/series "$$LINUX" "$$UNTIL"

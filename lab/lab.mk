@@ -54,6 +54,7 @@ once = [ -e "$$CACHE/$@" ] || lab/setup/once "$$CACHE/$@"
 
 TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/root lab/setup/packages)
 DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
+DEBIAN := $(call stamp,debian,lab/setup/debian,$(TOOLCHAIN))
 LINUX_SOURCE := $(if $(BASE),,$(call stamp,linux-source,lab/setup/linux-source))
 BASE_TREE := $(call stamp,base,lab/setup/base,$(or $(LINUX_SOURCE),$(BASE_ID)))
 # $(call qemu_stamp,DIRECTORY,FILES): arm64 has a QEMU of its own, which the demo need not wait for.
@@ -74,6 +75,9 @@ $(TOOLCHAIN): | host
 
 $(DOWNLOADS): | $(TOOLCHAIN)
 	@$(once) 'Fetching sources' lab/enter lab/setup/downloads /cache/downloads
+
+$(DEBIAN): | $(TOOLCHAIN)
+	@$(once) "Installing the x86 guest's Debian (2 minutes)" lab/setup/debian "$$CACHE/debian"
 
 $(LINUX_SOURCE): | $(TOOLCHAIN)
 	@$(once) 'Fetching Linux' lab/enter lab/setup/linux-source /cache/linux-source
@@ -111,12 +115,13 @@ $(SPHINX): | host
 
 # What each part of "make check-series" needs.
 checkouts = $(foreach name,$1,$(subst %,$(name),$(CHECKOUT)))
-PARTS := commits configs docs upstream sections packages
+PARTS := commits configs docs upstream sections clang packages
 needs-commits := $(call checkouts,scratch) guest-x86 guest-ppc64le guest-arm64
 needs-configs := $(DOWNLOADS) $(call checkouts,scratch)
 needs-docs := $(TOOLCHAIN) $(SPHINX) $(call checkouts,scratch)
 needs-upstream := guest-x86 guest-ppc64le guest-x86-stock guest-ppc64le-stock
 needs-sections := $(call checkouts,x86-prefix ppc64le-prefix) guest-x86 guest-ppc64le guest-arm64
+needs-clang := guest-x86-clang
 needs-packages := guest-x86
 CHOSEN := $(or $(strip $(ONLY)),$(PARTS))
 CHECKS := $(foreach part,$(CHOSEN),$(needs-$(part)))
@@ -125,14 +130,21 @@ $(error There is no check '$(filter-out $(PARTS),$(CHOSEN))'. Choose from: $(PAR
 endif
 
 variants = $(foreach arch,$1,$(arch) $(arch)-stock $(arch)-debug)
-KERNELS := x86-lean-stock $(call variants,x86 ppc64le arm64)
-.PHONY: $(KERNELS:%=guest-%) tree.diff
+X86_KERNELS := x86-lean-stock x86-clang $(call variants,x86)
+KERNELS := $(X86_KERNELS) $(call variants,ppc64le arm64)
+.PHONY: $(KERNELS:%=guest-%) $(KERNELS:%=kernel-%) tree.diff
 
-$(addprefix guest-,x86-lean-stock $(call variants,x86 ppc64le)): $(QEMU)
-$(addprefix guest-,$(call variants,ppc64le)): $(subst %,ppc64le,$(CROSS_ROOT) $(CROSS_PERF))
-$(addprefix guest-,$(call variants,arm64)): $(ARM64_QEMU) $(subst %,arm64,$(CROSS_ROOT) $(CROSS_PERF))
-$(KERNELS:%=guest-%): guest-%: $(TOOLCHAIN) $(CHECKOUT) $(if $(TREE),tree.diff,export)
+# A guest is a kernel with its programs, and what it takes to boot them.
+$(KERNELS:%=guest-%): guest-%: kernel-%
+$(addprefix guest-,$(X86_KERNELS)): $(QEMU) $(DEBIAN)
+$(addprefix guest-,$(call variants,ppc64le)): $(QEMU)
+$(addprefix guest-,$(call variants,arm64)): $(ARM64_QEMU)
+
+$(addprefix kernel-,$(call variants,ppc64le)): $(subst %,ppc64le,$(CROSS_ROOT) $(CROSS_PERF))
+$(addprefix kernel-,$(call variants,arm64)): $(subst %,arm64,$(CROSS_ROOT) $(CROSS_PERF))
+$(KERNELS:%=kernel-%): kernel-%: $(DOWNLOADS) $(CHECKOUT) $(if $(TREE),tree.diff,export)
 	@lab/kernel/update $* $(if $(TREE),build/tree.diff,build/series/*.patch)
 
 tree.diff:
-	@git -C build/linux diff --no-ext-diff --no-color --src-prefix=a/ --dst-prefix=b/ base >build/$@
+	@git -C build/linux diff --no-ext-diff --no-color --src-prefix=a/ --dst-prefix=b/ base >build/$@.$$$$ && \
+		mv build/$@.$$$$ build/$@

@@ -64,6 +64,7 @@ select_kernel() {
 	x86*)
 		cross=
 		kbuild=(ARCH=x86)
+		[[ $1 != *-clang ]] || kbuild+=(LLVM=1)
 		image=arch/x86/boot/bzImage
 		;;
 	ppc64le*)

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# Sourced, in the toolchain root, by the scripts that build user space for the kernel named $1.
+# Sourced, in the toolchain root, by the scripts that build and pack the guest of the kernel named $1.
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 select_kernel "$1"
 dir=/cache/kernels/$1
+out=$repo/build/$1
 make=(make -j"$(nproc)" "${kbuild[@]}" BPFTOOL=/usr/sbin/bpftool PKG_CONFIG=pkgconf)
 
 if [[ $cross ]]; then
@@ -11,6 +12,14 @@ if [[ $cross ]]; then
 	export LDFLAGS="-L$root/lib -Wl,-rpath-link,$root/lib"
 	make+=("EXTRA_CFLAGS=-I$root/include" "EXTRA_LDFLAGS=-L$root/lib")
 fi
+
+# archive NAME: turn the current directory into the guest's NAME.cpio, and move to an empty one.
+archive() {
+	chmod 755 .
+	find . | cpio --quiet -o -H newc -R 0:0 >"$out/$1.new"
+	mv "$out/$1.new" "$out/$1.cpio"
+	cd "$(mktemp -d)" || exit
+}
 
 # build_test_progs COPY PATTERN...: run the real Makefile in a copy of selftests/bpf that
 # has only these of its tests and programs.  The current directory is selftests/.
