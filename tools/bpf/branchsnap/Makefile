@@ -26,7 +26,7 @@ PKG_CONFIG ?= pkg-config
 RST2MAN ?= rst2man
 
 CFLAGS ?= -O2 -g
-override CFLAGS += -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -I$(OUTPUT) $(EXTRA_CFLAGS)
+override CFLAGS += -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -pthread -I. -I$(OUTPUT) $(EXTRA_CFLAGS)
 LDLIBS := $(shell $(PKG_CONFIG) --libs libdw libelf zlib)
 
 ifeq ($(SYSTEM_LIBBPF),1)
@@ -44,8 +44,9 @@ BPF_INCLUDES := $(INCLUDES) -idirafter /usr/include/$(shell $(CLANG) -print-mult
 
 MACHINE := $(shell $(CC) -dumpmachine)
 CPU_FAMILY := $(or $(if $(filter p%,$(MACHINE)),powerpc),$(if $(filter aarch64%,$(MACHINE)),arm64),x86)
-SOURCES := $(filter-out %.bpf.c decode-%,$(wildcard *.c)) decode-$(CPU_FAMILY).c
+SOURCES := $(filter-out %.bpf.c tests/%,$(wildcard */*.c))
 OBJS := $(SOURCES:%.c=$(OUTPUT)%.o)
+LIVE_OBJS := $(filter $(OUTPUT)capture/%,$(OBJS))
 
 .PHONY: all install clean
 .DELETE_ON_ERROR:
@@ -55,13 +56,16 @@ all: $(OUTPUT)branchsnap
 $(OUTPUT)branchsnap: $(OBJS) $(LIBBPF)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-$(OBJS): $(OUTPUT)%.o: %.c $(filter-out %.bpf.h,$(wildcard *.h)) $(LIBBPF) | $(OUTPUT)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(INCLUDES) -c $< -o $@
+$(OBJS): $(OUTPUT)%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(INCLUDES) -MMD -MP -c $< -o $@
 
-$(addprefix $(OUTPUT),main.o probes.o programs.o syscalls.o): $(OUTPUT)branchsnap.skel.h
+-include $(OBJS:.o=.d)
 
-$(OUTPUT)branchsnap.bpf.o: branchsnap.bpf.c $(wildcard *.bpf.h) record.h $(LIBBPF) | $(OUTPUT)
-	$(CLANG) -g -O2 -Wall --target=bpf -D__TARGET_ARCH_$(CPU_FAMILY) $(BPF_INCLUDES) -c $< -o $@
+$(LIVE_OBJS): $(OUTPUT)branchsnap.skel.h
+
+$(OUTPUT)branchsnap.bpf.o: capture/branchsnap.bpf.c $(wildcard capture/*.h) $(LIBBPF) | $(OUTPUT)
+	$(CLANG) -g -O2 -Wall --target=bpf -D__TARGET_ARCH_$(CPU_FAMILY) -I. $(BPF_INCLUDES) -c $< -o $@
 
 $(OUTPUT)branchsnap.skel.h: $(OUTPUT)branchsnap.bpf.o $(filter $(OUTPUT)%,$(BPFTOOL))
 	$(BPFTOOL) gen skeleton $< name branchsnap >$@
@@ -86,5 +90,7 @@ install: $(OUTPUT)branchsnap $(OUTPUT)branchsnap.8
 	$(INSTALL) -D -m 644 bash-completion/branchsnap "$(DESTDIR)$(bash_compdir)/branchsnap"
 
 clean:
-	$(RM) -r $(OBJS) $(addprefix $(OUTPUT),libbpf bpftool branchsnap) \
+	$(RM) -r $(OBJS) $(OBJS:.o=.d) $(addprefix $(OUTPUT),libbpf bpftool branchsnap check) \
 		$(addprefix $(OUTPUT)branchsnap.,8 bpf.o skel.h)
+
+-include tests/check.mk

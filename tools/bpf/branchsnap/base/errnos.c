@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "branchsnap.h"
+#include "base/base.h"
 
 /* The C library knows none of these, or knows the number by another name. */
 static const struct {
