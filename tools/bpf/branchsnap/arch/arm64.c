@@ -1,25 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decoding A64 instructions into the struct insn of code.h.
+ * Decoding A64 instructions into the struct insn of arch.h.
  */
 #include <endian.h>
 #include <string.h>
 
-#include "code.h"
+#include "arch/decoder.h"
 
 /* The number 31 means the stack pointer in some fields, and zero in the others. */
 #define SP	31
 #define LR	30
-
-const struct calling_convention convention = {
-	.stack		= SP,
-	.result		= 0,
-	.arguments	= 0xff,
-	.clobbered	= 0x7fffe | 1 << LR | 1ULL << REG_FLAGS,
-	.probe_size	= 4,
-	.probes_by_symbol = true,
-	.bare_vectors	= true,
-};
 
 struct fields {
 	__u32 word;
@@ -369,7 +359,7 @@ static void decode_branch(struct insn *insn, const struct fields *f)
 	}
 }
 
-void decode(struct insn *insn, const __u8 *bytes)
+static void decode_insn(struct insn *insn, const __u8 *bytes)
 {
 	struct fields f;
 
@@ -395,3 +385,15 @@ void decode(struct insn *insn, const __u8 *bytes)
 		return decode_memory(insn, &f);
 	}
 }
+
+const struct arch arch_arm64 = {
+	.id		= ARCH_ARM64,
+	.decode		= decode_insn,
+	.stack		= SP,
+	.result		= 0,
+	.arguments	= 0xff,
+	.clobbered	= 0x7fffe | 1 << LR | 1ULL << REG_FLAGS,
+	.probe_size	= 4,
+	.probes_by_symbol = true,
+	.bare_vectors	= true,
+};

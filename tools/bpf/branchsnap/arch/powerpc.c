@@ -1,21 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decoding 64-bit Power instructions into the struct insn of code.h.
+ * Decoding 64-bit Power instructions into the struct insn of arch.h.
  */
 #include <string.h>
 
-#include "code.h"
+#include "arch/decoder.h"
 
 #define TOC	2
-
-const struct calling_convention convention = {
-	.stack		= 1,
-	.result		= 3,
-	.arguments	= 0xff << 3,
-	/* r0, r4 to r12, cr0, cr1 and cr5 to cr7 */
-	.clobbered	= 1 | 0x1ff << 4 | 0xe3ULL << REG_FLAGS | 1ULL << REG_CARRY,
-	.probe_size	= 4,
-};
 
 struct fields {
 	__u32 word;
@@ -228,7 +219,7 @@ static void decode_immediate(struct insn *insn, const struct fields *f, int opco
 	}
 }
 
-void decode(struct insn *insn, const __u8 *bytes)
+static void decode_insn(struct insn *insn, const __u8 *bytes)
 {
 	static const int sizes[] = { 4, 1, 4, 1, 2, 2, 2 };
 	struct fields f;
@@ -261,7 +252,7 @@ void decode(struct insn *insn, const __u8 *bytes)
 			branch(insn, &f, FLOW_JUMP);
 		return;
 	case 17:
-		return overwrite(insn, reg(convention.result));
+		return overwrite(insn, reg(3));
 	case 18:
 		insn->flow = f.word & 1 ? FLOW_CALL : FLOW_JUMP;
 		insn->target = insn->addr + sign_extend(f.word & ~3, 26);
@@ -292,3 +283,14 @@ void decode(struct insn *insn, const __u8 *bytes)
 		return decode_immediate(insn, &f, opcode);
 	}
 }
+
+const struct arch arch_powerpc = {
+	.id		= ARCH_POWERPC,
+	.decode		= decode_insn,
+	.stack		= 1,
+	.result		= 3,
+	.arguments	= 0xff << 3,
+	/* r0, r4 to r12, cr0, cr1 and cr5 to cr7 */
+	.clobbered	= 1 | 0x1ff << 4 | 0xe3ULL << REG_FLAGS | 1ULL << REG_CARRY,
+	.probe_size	= 4,
+};

@@ -1,25 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decoding x86-64 instructions into the struct insn of code.h.
+ * Decoding x86-64 instructions into the struct insn of arch.h.
  */
 #include <string.h>
 
-#include "code.h"
+#include "arch/decoder.h"
 
 enum { AX, CX, DX, BX, SP, BP, SI, DI };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 
 /* Opcodes of the other maps have their escape byte in front. */
 enum { MAP_0F = 0x0f00, MAP_38 = 0x3800, MAP_3A = 0x3a00 };
-
-const struct calling_convention convention = {
-	.stack		= SP,
-	.result		= AX,
-	.arguments	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 3 << 8,
-	.clobbered	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 15 << 8 | 1ULL << REG_FLAGS,
-	.probe_size	= 5,
-	.probes_by_symbol = true,
-};
 
 struct fields {
 	int opcode, rex, size;
@@ -408,7 +399,7 @@ static void decode_data(struct insn *insn, struct fields *f)
 	}
 }
 
-void decode(struct insn *insn, const __u8 *bytes)
+static void decode_insn(struct insn *insn, const __u8 *bytes)
 {
 	const __u8 *next = bytes;
 	struct fields f = {};
@@ -427,3 +418,14 @@ void decode(struct insn *insn, const __u8 *bytes)
 	if (!f.vector && !decode_flow(insn, &f))
 		decode_data(insn, &f);
 }
+
+const struct arch arch_x86 = {
+	.id		= ARCH_X86,
+	.decode		= decode_insn,
+	.stack		= SP,
+	.result		= AX,
+	.arguments	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 3 << 8,
+	.clobbered	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 15 << 8 | 1ULL << REG_FLAGS,
+	.probe_size	= 5,
+	.probes_by_symbol = true,
+};
