@@ -31,8 +31,24 @@ bool decode(const struct arch *arch, struct insn *insn, __u64 addr, const __u8 *
 	return (size_t)insn->size <= size;
 }
 
+bool mix_value(const struct op *op, __u64 a, __u64 b, __u64 *result)
+{
+	int bits = 8 * op->size;
+
+	a &= ones(bits);
+	switch (op->mix) {
+	case MIX_PRODUCT:
+		*result = a * b & ones(bits);
+		return true;
+	case MIX_LEADING_ZEROS:
+		*result = a ? __builtin_clzll(a) - (64 - bits) : bits;
+		return true;
+	default:
+		return false;
+	}
+}
+
 void conceal(const struct arch *arch, __u8 *code, size_t size, __u64 addr)
 {
-	if (arch->conceal)
-		arch->conceal(code, size, addr);
+	arch->conceal(code, size, addr);
 }

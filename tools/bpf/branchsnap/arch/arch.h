@@ -15,7 +15,11 @@
 #define MAX_INSN_SIZE	15
 #define MAX_OPS		5
 
-/* The CPU's own registers come first.  Condition codes are registers too. */
+/*
+ * The CPU's own registers come first.  Condition codes are registers too.  On x86 and arm64 the
+ * unsigned conditions read REG_CARRY and the others REG_FLAGS, because many instructions set
+ * only one of those groups as a comparison would.  REG_SCRATCH lasts for one instruction.
+ */
 enum { REG_FLAGS = 32, REG_CARRY = REG_FLAGS + 8, REG_SCRATCH, NR_REGS };
 
 /* What a comparison of a with b has found.  FLAG_OTHER is never known. */
@@ -53,8 +57,13 @@ enum opcode {
 	OP_SELECT,		/* a if the instruction's condition is true, or else b */
 };
 
+/* The functions of an OP_MIX that mix_value() can compute. */
+enum mix { MIX_OTHER, MIX_PRODUCT, MIX_LEADING_ZEROS };
+
+/* A result is cut to @size, but for that of OP_EXTEND.  A shift is by less than 64 bits. */
 struct op {
 	enum opcode code;
+	enum mix mix;
 	int size;		/* of the operation, in bytes */
 	bool partial;		/* the rest of the register stays as it is */
 	struct operand to, a, b;
@@ -70,7 +79,7 @@ struct insn {
 	bool prelude;		/* callers may skip it: ENDBR, or Power's TOC set-up */
 	bool nop;		/* a no-op that the kernel could patch into a jump */
 	bool opaque;		/* it may change any register but the stack pointer */
-	struct condition condition;	/* of the branch, or else of an OP_SELECT */
+	struct condition condition;	/* of the branch or an OP_SELECT, before any op */
 	__u64 tested_bits;	/* if not 0, @condition compares these register bits with 0 */
 	int nr_ops;
 	struct op ops[MAX_OPS];
@@ -110,11 +119,15 @@ const struct arch *arch_with(unsigned int id);
 /* Decode the first of @size @bytes, which are at @addr.  Return: false if they are too few. */
 bool decode(const struct arch *arch, struct insn *insn, __u64 addr, const __u8 *bytes, size_t size);
 
+/* The @result of the OP_MIX @op for known operands.  Return: false if it stays unknown. */
+bool mix_value(const struct op *op, __u64 a, __u64 b, __u64 *result);
+
 /*
  * Take out of one symbol's @code, which is at @addr, all that could tell where the kernel or
  * a module is loaded: absolute addresses, distances to data, and the distance of each direct
  * branch that leaves the symbol.  Sizes, flows, conditions and small constants stay as they
- * are.  A direct branch stays direct, but its target is then meaningless.
+ * are.  A direct branch stays direct, but its target is then meaningless.  A constant that
+ * has been taken out decodes as ANYTHING.
  */
 void conceal(const struct arch *arch, __u8 *code, size_t size, __u64 addr);
 

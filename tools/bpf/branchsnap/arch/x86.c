@@ -1,139 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decoding x86-64 instructions into the struct insn of arch.h.
+ * Decoding x86-64's branches, and the integer instructions that every such CPU has.
  */
-#include <string.h>
+#include "arch/x86.h"
 
-#include "arch/decoder.h"
-
-enum { AX, CX, DX, BX, SP, BP, SI, DI };
-enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
-
-/* Opcodes of the other maps have their escape byte in front. */
-enum { MAP_0F = 0x0f00, MAP_38 = 0x3800, MAP_3A = 0x3a00 };
-
-struct fields {
-	int opcode, rex, size;
-	bool vector, segment, short_operand;
-	int modrm, digit;	/* the ModRM byte, and its reg field as an opcode extension */
-	struct operand reg, rm;
-	__s64 immediate;
-};
-
-static bool has_modrm(int opcode)
-{
-	switch (opcode) {
-	case 0x00 ... 0x3f:
-		return (opcode & 7) < 4;
-	case 0x63: case 0x69: case 0x6b: case 0x80 ... 0x8f: case 0xc0 ... 0xc1: case 0xc6 ... 0xc7:
-	case 0xd0 ... 0xd3: case 0xd8 ... 0xdf: case 0xf6 ... 0xf7: case 0xfe ... 0xff:
-		return true;
-	case 0xf05 ... 0xf0b: case 0xf0e: case 0xf30 ... 0xf37: case 0xf77: case 0xf80 ... 0xf8f:
-	case 0xfa0 ... 0xfa2: case 0xfa8 ... 0xfaa: case 0xfc8 ... 0xfcf:
-		return false;
-	default:
-		return opcode >= MAP_0F;
-	}
-}
-
-static int immediate_size(const struct fields *f)
-{
-	int full = f->size == 2 ? 2 : 4;
-
-	switch (f->opcode) {
-	case 0x00 ... 0x3f:
-		return (f->opcode & 7) == 4 ? 1 : (f->opcode & 7) == 5 ? full : 0;
-	case 0x6a ... 0x6b: case 0x70 ... 0x80: case 0x83: case 0xa8: case 0xb0 ... 0xb7:
-	case 0xc0 ... 0xc1: case 0xc6: case 0xcd: case 0xe0 ... 0xe7: case 0xeb:
-	case 0xf70 ... 0xf73: case 0xfa4: case 0xfac: case 0xfba: case 0xfc2: case 0xfc4 ... 0xfc6:
-	case MAP_3A ... MAP_3A + 0xff:
-		return 1;
-	case 0x68 ... 0x69: case 0x81: case 0xa9: case 0xc7:
-		return full;
-	case 0xe8 ... 0xe9: case 0xf80 ... 0xf8f:
-		return 4;
-	case 0xb8 ... 0xbf:
-		return f->size;
-	case 0xa0 ... 0xa3:
-		return 8;
-	case 0xc2: case 0xca:
-		return 2;
-	case 0xc8:
-		return 3;
-	case 0xf6 ... 0xf7:
-		return f->digit > 1 ? 0 : f->opcode & 1 ? full : 1;
-	default:
-		return 0;
-	}
-}
-
-static __s64 take(const __u8 **next, int size)
-{
-	__u64 number = 0;
-
-	memcpy(&number, *next, size);
-	*next += size;
-	return size ? sign_extend(number, 8 * size) : 0;
-}
-
-static void parse_opcode(struct fields *f, const __u8 **next)
-{
-	static const int maps[4] = { MAP_0F, MAP_0F, MAP_38, MAP_3A };
-	const __u8 *p = *next;
-
-	for (; p < *next + MAX_INSN_SIZE && *p; p++) {
-		if (!strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", *p))
-			break;
-		f->short_operand |= *p == 0x66;
-		f->segment |= *p == 0x64 || *p == 0x65;
-	}
-	if ((*p & 0xf0) == 0x40)
-		f->rex = *p++;
-
-	/* VEX, in two lengths, and EVEX. */
-	f->vector = *p == 0xc4 || *p == 0xc5 || *p == 0x62;
-	if (f->vector) {
-		f->opcode = *p == 0xc5 ? MAP_0F : maps[p[1] & 3];
-		p += *p == 0xc5 ? 2 : *p == 0xc4 ? 3 : 4;
-	} else if (*p == 0x0f) {
-		f->opcode = p[1] == 0x38 ? MAP_38 : p[1] == 0x3a ? MAP_3A : MAP_0F;
-		p += f->opcode == MAP_0F ? 1 : 2;
-	}
-
-	f->opcode |= *p;
-	f->size = f->rex & REX_W ? 8 : f->short_operand ? 2 : 4;
-	*next = p + 1;
-}
-
-/* A memory operand is followed only if it is at a fixed distance from a register. */
-static void parse_modrm(struct fields *f, const __u8 **next)
-{
-	int mode, base, high = f->rex & REX_B ? 8 : 0;
-	bool plain = !f->segment, absolute;
-	__s64 distance;
-
-	f->modrm = *(*next)++;
-	f->digit = f->modrm >> 3 & 7;
-	f->reg = reg(f->digit + (f->rex & REX_R ? 8 : 0));
-	mode = f->modrm >> 6;
-	base = f->modrm & 7;
-
-	if (mode == 3) {
-		f->rm = reg(base + high);
-		return;
-	}
-
-	if (base == SP) {
-		int sib = *(*next)++;
-
-		base = sib & 7;
-		plain &= (sib >> 3 & 7) == SP && !(f->rex & REX_X);
-	}
-
-	absolute = !mode && base == BP;
-	distance = take(next, absolute || mode == 2 ? 4 : mode);
-	f->rm = plain && !absolute ? memory(base + high, distance) : anything();
-}
+enum { ADD, OR, ADC, SBB, AND, SUB, XOR, CMP };
 
 static struct condition condition_of(int opcode)
 {
@@ -142,126 +13,281 @@ static struct condition condition_of(int opcode)
 		FLAG_NEGATIVE, FLAG_OTHER, FLAG_LESS, FLAG_LESS | FLAG_EQUAL,
 	};
 
-	return (struct condition) { REG_FLAGS, flags[opcode >> 1 & 7], opcode & 1 };
+	return flags_condition(flags[opcode >> 1 & 7], opcode & 1);
 }
 
-/* emit(), for an instruction that may name AH, BH, CH or DH. */
+static struct operand value_of(struct number number)
+{
+	return number.value == CONCEALED_32 ? anything() : constant(number.value);
+}
+
+/* Is it AH, CH, DH or BH?  Those have the numbers of SP to DI. */
+static bool is_high(const struct fields *f, struct operand operand)
+{
+	return f->size == 1 && !f->rex && operand.kind == REGISTER && operand.reg >= SP &&
+	       operand.reg <= DI;
+}
+
+/* emit(), for operands of the instruction's size. */
 static void put(struct insn *insn, const struct fields *f, enum opcode code, struct operand to,
 		struct operand a, struct operand b)
 {
-	struct operand *all[] = { &to, &a, &b };
+	struct op op = { .code = code, .size = is_high(f, to) ? 2 : f->size, .to = to, .a = a, .b = b };
+	struct operand *all[] = { &op.to, &op.a, &op.b };
 
-	for (int i = 0; i < 3 && f->size == 1 && !f->rex; i++) {
-		if (all[i]->kind != REGISTER || all[i]->reg < SP || all[i]->reg > DI)
-			continue;
-		all[i]->reg -= SP;
-		code = OP_MIX;
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		if (is_high(f, *all[i])) {
+			all[i]->reg -= SP;
+			op.code = OP_MIX;
+		}
 	}
 
-	emit(insn, code, f->size, to, a, b)->partial = f->size < 4 && to.reg < REG_FLAGS;
+	op.partial = op.size < 4 && to.kind == REGISTER && to.reg < REG_FLAGS;
+	append(insn, op);
 }
 
-static void compute(struct insn *insn, const struct fields *f, enum opcode code, struct operand to,
-		    struct operand a, struct operand b)
+static void copy(struct insn *insn, const struct fields *f, struct operand to, struct operand from)
 {
-	if (code == OP_SUBTRACT)
-		put(insn, f, OP_COMPARE, reg(REG_FLAGS), a, b);
+	put(insn, f, OP_MOVE, to, from, constant(0));
+}
+
+static void set_flags(struct insn *insn, const struct fields *f, enum opcode code, struct operand a,
+		      struct operand b)
+{
+	put(insn, f, code, reg(REG_FLAGS), a, b);
+	put(insn, f, code, reg(REG_CARRY), a, b);
+}
+
+static void logic(struct insn *insn, const struct fields *f, enum opcode code, struct operand to,
+		  struct operand a, struct operand b)
+{
 	put(insn, f, code, to, a, b);
-	if (code != OP_SUBTRACT)
-		put(insn, f, OP_COMPARE, reg(REG_FLAGS), to, constant(0));
+	set_flags(insn, f, OP_COMPARE, to, constant(0));
+}
+
+static bool is_same(struct operand a, struct operand b)
+{
+	return a.kind == REGISTER && b.kind == REGISTER && a.reg == b.reg;
+}
+
+static void test(struct insn *insn, const struct fields *f, struct operand a, struct operand b)
+{
+	if (is_same(a, b)) {
+		set_flags(insn, f, OP_COMPARE, a, constant(0));
+	} else if (is_high(f, a) && b.kind == CONSTANT) {
+		emit(insn, OP_AND, 2, scratch(), reg(a.reg - SP), constant((b.number & 0xff) << 8));
+		compare_flags(insn, 2, scratch(), constant(0));
+	} else {
+		logic(insn, f, OP_AND, scratch(), a, b);
+	}
+}
+
+/* A sum sets the flags as a comparison with -@b does, but for the carry, if -@b fits. */
+static void add(struct insn *insn, const struct fields *f, struct operand to, struct operand b)
+{
+	if (b.kind == CONSTANT && sign_extend(-b.number, 8 * f->size) == -b.number)
+		put(insn, f, OP_COMPARE, reg(REG_FLAGS), to, constant(-b.number));
+	else
+		put(insn, f, OP_MIX, reg(REG_FLAGS), to, b);
+
+	put(insn, f, OP_MIX, reg(REG_CARRY), to, b);
+	put(insn, f, OP_ADD, to, to, b);
+}
+
+static void with_carry(struct insn *insn, const struct fields *f, enum opcode code,
+		       struct operand to, struct operand b)
+{
+	insn->condition = flags_condition(FLAG_BELOW, false);
+	if (code == OP_SUBTRACT && is_same(to, b)) {
+		put(insn, f, OP_SELECT, to, constant(-1), constant(0));
+	} else {
+		put(insn, f, OP_SELECT, scratch(), constant(1), constant(0));
+		put(insn, f, OP_ADD, scratch(), scratch(), b);
+		put(insn, f, code, to, to, scratch());
+	}
+	set_flags(insn, f, OP_MIX, to, constant(0));
 }
 
 static void arithmetic(struct insn *insn, const struct fields *f, int which, struct operand to,
 		       struct operand b)
 {
-	enum { ADD, OR, ADC, SBB, AND, SUB, XOR, CMP };
-	static const enum opcode codes[] = {
-		OP_ADD, OP_OR, OP_MIX, OP_MIX, OP_AND, OP_SUBTRACT, OP_XOR
-	};
-	bool same = to.kind == REGISTER && b.kind == REGISTER && to.reg == b.reg;
+	if ((which == XOR || which == SUB) && is_same(to, b))
+		return logic(insn, f, OP_MOVE, to, constant(0), constant(0));
 
-	if (which == CMP) {
-		put(insn, f, OP_COMPARE, reg(REG_FLAGS), to, b);
-	} else if (same && which == SBB) {
-		insn->condition = (struct condition) { REG_FLAGS, FLAG_BELOW, false };
-		put(insn, f, OP_SELECT, to, constant(-1), constant(0));
-	} else if (same && (which == XOR || which == SUB)) {
-		compute(insn, f, OP_MOVE, to, constant(0), constant(0));
-	} else {
-		compute(insn, f, codes[which], to, to, b);
+	switch (which) {
+	case ADD:
+		return add(insn, f, to, b);
+	case ADC: case SBB:
+		return with_carry(insn, f, which == ADC ? OP_ADD : OP_SUBTRACT, to, b);
+	case SUB: case CMP:
+		set_flags(insn, f, OP_COMPARE, to, b);
+		if (which == SUB)
+			put(insn, f, OP_SUBTRACT, to, to, b);
+		return;
+	default:
+		return logic(insn, f, which == OR ? OP_OR : which == AND ? OP_AND : OP_XOR, to, to, b);
 	}
 }
 
-static void push(struct insn *insn, struct operand what)
+static int stack_size(const struct fields *f)
 {
-	emit(insn, OP_MOVE, 8, memory(SP, -8), what, constant(0));
-	emit(insn, OP_ADD, 8, reg(SP), reg(SP), constant(-8));
+	return f->size == 2 ? 2 : 8;
 }
 
-static void pop(struct insn *insn, struct operand to)
+static void push(struct insn *insn, const struct fields *f, struct operand what)
 {
-	emit(insn, OP_ADD, 8, reg(SP), reg(SP), constant(8));
-	emit(insn, OP_MOVE, 8, to, memory(SP, -8), constant(0));
+	move(insn, stack_size(f), memory(SP, -stack_size(f)), what);
+	emit(insn, OP_ADD, 8, reg(SP), reg(SP), constant(-stack_size(f)));
 }
 
+static void pop(struct insn *insn, struct fields *f, struct operand to)
+{
+	f->size = stack_size(f);
+	emit(insn, OP_ADD, 8, reg(SP), reg(SP), constant(f->size));
+	copy(insn, f, to, memory(SP, -f->size));
+}
+
+/* @a is written first, as @b may be the base of its address. */
 static void exchange(struct insn *insn, const struct fields *f, struct operand a, struct operand b)
 {
-	put(insn, f, OP_MOVE, reg(REG_SCRATCH), a, constant(0));
-	put(insn, f, OP_MOVE, a, b, constant(0));
-	put(insn, f, OP_MOVE, b, reg(REG_SCRATCH), constant(0));
-}
-
-static void overwrite_all(struct insn *insn, int registers)
-{
-	for (int i = AX; i <= DI; i++)
-		if (registers & 1 << i)
-			overwrite(insn, reg(i));
-	overwrite(insn, reg(REG_FLAGS));
+	copy(insn, f, scratch(), a);
+	copy(insn, f, a, b);
+	copy(insn, f, b, scratch());
 }
 
 /* MOVZX and MOVSX, from @size bytes. */
-static void widen(struct insn *insn, struct fields *f, enum opcode code, int size)
+static void widen(struct insn *insn, const struct fields *f, enum opcode code, int size,
+		  struct operand to, struct operand from)
 {
-	int wide = f->size;
+	struct fields narrow = { .size = size, .rex = f->rex };
 
-	f->size = size;
-	put(insn, f, code, reg(REG_SCRATCH), f->rm, constant(0));
-	f->size = wide;
-	put(insn, f, OP_MOVE, f->reg, reg(REG_SCRATCH), constant(0));
+	if (is_high(&narrow, from)) {
+		emit(insn, OP_RIGHT, 2, scratch(), reg(from.reg - SP), constant(8));
+		from = scratch();
+	}
+
+	if (f->size == 8 || (f->size == 4 && code == OP_MOVE))
+		return emit(insn, code, size, to, from, constant(0));
+
+	emit(insn, code, size, scratch(), from, constant(0));
+	copy(insn, f, to, scratch());
 }
 
-static void decode_shift(struct insn *insn, const struct fields *f)
+static void load_address(struct insn *insn, const struct fields *f)
+{
+	struct operand sum = f->base, index = f->index;
+
+	if (f->relative || f->short_address || f->modrm >= 0xc0)
+		return put(insn, f, OP_MIX, f->reg, f->base, f->index);
+
+	if (index.kind == REGISTER && f->scale) {
+		emit(insn, OP_LEFT, 8, scratch(), index, constant(f->scale));
+		index = scratch();
+	}
+
+	if (index.kind == REGISTER && sum.kind == CONSTANT) {
+		sum = index;
+	} else if (index.kind == REGISTER) {
+		emit(insn, OP_ADD, 8, scratch(), sum, index);
+		sum = scratch();
+	}
+
+	put(insn, f, OP_ADD, f->reg, sum, value_of(f->displacement));
+}
+
+static void shift(struct insn *insn, const struct fields *f)
 {
 	static const enum opcode codes[] = {
 		OP_MIX, OP_MIX, OP_MIX, OP_MIX, OP_LEFT, OP_RIGHT, OP_LEFT, OP_RIGHT_SIGNED
 	};
+	int mask = f->size == 8 ? 63 : 31;
+	struct operand count = constant(f->opcode < 0xd0 ? f->immediate.value & mask : 1);
+	enum opcode code = codes[f->digit];
 
-	put(insn, f, codes[f->digit], f->rm, f->rm,
-	    f->opcode < 0xd0 ? constant(f->immediate) : f->opcode < 0xd2 ? constant(1) : reg(CX));
-	put(insn, f, OP_MIX, reg(REG_FLAGS), f->rm, anything());
+	if (f->opcode >= 0xd2) {
+		emit(insn, OP_AND, 4, scratch(), reg(CX), constant(mask));
+		count = scratch();
+	}
+	put(insn, f, code, f->rm, f->rm, count);
+
+	/* A count of 0 keeps the flags.  Only one of 1 defines overflow, which SAR then clears. */
+	if (code != OP_MIX && count.number > (code != OP_RIGHT_SIGNED))
+		put(insn, f, OP_COMPARE, reg(REG_FLAGS), f->rm, constant(0));
+	else
+		put(insn, f, OP_MIX, reg(REG_FLAGS), f->rm, count);
+	put(insn, f, OP_MIX, reg(REG_CARRY), f->rm, count);
 }
 
-static void decode_unary(struct insn *insn, const struct fields *f)
+static void unary(struct insn *insn, const struct fields *f)
 {
-	if (f->digit < 2)
-		compute(insn, f, OP_AND, reg(REG_SCRATCH), f->rm, constant(f->immediate));
-	else if (f->digit == 2)
-		put(insn, f, OP_XOR, f->rm, f->rm, constant(-1));
-	else if (f->digit == 3)
-		compute(insn, f, OP_SUBTRACT, f->rm, constant(0), f->rm);
-	else
-		overwrite_all(insn, 1 << AX | 1 << DX);
+	switch (f->digit) {
+	case 0 ... 1:
+		return test(insn, f, f->rm, value_of(f->immediate));
+	case 2:
+		return put(insn, f, OP_XOR, f->rm, f->rm, constant(-1));
+	case 3:
+		set_flags(insn, f, OP_COMPARE, constant(0), f->rm);
+		return put(insn, f, OP_SUBTRACT, f->rm, constant(0), f->rm);
+	default:	/* MUL and DIV */
+		put(insn, f, OP_MIX, scratch(), reg(AX), f->rm);
+		mix(insn, reg(AX), scratch(), f->digit < 6 ? constant(0) : reg(DX));
+		if (f->size > 1)
+			mix(insn, reg(DX), reg(AX), constant(0));
+		return mix_flags(insn, reg(AX), constant(0));
+	}
+}
+
+static void multiply(struct insn *insn, const struct fields *f, struct operand b)
+{
+	mix_flags(insn, f->rm, b);
+	mix_as(insn, f->size == 2 ? MIX_OTHER : MIX_PRODUCT, f->size == 2 ? 8 : f->size, f->reg,
+	       f->rm, b);
+}
+
+/* BT, and with @changes its kin that set, clear or flip the bit. */
+static void test_bit(struct insn *insn, const struct fields *f, struct operand bit, bool changes)
+{
+	set_flags(insn, f, OP_MIX, f->rm, bit);
+	if (changes)
+		put(insn, f, OP_MIX, f->rm, f->rm, bit);
+}
+
+static void compare_and_exchange(struct insn *insn, const struct fields *f)
+{
+	set_flags(insn, f, OP_COMPARE, reg(AX), f->rm);
+	copy(insn, f, scratch(), f->rm);
+	put(insn, f, OP_MIX, f->rm, f->rm, f->reg);
+	mix(insn, reg(AX), scratch(), constant(0));
+}
+
+static void exchange_and_add(struct insn *insn, const struct fields *f)
+{
+	set_flags(insn, f, OP_MIX, f->rm, f->reg);
+	copy(insn, f, scratch(), f->rm);
+	put(insn, f, OP_ADD, f->rm, f->rm, f->reg);
+	if (!is_same(f->rm, f->reg))
+		copy(insn, f, f->reg, scratch());
 }
 
 static bool decode_flow(struct insn *insn, const struct fields *f)
 {
 	switch (f->opcode) {
-	case 0x70 ... 0x7f: case 0xf80 ... 0xf8f: case 0xe0 ... 0xe3:
-		insn->condition = condition_of((f->opcode & 0xf0) == 0xe0 ? 0 : f->opcode);
-		fallthrough;
-	case 0xe8 ... 0xe9: case 0xeb:
-		insn->flow = f->opcode == 0xe8 ? FLOW_CALL : FLOW_JUMP;
-		insn->target = insn->addr + insn->size + f->immediate;
+	case 0x70 ... 0x7f: case 0xf80 ... 0xf8f:
+		insn->condition = condition_of(f->opcode);
+		break;
+	case 0xe0 ... 0xe2:	/* LOOP */
+		insn->condition = flags_condition(FLAG_OTHER, false);
+		mix(insn, reg(CX), reg(CX), constant(0));
+		break;
+	case 0xe3:		/* JRCXZ */
+		insn->condition = (struct condition) { CX, FLAG_EQUAL, false };
+		insn->tested_bits = ones(f->short_address ? 32 : 64);
+		break;
+	case 0xc7:		/* XBEGIN */
+		if (!x86_is_direct(f))
+			break;
+		insn->condition = flags_condition(FLAG_OTHER, false);
+		overwrite(insn, reg(AX));
 		break;
 	case 0xff:
 		if (f->digit >= 2 && f->digit <= 5)
@@ -270,162 +296,237 @@ static bool decode_flow(struct insn *insn, const struct fields *f)
 	case 0xc2 ... 0xc3: case 0xca ... 0xcb:
 		insn->flow = FLOW_RETURN;
 		break;
-	case 0xcf: case 0xf07:
+	case 0xf01:		/* ERETS and ERETU */
+		if (f->modrm != 0xca || f->selector < 0xf2)
+			break;
+		fallthrough;
+	case 0xcf: case 0xf07: case 0xf35:
 		insn->flow = FLOW_END_INTERRUPT;
 		break;
-	case 0xcc: case 0xd6: case 0xf0b: case 0xfb9: case 0xfff:
+	/* INT3, INT1, UDB, UD2, UD1 and UD0, and then what only 32-bit code has: */
+	case 0xcc: case 0xf1: case 0xd6: case 0xf0b: case 0xfb9: case 0xfff:
+	case 0x06 ... 0x07: case 0x0e: case 0x16 ... 0x17: case 0x1e ... 0x1f: case 0x27: case 0x2f:
+	case 0x37: case 0x3f: case 0x60 ... 0x61: case 0x82: case 0x9a: case 0xce: case 0xd4 ... 0xd5:
+	case 0xea:
 		insn->flow = FLOW_TRAP;
 		break;
+	}
+
+	if (x86_is_direct(f)) {
+		insn->flow = f->opcode == 0xe8 ? FLOW_CALL : FLOW_JUMP;
+		insn->target = insn->addr + insn->size + f->immediate.value;
 	}
 
 	return insn->flow != FLOW_NEXT;
 }
 
-static bool has_byte_operands(int opcode)
+static bool decode_arithmetic(struct insn *insn, const struct fields *f)
 {
-	switch (opcode) {
-	case 0x00 ... 0x3f: case 0x80 ... 0x8b: case 0xa8 ... 0xa9: case 0xc0 ... 0xc7:
-	case 0xd0 ... 0xd3: case 0xf6 ... 0xf7: case 0xfe:
-		return !(opcode & 1);
-	case 0xb0 ... 0xb7: case 0xf90 ... 0xf9f:
-		return true;
-	default:
-		return false;
-	}
-}
-
-static void decode_data(struct insn *insn, struct fields *f)
-{
-	struct operand low = reg((f->opcode & 7) + (f->rex & REX_B ? 8 : 0));
-	struct operand immediate = constant(f->immediate), zero = constant(0);
-	struct operand to = f->opcode & 2 ? f->reg : f->rm, from = f->opcode & 2 ? f->rm : f->reg;
+	struct operand immediate = value_of(f->immediate);
 
 	switch (f->opcode) {
 	case 0x00 ... 0x3f:
-		return arithmetic(insn, f, f->opcode >> 3, f->opcode & 4 ? reg(AX) : to,
-				  f->opcode & 4 ? immediate : from);
+		if (f->opcode & 4)
+			arithmetic(insn, f, f->opcode >> 3, reg(AX), immediate);
+		else if (f->opcode & 2)
+			arithmetic(insn, f, f->opcode >> 3, f->reg, f->rm);
+		else
+			arithmetic(insn, f, f->opcode >> 3, f->rm, f->reg);
+		break;
 	case 0x80 ... 0x83:
-		return arithmetic(insn, f, f->digit, f->rm, immediate);
+		arithmetic(insn, f, f->digit, f->rm, immediate);
+		break;
 	case 0x84 ... 0x85:
-		return compute(insn, f, OP_AND, reg(REG_SCRATCH), f->rm, f->reg);
+		test(insn, f, f->rm, f->reg);
+		break;
 	case 0xa8 ... 0xa9:
-		return compute(insn, f, OP_AND, reg(REG_SCRATCH), reg(AX), immediate);
+		test(insn, f, reg(AX), immediate);
+		break;
 	case 0xc0 ... 0xc1: case 0xd0 ... 0xd3:
-		return decode_shift(insn, f);
+		shift(insn, f);
+		break;
 	case 0xf6 ... 0xf7:
-		return decode_unary(insn, f);
+		unary(insn, f);
+		break;
+	/* INC and DEC keep the carry.  But REG_CARRY has the zero flag too, so it cannot be kept. */
 	case 0xfe ... 0xff:
 		if (f->digit > 1)
-			return push(insn, f->rm);
-		return compute(insn, f, OP_ADD, f->rm, f->rm, constant(f->digit ? -1 : 1));
-
-	case 0x88 ... 0x8b:
-		return put(insn, f, OP_MOVE, to, from, zero);
-	case 0xb0 ... 0xbf:
-		return put(insn, f, OP_MOVE, low, immediate, zero);
-	case 0xc6 ... 0xc7:
-		return put(insn, f, OP_MOVE, f->rm, immediate, zero);
+			return false;
+		add(insn, f, f->rm, constant(f->digit ? -1 : 1));
+		break;
 	case 0x8d:
-		return put(insn, f, OP_ADD, f->reg, f->rm.kind ? reg(f->rm.reg) : anything(),
-			   constant(f->rm.number));
-	case 0x63:
-		return widen(insn, f, OP_EXTEND, 4);
-	case 0xfb6 ... 0xfb7: case 0xfbe ... 0xfbf:
-		return widen(insn, f, f->opcode & 8 ? OP_EXTEND : OP_MOVE, 1 + (f->opcode & 1));
-	case 0x98:
-		f->reg = reg(AX);
-		f->rm = reg(AX);
-		return widen(insn, f, OP_EXTEND, f->size / 2);
-	case 0x86 ... 0x87:
-		return exchange(insn, f, f->rm, f->reg);
-	case 0x90 ... 0x97:
-		if (low.reg != AX)
-			exchange(insn, f, low, reg(AX));
-		return;
+		load_address(insn, f);
+		break;
+	case 0x69: case 0x6b: case 0xfaf:
+		multiply(insn, f, f->opcode == 0xfaf ? f->reg : immediate);
+		break;
+	case 0x99:	/* CDQ */
+		put(insn, f, OP_RIGHT_SIGNED, reg(DX), reg(AX), constant(8 * f->size - 1));
+		break;
+	/* POPCNT, BSF and BSR.  The last two may leave all of their register as it is. */
+	case 0xfb8: case 0xfbc ... 0xfbd:
+		mix_flags(insn, f->rm, constant(0));
+		mix(insn, f->reg, f->rm, constant(0));
+		break;
+	/* Bit tests, and the double shifts, which have the same operands: */
+	case 0xfa3 ... 0xfa5: case 0xfab ... 0xfad: case 0xfb3: case 0xfbb:
+		test_bit(insn, f, f->reg, f->opcode != 0xfa3);
+		break;
+	case 0xfba:
+		test_bit(insn, f, immediate, f->digit != 4);
+		break;
+	case 0xfb0 ... 0xfb1:
+		compare_and_exchange(insn, f);
+		break;
+	case 0xfc0 ... 0xfc1:
+		exchange_and_add(insn, f);
+		break;
+	default:
+		return false;
+	}
 
+	return true;
+}
+
+/* The register in the low bits of the opcode. */
+static struct operand low_register(const struct fields *f)
+{
+	return reg((f->opcode & 7) + (f->rex & REX_B ? 8 : 0));
+}
+
+static bool decode_move(struct insn *insn, const struct fields *f)
+{
+	switch (f->opcode) {
+	case 0x88 ... 0x89:
+		copy(insn, f, f->rm, f->reg);
+		break;
+	case 0x8a ... 0x8b:
+		copy(insn, f, f->reg, f->rm);
+		break;
+	case 0xa0 ... 0xa1:
+		copy(insn, f, reg(AX), anything());
+		break;
+	case 0xa2 ... 0xa3:
+		copy(insn, f, anything(), reg(AX));
+		break;
+	case 0xb0 ... 0xbf:
+		copy(insn, f, low_register(f), value_of(f->immediate));
+		break;
+	case 0xc6 ... 0xc7:
+		if (f->digit)
+			return false;
+		copy(insn, f, f->rm, value_of(f->immediate));
+		break;
+	case 0x63:
+		widen(insn, f, OP_EXTEND, 4, f->reg, f->rm);
+		break;
+	case 0xfb6 ... 0xfb7: case 0xfbe ... 0xfbf:
+		widen(insn, f, f->opcode & 8 ? OP_EXTEND : OP_MOVE, 1 + (f->opcode & 1), f->reg, f->rm);
+		break;
+	case 0x98:
+		widen(insn, f, OP_EXTEND, f->size / 2, reg(AX), reg(AX));
+		break;
+	case 0x86 ... 0x87:
+		exchange(insn, f, f->rm, f->reg);
+		break;
+	case 0x90 ... 0x97:
+		if (low_register(f).reg != AX)
+			exchange(insn, f, low_register(f), reg(AX));
+		else
+			insn->nop = f->selector == 0x66;
+		break;
 	case 0xf40 ... 0xf4f:
 		insn->condition = condition_of(f->opcode);
-		return put(insn, f, OP_SELECT, f->reg, f->rm, f->reg);
+		put(insn, f, OP_SELECT, f->reg, f->rm, f->reg);
+		break;
 	case 0xf90 ... 0xf9f:
 		insn->condition = condition_of(f->opcode);
-		return put(insn, f, OP_SELECT, f->rm, constant(1), zero);
-
-	case 0x50 ... 0x57:
-		return push(insn, low);
-	case 0x68: case 0x6a: case 0x9c:
-		return push(insn, anything());
-	case 0x58 ... 0x5f:
-		return pop(insn, low);
-	case 0x8f:
-		return pop(insn, f->rm);
-	case 0x9d:
-		return pop(insn, reg(REG_FLAGS));
-
-	/* The rest make nothing that we follow.  IMUL, POPCNT, BSF, BSR, CRC32, MOVBE: */
-	case 0x69: case 0x6b: case 0xfaf: case 0xfb8: case 0xfbc ... 0xfbd: case 0x38f0 ... 0x38f6:
-		return compute(insn, f, OP_MIX, f->reg, f->rm, anything());
-	/* Bit tests and double shifts: */
-	case 0xfa3 ... 0xfa5: case 0xfab ... 0xfad: case 0xfb3: case 0xfba ... 0xfbb:
-		put(insn, f, OP_MIX, reg(REG_FLAGS), f->rm, anything());
-		if (f->opcode != 0xfa3 && (f->opcode != 0xfba || f->digit != 4))
-			overwrite(insn, f->rm);
-		return;
-	/* CMPXCHG and XADD: */
-	case 0xfb0 ... 0xfb1: case 0xfc0 ... 0xfc1:
-		overwrite(insn, f->opcode < 0xfc0 ? reg(AX) : f->reg);
-		return compute(insn, f, OP_MIX, f->rm, anything(), anything());
-	/* Segment and control registers, BSWAP, CWD: */
-	case 0x8c: case 0xf20 ... 0xf21:
-		return overwrite(insn, f->rm);
-	case 0xfc8 ... 0xfcf:
-		return overwrite(insn, low);
-	case 0x99:
-		return overwrite(insn, reg(DX));
-	/* Strings: */
-	case 0xa4 ... 0xa7: case 0xaa ... 0xab: case 0xae ... 0xaf:
-		return overwrite_all(insn, 1 << CX | 1 << SI | 1 << DI);
-	/* LODS, IN, RDTSC, RDMSR, RDPMC, CMPXCHG16B, and then CPUID: */
-	case 0xa0 ... 0xa1: case 0xac ... 0xad: case 0xe4 ... 0xe5: case 0xec ... 0xed:
-		return overwrite(insn, reg(AX));
-	case 0xf31 ... 0xf33: case 0xfc7:
-		return overwrite_all(insn, 1 << AX | 1 << DX);
-	case 0xfa2:
-		return overwrite_all(insn, 1 << AX | 1 << BX | 1 << CX | 1 << DX);
-	/* VMCALL, XGETBV, VMMCALL, RDPKRU and RDTSCP: */
-	case 0xf01:
-		if (f->modrm && strchr("\xc1\xd0\xd9\xee\xf9", f->modrm))
-			overwrite_all(insn, 1 << AX | 1 << DX);
-		return;
+		put(insn, f, OP_SELECT, f->rm, constant(1), constant(0));
+		break;
+	case 0xfc8 ... 0xfcf:	/* BSWAP */
+		put(insn, f, OP_MIX, low_register(f), low_register(f), constant(0));
+		break;
+	default:
+		return false;
 	}
+
+	return true;
+}
+
+static bool decode_stack(struct insn *insn, struct fields *f)
+{
+	switch (f->opcode) {
+	case 0x50 ... 0x57:
+		push(insn, f, low_register(f));
+		break;
+	case 0x68: case 0x6a:
+		push(insn, f, value_of(f->immediate));
+		break;
+	case 0x9c: case 0xfa0: case 0xfa8:
+		push(insn, f, anything());
+		break;
+	case 0xff:
+		if (f->digit != 6)
+			return false;
+		push(insn, f, f->rm);
+		break;
+	case 0x58 ... 0x5f:
+		pop(insn, f, low_register(f));
+		break;
+	case 0x8f:
+		pop(insn, f, f->rm);
+		break;
+	case 0x9d:		/* POPF */
+		mix_flags(insn, anything(), anything());
+		fallthrough;
+	case 0xfa1: case 0xfa9:
+		pop(insn, f, scratch());
+		break;
+	case 0xc8:		/* ENTER */
+		overwrite(insn, reg(SP));
+		return false;
+	case 0xc9:		/* LEAVE */
+		move(insn, 8, reg(SP), reg(BP));
+		pop(insn, f, reg(BP));
+		break;
+	default:
+		return false;
+	}
+
+	return true;
 }
 
 static void decode_insn(struct insn *insn, const __u8 *bytes)
 {
-	const __u8 *next = bytes;
-	struct fields f = {};
+	struct fields f;
 
-	parse_opcode(&f, &next);
-	if (has_modrm(f.opcode))
-		parse_modrm(&f, &next);
-	f.immediate = take(&next, immediate_size(&f));
-	insn->size = next - bytes;
+	x86_parse(&f, bytes);
+	insn->size = f.length;
 
-	/* ENDBR64, or the NOP that has replaced it. */
-	insn->prelude = insn->size == 4 && (f.opcode == 0xf1e || f.opcode == 0xf1f);
+	if (f.length > MAX_INSN_SIZE) {
+		insn->size = MAX_INSN_SIZE;
+		insn->flow = FLOW_TRAP;
+		return;
+	}
 
-	if (has_byte_operands(f.opcode))
-		f.size = 1;
-	if (!f.vector && !decode_flow(insn, &f))
-		decode_data(insn, &f);
+	if (f.encoding == LEGACY &&
+	    (decode_flow(insn, &f) || decode_move(insn, &f) || decode_arithmetic(insn, &f) ||
+	     decode_stack(insn, &f) || x86_decode_system(insn, &f)))
+		return;
+
+	if (!x86_decode_extension(insn, &f))
+		insn->opaque = true;
 }
 
 const struct arch arch_x86 = {
 	.id		= ARCH_X86,
-	.decode		= decode_insn,
 	.stack		= SP,
 	.result		= AX,
 	.arguments	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 3 << 8,
-	.clobbered	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 15 << 8 | 1ULL << REG_FLAGS,
+	.clobbered	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 15 << 8 | 1ULL << REG_FLAGS |
+			  1ULL << REG_CARRY,
 	.probe_size	= 5,
 	.probes_by_symbol = true,
+	.decode		= decode_insn,
+	.conceal	= x86_conceal,
 };
