@@ -41,7 +41,7 @@ int errno_named(const char *name)
 		if (!strcasecmp(more_names[i].name, name))
 			return more_names[i].number;
 
-	for (int i = 1; i <= MAX_ERRNO; i++)
+	for (int i = 1; i <= EHWPOISON; i++)
 		if (errno_name(-i) && !strcasecmp(errno_name(-i), name))
 			return i;
 

@@ -31,6 +31,15 @@ struct options {
 
 void parse_options(struct options *options, int argc, char **argv);
 
+/* copy.c */
+
+struct copy;
+
+struct copy *copy_create(const char *path);
+void copy_chunk(struct copy *copy, const struct chunk *chunk);
+bool copy_flush(struct copy *copy);
+bool copy_close(struct copy *copy);
+
 /* explainer.c */
 
 struct explainer;
@@ -48,5 +57,7 @@ bool explainer_finish(struct explainer *explainer);
 
 int run_live(const struct options *options);
 int run_replay(const struct options *options);
+
+bool is_selected(const struct options *options, enum mode mode, const char *name, __s64 result);
 
 #endif /* BRANCHSNAP_CLI_H */

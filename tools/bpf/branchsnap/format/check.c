@@ -103,7 +103,7 @@ static bool is_failure(const struct chunk *chunk)
 
 	if (chunk->size < sizeof(*failure) ||
 	    chunk->size != sizeof(*failure) + (__u64)failure->nr_hits * sizeof(struct hit) +
-			   (__u64)failure->nr_entries * sizeof(struct entry))
+			   (__u64)failure->nr_entries * sizeof(struct branch_entry))
 		return false;
 
 	for (const struct hit *hit = failure->hits; hit < failure->hits + failure->nr_hits; hit++) {
@@ -124,7 +124,7 @@ static bool is_snapshot(const struct chunk *chunk)
 	return chunk->size > sizeof(*snapshot) && snapshot->nr_entries <= MAX_SNAPSHOT &&
 	       snapshot->nr_mappings <= 2 * MAX_SNAPSHOT + 1 &&
 	       ends_in_string(chunk, sizeof(*snapshot) +
-				     snapshot->nr_entries * sizeof(struct entry) +
+				     snapshot->nr_entries * sizeof(struct branch_entry) +
 				     snapshot->nr_mappings * sizeof(struct mapping)) &&
 	       is_task(&snapshot->task) && snapshot->kind <= RESULT_UNKNOWN &&
 	       (!snapshot->signal || (snapshot->signal < NSIG && sigabbrev_np(snapshot->signal)));

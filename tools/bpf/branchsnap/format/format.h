@@ -198,8 +198,8 @@ struct debug_range {
 	__u32 start, end, scope;
 };
 
-/* DEBUG_DIFFERS: a source file was found, but it is not the one that was compiled. */
-enum { DEBUG_CLANG = 1, DEBUG_DIFFERS = 2 };
+/* A source file was not found (DEBUG_NO_SOURCE), or is not what was compiled (DEBUG_DIFFERS). */
+enum { DEBUG_CLANG = 1, DEBUG_DIFFERS = 2, DEBUG_NO_SOURCE = 4 };
 
 /**
  * struct debug_chunk - the debug info and the source text of one symbol
@@ -237,7 +237,7 @@ static inline const char *text_of(const struct debug_chunk *debug, __u32 name)
 	return (const char *)(ranges_of(debug) + debug->nr_ranges) + name;
 }
 
-struct entry {
+struct branch_entry {
 	__u64 from, to;
 };
 
@@ -281,7 +281,7 @@ enum log_state { LOG_WHOLE, LOG_REPEAT, LOG_NONE, LOG_LOST };
  * @state: an enum log_state
  * @slot: below MAX_SLOTS.  Failures that share a log have the same @result too.
  * @nr_hits: how many @hits there are
- * @nr_entries: how many struct entry follow those: each hit's piece in turn, newest first
+ * @nr_entries: how many struct branch_entry follow those: each hit's piece in turn, newest first
  * @hits: the log.  It begins with the entry of the system call's function.
  */
 struct failure_chunk {
@@ -319,8 +319,18 @@ struct snapshot_chunk {
 	__s64 result;
 	__u64 function;
 	__u32 signal, kind, flags, error, nr_entries, nr_mappings;
-	struct entry entries[];
+	struct branch_entry entries[];
 };
+
+static inline const struct mapping *mappings_of(const struct snapshot_chunk *snapshot)
+{
+	return (const void *)(snapshot->entries + snapshot->nr_entries);
+}
+
+static inline const char *name_of_snapshot(const struct snapshot_chunk *snapshot)
+{
+	return (const char *)(mappings_of(snapshot) + snapshot->nr_mappings);
+}
 
 /**
  * struct end_chunk - the last chunk of a capture that is complete

@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The explainer takes a capture's chunks, from the kernel or from a file, and prints its records.
+ * It gets the debug info that the analysis wishes for, and with --write it passes all of that
+ * on to a file, so that the file gives the same answers anywhere.
+ */
+#include <errno.h>
+#include <search.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "image/finder.h"
+#include "output/output.h"
+
+/* Past these, what has been worked out so far is dropped. */
+#define MAX_KNOWN	4096
+#define MAX_DEBUG	(32 << 20)
+
+/* The explanation of all failures with one fingerprint, for as long as somebody needs it. */
+struct known {
+	__u64 fingerprint;
+	int users;
+	struct explanation explanation;
+};
+
+struct explainer {
+	const struct options *options;
+	struct chunk *session, *end;
+	struct image image;
+	struct setting setting;
+	struct finder finder;
+	struct printer printer;
+	struct report report;
+	struct copy *copy;
+	struct known *slots[MAX_SLOTS];
+	void *known;
+	int nr_known;
+	unsigned long records;
+	int output_error;
+	bool warned;
+};
+
+struct explainer *explainer_new(const struct options *options)
+{
+	struct explainer *explainer = must(calloc(1, sizeof(*explainer)));
+
+	explainer->options = options;
+	explainer->copy = options->write ? copy_create(options->write) : NULL;
+	explainer->finder.kernel_dir = options->kernel_dir;
+	explainer->finder.live = !options->read;
+	explainer->printer = (struct printer) {
+		.out = stdout, .image = &explainer->image, .json = options->json,
+		.branches = options->branches, .source = options->source,
+	};
+	explainer->report.printer = &explainer->printer;
+	return explainer;
+}
+
+static void take_session(struct explainer *explainer, struct chunk *chunk)
+{
+	const struct session_chunk *session = (void *)chunk->data;
+	const char *no_kernel = strchr(session->strings, '\0') + 1;
+	const char *no_user = strchr(no_kernel, '\0') + 1;
+
+	explainer->session = chunk;
+	explainer->image.arch = arch_with(session->arch);
+	explainer->finder.release = session->strings;
+	explainer->printer.mode = session->mode;
+	explainer->report.narrowed = session->flags & SESSION_NARROWED ||
+				     explainer->options->nr_patterns || explainer->options->wanted;
+	explainer->setting = (struct setting) {
+		&explainer->image, session->mode, session->filter, session->flags & SESSION_HELD,
+		*no_kernel ? no_kernel : NULL, *no_user ? no_user : NULL
+	};
+}
+
+/* Debug info is part of the capture, unless there is none: another machine may have it. */
+static void fetch_debug(struct explainer *explainer, __u64 addr)
+{
+	struct chunk *chunk;
+
+	if (debug_at(&explainer->image, addr))
+		return;
+
+	chunk = find_debug(&explainer->finder, &explainer->image, addr);
+	if (((struct debug_chunk *)chunk->data)->nr_rows || !is_kernel(addr))
+		copy_chunk(explainer->copy, chunk);
+	if (image_add(&explainer->image, chunk))
+		die("the debug info takes more than %d MB: trace fewer calls", MAX_IMAGE >> 20);
+}
+
+/* Return: false if there were none. */
+static bool grant(struct explainer *explainer, const struct wishes *wishes)
+{
+	for (int i = 0; i < wishes->nr; i++)
+		fetch_debug(explainer, wishes->symbols[i]);
+
+	return wishes->nr;
+}
+
+/* Return: why @addr has no source line, if the user can do something about that. */
+static const char *fetch_place(struct explainer *explainer, const struct snapshot_chunk *snapshot,
+			       __u64 addr)
+{
+	const struct symbol *symbol = symbol_at(&explainer->image, addr);
+	__u64 key = key_of(snapshot, addr);
+	struct place place;
+
+	if (symbol || (!is_kernel(key) && object_numbered(&explainer->image, key >> 48)))
+		fetch_debug(explainer, symbol ? symbol->addr : key);
+
+	find_place(&explainer->image, key, &place);
+	return place.trouble;
+}
+
+static void fetch_listing(struct explainer *explainer, const struct branch_list *list,
+			  struct listing *listing)
+{
+	struct wishes wishes = {};
+
+	/* A file must serve any options. */
+	while (explainer->options->source || explainer->copy) {
+		list_lines(&explainer->image, list, listing, &wishes);
+		if (!grant(explainer, &wishes))
+			return;
+		free(listing->lines);
+	}
+}
+
+static int compare_known(const void *a, const void *b)
+{
+	return compare(*(const __u64 *)a, *(const __u64 *)b);
+}
+
+static void put_known(void *data)
+{
+	struct known *known = data;
+
+	if (known && !--known->users) {
+		free(known->explanation.listing.lines);
+		free(known);
+	}
+}
+
+static void forget_known(struct explainer *explainer)
+{
+	tdestroy(explainer->known, put_known);
+	explainer->known = NULL;
+	explainer->nr_known = 0;
+}
+
+static struct known *explain_log(struct explainer *explainer, const struct failure_chunk *failure)
+{
+	__u64 fingerprint = fingerprint_of(&explainer->setting, failure);
+	struct known **found = tfind(&fingerprint, &explainer->known, compare_known), *known;
+	const struct options *options = explainer->options;
+	struct branch_list *proof;
+	struct wishes wishes;
+
+	if (found)
+		return *found;
+	if (explainer->nr_known++ == MAX_KNOWN)
+		forget_known(explainer);
+
+	known = must(calloc(1, sizeof(*known)));
+	known->fingerprint = fingerprint;
+	known->users = 1;
+	must(tsearch(known, &explainer->known, compare_known));
+
+	do
+		explain_failure(&explainer->setting, failure, &known->explanation.verdict, &wishes);
+	while (grant(explainer, &wishes));
+
+	proof = &known->explanation.verdict.proof;
+	for (int i = 0; (options->branches || options->json || explainer->copy) && i < proof->nr;
+	     i++) {
+		fetch_place(explainer, NULL, proof->branch[i].from);
+		fetch_place(explainer, NULL, proof->branch[i].to);
+	}
+
+	fetch_listing(explainer, proof, &known->explanation.listing);
+	return known;
+}
+
+/* Return: false if the user has not asked for this record. */
+static bool count_record(struct explainer *explainer, const char *name, __s64 result)
+{
+	const struct options *options = explainer->options;
+
+	if (options->read && (!is_selected(options, explainer->setting.mode, name, result) ||
+			      (options->count && explainer->records == options->count)))
+		return false;
+
+	explainer->records++;
+	return true;
+}
+
+static enum read_status take_failure(struct explainer *explainer, const struct chunk *chunk)
+{
+	const struct failure_chunk *about = (void *)chunk->data;
+	struct known **slot = &explainer->slots[about->slot], *known = *slot;
+	struct failure failure = { .task = about->task, .result = about->result };
+
+	if (about->state != LOG_REPEAT)
+		known = explain_log(explainer, about);
+	if (!known)
+		return READ_DAMAGED;
+
+	if (about->state == LOG_WHOLE) {
+		known->users++;
+		put_known(*slot);
+		*slot = known;
+	}
+
+	copy_chunk(explainer->copy, chunk);
+	if (!count_record(explainer, about->syscall, about->result) || explainer->output_error)
+		return READ_OK;
+
+	strcpy(failure.syscall, about->syscall);
+	failure.explanation = &known->explanation;
+	if (explainer->printer.json)
+		json_failure(&explainer->printer, &failure);
+	else
+		report_failure(&explainer->report, &failure);
+
+	return READ_OK;
+}
+
+static void note_trouble(struct explainer *explainer, struct sighting *sighting, __u64 addr)
+{
+	const char *trouble = fetch_place(explainer, sighting->snapshot, addr);
+
+	if (!trouble)
+		return;
+
+	add_note(&sighting->list, trouble);
+	if (is_kernel(addr) && !explainer->warned) {
+		print_warning(trouble);
+		explainer->warned = true;
+	}
+}
+
+static void take_snapshot(struct explainer *explainer, const struct chunk *chunk)
+{
+	const struct snapshot_chunk *snapshot = (void *)chunk->data;
+	struct sighting *sighting = must(calloc(1, sizeof(*sighting)));
+
+	sighting->snapshot = snapshot;
+	sighting->result = !(snapshot->flags & SNAPSHOT_HIDDEN) ? snapshot->result :
+			   explainer->options->read ? RESULT_LARGE : (__s64)chunk->secret;
+	explain_snapshot(&explainer->setting, snapshot, &sighting->list);
+
+	if (snapshot->signal)
+		fetch_place(explainer, snapshot, snapshot->result);
+	for (int i = 0; i < sighting->list.nr; i++) {
+		note_trouble(explainer, sighting, sighting->list.branch[i].from);
+		note_trouble(explainer, sighting, sighting->list.branch[i].to);
+	}
+	fetch_listing(explainer, &sighting->list, &sighting->listing);
+
+	copy_chunk(explainer->copy, chunk);
+	if (count_record(explainer, name_of_snapshot(snapshot), snapshot->result) &&
+	    !explainer->output_error)
+		print_sighting(&explainer->printer, sighting);
+
+	free(sighting->listing.lines);
+	free(sighting);
+
+	/* Verdicts point into the debug info, but a capture of named functions has none. */
+	if (!explainer->known && explainer->image.debug_size > MAX_DEBUG)
+		image_forget_debug(&explainer->image);
+}
+
+/* Debug info that was found here is as good, and without its source the capture's is worse. */
+static bool is_needless(struct explainer *explainer, const struct debug_chunk *debug)
+{
+	struct chunk *own;
+
+	if (debug_at(&explainer->image, debug->addr))
+		return true;
+	if (!explainer->options->kernel_dir || !symbol_at(&explainer->image, debug->addr) ||
+	    !(debug->flags & (DEBUG_NO_SOURCE | DEBUG_DIFFERS)))
+		return false;
+
+	own = find_debug(&explainer->finder, &explainer->image, debug->addr);
+	if (((struct debug_chunk *)own->data)->nr_rows)
+		return !image_add(&explainer->image, own);
+
+	free(own);
+	return false;
+}
+
+enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk)
+{
+	enum read_status status = READ_OK;
+
+	if (explainer->end || !explainer->session != (chunk->type == CHUNK_SESSION)) {
+		status = READ_DAMAGED;
+	} else if (chunk->type == CHUNK_FAILURE) {
+		status = take_failure(explainer, chunk);
+	} else if (chunk->type == CHUNK_SNAPSHOT) {
+		take_snapshot(explainer, chunk);
+	} else if (chunk->type != CHUNK_DEBUG || !is_needless(explainer, (void *)chunk->data)) {
+		copy_chunk(explainer->copy, chunk);
+		if (chunk->type == CHUNK_SESSION)
+			take_session(explainer, chunk);
+		else if (chunk->type == CHUNK_END)
+			explainer->end = chunk;
+		else
+			return image_add(&explainer->image, chunk);
+		return READ_OK;
+	}
+
+	free(chunk);
+	return status;
+}
+
+static void flush_output(struct explainer *explainer)
+{
+	if (!explainer->output_error && (fflush(stdout) || ferror(stdout)))
+		explainer->output_error = errno ?: EIO;
+}
+
+bool explainer_flush(struct explainer *explainer)
+{
+	if (!explainer->output_error)
+		report_pending(&explainer->report);
+	flush_output(explainer);
+
+	return copy_flush(explainer->copy) || !explainer->output_error;
+}
+
+static void sum_up(const struct explainer *explainer)
+{
+	const struct session_chunk *session = (void *)explainer->session->data;
+	const struct end_chunk *end = (void *)explainer->end->data;
+
+	if (end->dropped)
+		warnx("%llu records came too fast and were dropped: trace fewer calls",
+		      (unsigned long long)end->dropped);
+	if (end->missed)
+		warnx("the results of %llu system calls were missed, and any of them may have failed",
+		      (unsigned long long)end->missed);
+
+	if (explainer->records || explainer->output_error || end->dropped || end->missed)
+		return;
+
+	if (session->mode == MODE_SYSCALLS)
+		warnx("no %ssystem call failed", explainer->report.narrowed ? "such " : "");
+	else if (session->mode == MODE_RETURN && session->wanted != WANT_ALL)
+		warnx("no such call failed: --all shows the others");
+	else
+		warnx("nothing was called");
+}
+
+bool explainer_finish(struct explainer *explainer)
+{
+	bool written = copy_close(explainer->copy);
+
+	report_repeats(&explainer->report);
+	flush_output(explainer);
+	if (explainer->end)
+		sum_up(explainer);
+
+	if (explainer->output_error && explainer->output_error != EPIPE) {
+		warnx("cannot write the output: %s", strerror(explainer->output_error));
+		written = false;
+	}
+
+	forget_known(explainer);
+	for (int i = 0; i < MAX_SLOTS; i++)
+		put_known(explainer->slots[i]);
+	finder_close(&explainer->finder);
+	image_free(&explainer->image);
+	free(explainer->session);
+	free(explainer->end);
+	free(explainer);
+	return written;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The FINDER makes debug chunks from the files of this machine:
+ *
+ *	files.c		finds an object's file by its build ID
+ *	dwarf.c		copies one symbol's rows and scopes out of it
+ *	sources.c	adds the text of each scope, if that is what was compiled
+ */
+#ifndef BRANCHSNAP_FINDER_H
+#define BRANCHSNAP_FINDER_H
+
+#include "image/image.h"
+
+struct finder {
+	const char *kernel_dir;		/* or NULL */
+	const char *release;
+	bool live;			/* the capture's processes and user files are this machine's */
+
+	struct debug_file *files;
+	size_t base_heap;
+	void *sources;
+};
+
+/* dwarf.c */
+
+/* @addr is as for debug_at().  If there is no debug info, the chunk says why. */
+struct chunk *find_debug(struct finder *finder, const struct image *image, __u64 addr);
+
+/* files.c */
+
+/* Let go of all files.  The finder can still be used. */
+void finder_close(struct finder *finder);
+
+#endif /* BRANCHSNAP_FINDER_H */

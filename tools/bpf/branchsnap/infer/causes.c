@@ -1,0 +1,532 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding the causes of one call's result, by going back from the end of each of its paths.
+ *
+ * The code and the source are two witnesses.  A fork is OPEN if its other direction could
+ * have led to a success, and CONFIRMED if it stands for a refusal.  The last fork that is
+ * both has decided.  One that is only open is most often a guard or a retry, but may be a
+ * check that a macro hides.  So it is ruled out only if an earlier fork is both, or an
+ * earlier callee has returned that very errno.
+ */
+#include <errno.h>
+
+#include "infer/causes.h"
+
+/* How many open forks in a row can be guards. */
+#define MAX_GUARDS	8
+/* Without the source, how many open forks are candidates. */
+#define MAX_GUESSES	3
+
+static bool go_back(struct search *search, struct edge edge, const struct guard *guards, int nr);
+
+static bool same_line(const struct line *a, const struct line *b)
+{
+	return a->file ? a->debug == b->debug && a->scope == b->scope && a->line == b->line :
+			 a->addr == b->addr;
+}
+
+/* Return: the cause in the list, or NULL if it is there already or there is no room. */
+struct cause *add_cause(struct search *search, struct cause cause)
+{
+	for (struct cause *old = search->causes; old < search->causes + search->nr; old++) {
+		if (old->kind == cause.kind && old->call == cause.call &&
+		    same_line(&old->line, &cause.line)) {
+			old->rank = old->rank < cause.rank ? old->rank : cause.rank;
+			return NULL;
+		}
+	}
+
+	if (search->nr == MAX_CANDIDATES)
+		return NULL;
+
+	search->causes[search->nr] = cause;
+	search->causes[search->nr].refused = -1;
+	return &search->causes[search->nr++];
+}
+
+static void add_unknown(struct search *search, __u64 addr, const char *reason)
+{
+	add_cause(search, (struct cause) {
+		.kind = CAUSE_UNKNOWN, .rank = 100, .line.addr = addr, .call = -1, .reason = reason
+	});
+}
+
+static void add_callee(struct search *search, int kind, int call, int rank)
+{
+	add_cause(search, (struct cause) {
+		.kind = kind, .rank = rank, .line.addr = search->visit->calls[call].site, .call = call
+	});
+}
+
+/* The trail to @insn, which comes at the end of each of @edges. */
+void trail_to(const struct graph *graph, const struct insn *insn, const struct edge *edges,
+	      int nr_edges, struct trail *trail)
+{
+	*trail = (struct trail) { { insn }, 1, false };
+
+	while (trail->nr < MAX_TRAIL) {
+		trail->unclear |= nr_edges > 1 && trail->nr < MAX_TRAIL / 8;
+		for (int i = edges->end; i-- > edges->first && trail->nr < MAX_TRAIL;)
+			trail->insns[trail->nr++] = graph->moves[i].insn;
+		if (!edges->fork || trail->nr == MAX_TRAIL || nr_edges > 1)
+			return;
+
+		trail->insns[trail->nr++] = edges->fork->state.insn;
+		nr_edges = edges->fork->nr_edges;
+		edges = edges->fork->edges;
+	}
+}
+
+/* Had the errno been made before @fork? */
+bool holds_result(const struct search *search, const struct fork *fork)
+{
+	const struct value *values = fork->state.machine.values;
+
+	for (int i = 0; is_literal_errno(&search->result) && i < NR_VALUES; i++)
+		if (is_literal_errno(&values[i]) && values[i].source == search->result.source)
+			return true;
+
+	return false;
+}
+
+/* The call number @index, if it has made the errno that is being explained, or else NULL. */
+struct call *refusing_callee(struct search *search, int index)
+{
+	struct call *call = index < 0 ? NULL : &search->visit->calls[index];
+
+	if (!call || !is_errno(search->outcome.result))
+		return NULL;
+
+	learn_result(search->visit, call, 0);
+	return has_returned(call, search->outcome.result) &&
+	       returned_argument(search->visit, call) < 0 ? call : NULL;
+}
+
+static int tested_call(const struct fork *fork)
+{
+	return fork && is_from_call(tested_at(fork)) ? tested_at(fork)->source : -1;
+}
+
+/* Note that @insn has run after the forks that are still to be judged. */
+static void pass(struct search *search, const struct insn *insn)
+{
+	const struct arch *arch = search->visit->inquiry->image->arch;
+	struct tests tests = {};
+
+	if (has_effect(arch, insn))
+		search->refusals.passed[spot_of(search->visit->function, insn)->node] |= HAS_EFFECT;
+	if (search->refusals.outline && insn->condition.flags)
+		filed_tests(arch, search->visit->function, insn, &tests);
+	for (int i = 0; i < tests.nr; i++)
+		search->refusals.passed[tests.nodes[i]] |= HAS_FORK;
+}
+
+/* The test in a caller that has made the errno of what the inlined helper with @node gave. */
+static int translator_of(const struct refusals *refusals, int node)
+{
+	const struct outline *outline = refusals->outline;
+	int found = 0;
+
+	while (refusals->outcome.error && node_above(outline, node)) {
+		const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
+
+		for (int i = scope->entry; i < scope->end_node; i++)
+			if (has_its_errno(refusals, i))
+				return found;
+
+		node = node_above(outline, node);
+		found = refusals->refuses[node] ? node : found;
+	}
+
+	return found;
+}
+
+/* Add @tests as what @cause, at @fork if that is not NULL, may stand for. */
+static void add_tests(struct search *search, const struct tests *tests, int renaming,
+		      const struct fork *fork, struct cause cause)
+{
+	const struct function *function = search->visit->function;
+
+	for (int i = 0; i < tests->nr; i++) {
+		int translator = renaming ?: translator_of(&search->refusals, tests->nodes[i]);
+		struct cause *added;
+
+		cause.line = line_of_node(function, tests->nodes[i], cause.line.addr);
+		cause.tested_by = translator ? line_of_node(function, translator, cause.line.addr) :
+					       (struct line) {};
+		added = add_cause(search, cause);
+		if (added && !i)
+			find_because(search, fork, tests->nodes[i], added);
+	}
+}
+
+static void add_line(struct search *search, struct cause cause)
+{
+	cause.line = line_at(search->visit->inquiry, cause.line.addr);
+	add_cause(search, cause);
+}
+
+static int count_makers(const struct refusals *refusals)
+{
+	int nr = 0;
+
+	for (int i = 1; i < refusals->outline->nr_nodes; i++)
+		nr += has_its_errno(refusals, i) || refusals->makes[i] == MAKES_IT;
+
+	return nr;
+}
+
+/*
+ * Nothing better has turned up than an open fork that is not confirmed.  It may be the check
+ * all the same.  But the compiler may also have known, on this path, the outcome of a refusal
+ * that comes after it.
+ */
+static void add_unconfirmed(struct search *search, const struct suspects *suspects,
+			    const struct fork *fork, struct cause cause)
+{
+	struct tests later = {};
+
+	for (int i = 0; i < suspects->filed.nr; i++)
+		add_refusals_after(&search->refusals, search->visit->inquiry, suspects->filed.nodes[i],
+				   true, &later);
+
+	add_tests(search, &later, 0, NULL, (struct cause) {
+		.line = cause.line, .call = -1, .point = cause.point, .rank = cause.rank
+	});
+	if (later.nr == 1 && count_makers(&search->refusals) == 1)
+		return;
+
+	if (suspects->filed.nr)
+		add_tests(search, &suspects->filed, 0, fork, cause);
+	else
+		add_line(search, cause);
+}
+
+static bool go_before(struct search *search, const struct fork *fork, const struct guard *guards,
+		      int nr)
+{
+	bool settled = true;
+
+	pass(search, fork->state.insn);
+	for (int i = 0; i < fork->nr_edges; i++)
+		settled &= go_back(search, fork->edges[i], guards, nr);
+
+	return settled;
+}
+
+/* Without the source no fork is confirmed or ruled out.  So take the last few. */
+static bool guess_at(struct search *search, struct edge edge, const struct trail *trail,
+		     unsigned int prospects, const struct guard *guards, int nr, struct cause cause)
+{
+	bool held = holds_result(search, edge.fork), open = prospects & (SUCCESS | UNCLEAR);
+	struct guard guard = { guards, edge };
+
+	if (!open && (held || prospects != OTHER_ERRNO))
+		return go_before(search, edge.fork, guards, nr);
+
+	cause.rank += open ? 0 : 3;
+	guess_lines(search, trail, cause);
+	if (nr + 1 < MAX_GUESSES)
+		go_before(search, edge.fork, held ? &guard : guards, nr + 1);
+
+	return true;
+}
+
+/* @guards are the @nr open forks after @edge.  Return: true if a check or a callee is found. */
+static bool judge(struct search *search, struct edge edge, const struct guard *guards, int nr)
+{
+	const struct fork *fork = edge.fork;
+	struct cause cause = {
+		.rank = 2 * nr, .line.addr = fork->state.insn->addr, .call = tested_call(fork),
+		.point = fork->state.point,
+	};
+	struct guard guard = { guards, edge };
+	struct suspects suspects;
+	unsigned int prospects;
+	struct trail trail;
+	bool held, settled;
+
+	prospects = prospects_of(search->visit, edge, &search->result, guards, &search->refusals, 0);
+	held = holds_result(search, fork);
+	if (!prospects || (!(prospects & ~(SAME_RESULT | OTHER_ERRNO)) && (held || nr) &&
+			   prospects & SAME_RESULT))
+		return go_before(search, fork, guards, nr);
+
+	/* The compiler knew the callee's errno, and has passed it on as a constant. */
+	if (refusing_callee(search, cause.call) && (nr || !search->refusals.outline)) {
+		add_callee(search, CAUSE_CALLEE, cause.call, !!nr);
+		return true;
+	}
+
+	trail_to(&search->graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
+	if (spot_of(search->visit->function, fork->state.insn)->unread)
+		return guess_at(search, edge, &trail, prospects, guards, nr, cause);
+
+	find_suspects(&search->refusals, search->visit->inquiry, &trail, &suspects);
+	if (suspects.confirmed && (prospects & SUCCESS || !(prospects & SAME_RESULT))) {
+		cause.rank = 0;
+		if (!add_retried(search, edge))
+			add_tests(search, &suspects.refusals, suspects.renaming, fork, cause);
+		return prospects != UNCLEAR || !nr;
+	}
+
+	if (suspects.confirmed)
+		add_tests(search, &suspects.refusals, suspects.renaming, fork, cause);
+	if (!(prospects & (SUCCESS | UNCLEAR)))
+		return go_before(search, fork, guards, nr) || suspects.confirmed;
+
+	/* A callee that is given the place for the errno has returned NULL. */
+	if (refusing_callee(search, cause.call) ||
+	    (!is_errno(search->outcome.result) && search->outcome.error && cause.call >= 0)) {
+		add_callee(search, CAUSE_CALLEE, cause.call, 0);
+		return true;
+	}
+
+	settled = nr < MAX_GUARDS && go_before(search, fork, &guard, nr + 1);
+	if (suspects.confirmed || (settled && suspects.filed.nr))
+		return true;
+
+	/* After a fork that already had the errno, the one before it is as likely. */
+	if (!nr || (nr == 1 && holds_result(search, guards->edge.fork)) || settled)
+		add_unconfirmed(search, &suspects, fork, cause);
+	if (!settled && !is_errno(search->outcome.result) && search->outcome.error)
+		add_unknown(search, cause.line.addr, REASON_MEMORY);
+
+	return settled;
+}
+
+/* No fork has had a say: from its start on, this call was bound to fail. */
+static void add_always(struct search *search)
+{
+	const struct function *function = search->visit->function;
+	const struct refusals *refusals = &search->refusals;
+	__u64 start = search->visit->call.function;
+	struct cause cause = { .line.addr = start, .call = -1, .point = search->visit->nr_points };
+	struct tests tests = {};
+	int maker = 0;
+
+	if (is_literal_errno(&search->result))
+		cause.line.addr += (__s32)(search->result.source - start);
+	if (refusals->outline) {
+		add_refusals_after(refusals, search->visit->inquiry, refusals->outline->scopes->entry,
+				   false, &tests);
+		maker = insn_in(function, cause.line.addr) ?
+			spot_of(function, insn_in(function, cause.line.addr))->node : 0;
+	}
+
+	if (!tests.nr && refusals->outline && refusals->makes[maker] == MAKES_IT &&
+	    count_makers(refusals) == 1)
+		add_test(&tests, maker);
+	for (int i = 1, nr = tests.nr; !nr && refusals->outline && i < refusals->outline->nr_nodes; i++)
+		if (has_its_errno(refusals, i))
+			add_test(&tests, i);
+
+	add_tests(search, &tests, 0, NULL, cause);
+	if (!tests.nr)
+		add_line(search, cause);
+}
+
+/* A static key has no fork: its direction is in the code. */
+static void add_patched(struct search *search, struct edge edge, int move, int nr)
+{
+	const struct move *at = &search->graph.moves[move];
+	struct cause cause = {
+		.rank = 2 * nr + 1, .line.addr = at->insn->addr, .call = -1, .point = at->point
+	};
+	struct suspects suspects;
+	struct trail trail;
+
+	if (!search->refusals.outline)
+		return add_line(search, cause);
+
+	edge.end = move;
+	trail_to(&search->graph, at->insn, &edge, 1, &trail);
+	find_suspects(&search->refusals, search->visit->inquiry, &trail, &suspects);
+	add_tests(search, &suspects.refusals, 0, NULL, cause);
+}
+
+static bool uses_result(const struct search *search, const struct insn *call)
+{
+	const struct outline *outline = search->refusals.outline;
+	const struct node *node = outline ?
+				  &outline->nodes[spot_of(search->visit->function, call)->node] : NULL;
+
+	return !node || node->kind != NODE_ACTION || node->variable;
+}
+
+static bool go_along(struct search *search, struct edge edge, const struct guard *guards, int nr)
+{
+	for (int i = edge.end; i-- > edge.first;) {
+		const struct move *move = &search->graph.moves[i];
+
+		if (uses_result(search, move->insn) && refusing_callee(search, move->call)) {
+			add_callee(search, CAUSE_CALLEE, move->call, !!nr);
+			return true;
+		}
+
+		if (is_patched_check(&search->refusals, move->insn)) {
+			add_patched(search, edge, i, nr);
+			if (search->refusals.outline)
+				return !nr;
+		}
+
+		pass(search, move->insn);
+	}
+
+	if (edge.fork && is_fault(search->visit, &edge.fork->state) &&
+	    search->outcome.error == -EFAULT) {
+		add_line(search, (struct cause) {
+			.line.addr = edge.fork->state.insn->addr, .call = -1,
+			.point = edge.fork->state.point
+		});
+		return true;
+	}
+
+	if (edge.fork)
+		return judge(search, edge, guards, nr);
+	if (!nr)
+		add_always(search);
+
+	return false;
+}
+
+static bool go_back(struct search *search, struct edge edge, const struct guard *guards, int nr)
+{
+	struct fork *fork = edge.fork;
+
+	if (search->visit->inquiry->budget <= 0)
+		return false;
+	if (!fork)
+		return go_along(search, edge, guards, nr);
+
+	/* Coming by again with fewer guards can find more. */
+	if (fork->round[edge.taken] != 2 * search->round + 1 &&
+	    fork->round[edge.taken] != 2 * search->round + !nr) {
+		fork->round[edge.taken] = 2 * search->round + !nr;
+		fork->settled[edge.taken] = true;
+		fork->settled[edge.taken] = go_along(search, edge, guards, nr);
+	}
+
+	return fork->settled[edge.taken];
+}
+
+static bool has_switch(const struct refusals *refusals, const struct tests *tests)
+{
+	return tests->nr && refusals->outline->nodes[*tests->nodes].is_switch;
+}
+
+/* The result is no constant: the code computes it without a branch, or loads it. */
+static void explain_computed(struct search *search, const struct ending *ending)
+{
+	struct inquiry *inquiry = search->visit->inquiry;
+	int reg = inquiry->image->arch->result, first = 0;
+	struct cause cause = { .call = is_from_call(&ending->result) ? ending->result.source : -1 };
+	const struct op *op = NULL;
+	struct suspects suspects = {};
+	struct trail trail;
+	bool loaded;
+
+	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
+	while (++first < trail.nr && !trail.insns[first]->opaque) {
+		op = last_write(trail.insns[first], reg);
+		if (op && ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
+			break;
+		if (op && op->a.reg == REG_SCRATCH)
+			op = last_write(trail.insns[first], REG_SCRATCH);
+		if (op && op->a.kind != REGISTER)
+			break;
+		reg = op ? op->a.reg : reg;
+		op = NULL;
+	}
+
+	if (!op)
+		return add_unknown(search, search->visit->call.function, REASON_MEMORY);
+
+	trail.nr -= first;
+	for (int i = 0; i < trail.nr; i++)
+		trail.insns[i] = trail.insns[first + i];
+	cause.line.addr = trail.insns[0]->addr;
+	cause.point = search->visit->nr_points;
+	loaded = op->code == OP_MOVE || op->code == OP_EXTEND;
+
+	if (search->refusals.outline)
+		find_suspects(&search->refusals, inquiry, &trail, &suspects);
+
+	if (suspects.confirmed && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
+		add_tests(search, &suspects.refusals, suspects.renaming, ending->edge.fork, cause);
+	} else if (loaded) {
+		add_unknown(search, cause.line.addr, REASON_MEMORY);
+	} else {
+		/* It may be arithmetic on an errno from elsewhere, or after a check. */
+		guess_lines(search, &trail, cause);
+		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
+		go_back(search, ending->edge, NULL, 0);
+	}
+}
+
+static void explain_ending(struct search *search, const struct ending *ending)
+{
+	const struct value *result = &ending->result;
+	struct visit *visit = search->visit;
+
+	if (result->origin == RETURNED ||
+	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
+		add_callee(search, CAUSE_CALLEE, result->source, 0);
+		return;
+	}
+
+	if (result->origin == STORED)
+		return add_callee(search, CAUSE_STORED, result->source, 0);
+	if (!filing_of(visit->inquiry, visit->function))
+		return;
+	if (!search->refusals.function)
+		find_refusals(&search->refusals, visit->inquiry, visit->function, &search->outcome);
+
+	search->round += !search->round || result->origin != search->result.origin ||
+			 result->source != search->result.source;
+	search->result = *result;
+
+	if (result->origin == LITERAL)
+		go_back(search, ending->edge, NULL, 0);
+	else
+		explain_computed(search, ending);
+}
+
+static bool has_gap(const struct visit *visit)
+{
+	for (int i = 0; i < visit->nr_points; i++)
+		if (!visit->points[i].straight)
+			return true;
+
+	return false;
+}
+
+/* Find all causes that fit @visit.  There is at least one, unless debug info is wished for. */
+void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome)
+{
+	const char *reason = NULL;
+
+	*search = (struct search) { .visit = visit, .outcome = *outcome };
+	find_paths(&search->graph, visit, outcome);
+	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)
+		explain_ending(search, &search->graph.endings[i]);
+
+	if (search->graph.incomplete || visit->inquiry->budget <= 0)
+		reason = has_gap(visit) ? REASON_GAP : "its code has too many paths to follow";
+	else if (!search->nr)
+		reason = has_gap(visit) ? REASON_GAP : "the recorded branches do not fit its code";
+
+	/* A fault resumes at a fixup that no branch leads to, so the paths in a gap miss it. */
+	for (int i = 0; outcome->error == -EFAULT && visit->interrupted && i < search->nr; i++)
+		if (search->causes[i].call < 0)
+			reason = "a page fault has overwritten the branches that would tell";
+
+	/* What could not be followed may hide any check, so the list would mislead. */
+	if (reason) {
+		search->nr = 0;
+		add_unknown(search, visit->call.function, reason);
+	}
+
+	free_refusals(&search->refusals);
+	free_graph(&search->graph);
+}

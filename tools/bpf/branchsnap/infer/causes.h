@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The search for the causes of one call's result.
+ */
+#ifndef BRANCHSNAP_CAUSES_H
+#define BRANCHSNAP_CAUSES_H
+
+#include "infer/refusals.h"
+
+#define REASON_GAP \
+	"an interrupt, or code without probes, has overwritten the branches that would tell"
+#define REASON_MEMORY	"the errno was kept in memory, where it cannot be followed"
+
+/**
+ * struct cause - one reason why a function may have returned its result
+ * @kind: CAUSE_CHECK: the test at @line has chosen it.  CAUSE_CALLEE: it is that of @call.
+ *	CAUSE_STORED: @call has left it in a variable.  CAUSE_UNKNOWN: see @reason.
+ * @rank: lower is likelier
+ * @line: the test.  For the others, at least the address at which the result has turned up.
+ * @tested_by: if the test is in an inlined helper, the one that made the result of the helper's
+ * @because: the earlier tests for which @line was a last chance
+ * @nr_because: how many those are
+ * @refused: a call before those that has returned the same errno, or -1
+ * @call: the callee whose result is tested or passed on, or -1
+ * @point: the waypoint that comes next
+ * @reason: why nothing more is known
+ */
+struct cause {
+	enum { CAUSE_CHECK, CAUSE_CALLEE, CAUSE_STORED, CAUSE_UNKNOWN } kind;
+	int rank;
+	struct line line, tested_by, because[MAX_LINES];
+	int nr_because, refused;
+	int call, point;
+	const char *reason;
+};
+
+/**
+ * struct search - going back along a call's paths
+ * @visit: the call
+ * @graph: its paths
+ * @outcome: what it has returned
+ * @refusals: what its source says.  It has no function until that is needed.
+ * @result: what the paths that are being followed return
+ * @round: counts the values that @result has had
+ * @causes: what has been found
+ * @nr: how many those are
+ * @guessed: the source was missing, so there may be causes that it would have shown
+ */
+struct search {
+	struct visit *visit;
+	struct graph graph;
+	struct outcome outcome;
+	struct refusals refusals;
+	struct value result;
+	int round;
+	struct cause causes[MAX_CANDIDATES];
+	int nr;
+	bool guessed;
+};
+
+/* causes.c */
+
+void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome);
+struct cause *add_cause(struct search *search, struct cause cause);
+void trail_to(const struct graph *graph, const struct insn *insn, const struct edge *edges,
+	      int nr_edges, struct trail *trail);
+bool holds_result(const struct search *search, const struct fork *fork);
+struct call *refusing_callee(struct search *search, int index);
+
+/* because.c */
+
+void find_because(struct search *search, const struct fork *fork, int node, struct cause *cause);
+bool add_retried(struct search *search, struct edge edge);
+
+/* guess.c */
+
+void guess_lines(struct search *search, const struct trail *trail, struct cause cause);
+
+#endif /* BRANCHSNAP_CAUSES_H */

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Filing a function's instructions under the nodes of its outline.
+ */
+#include <string.h>
+
+#include "infer/filing.h"
+#include "infer/trace.h"
+
+const struct spot *spot_of(const struct function *function, const struct insn *insn)
+{
+	return &function->filing->spots[insn - function->insns];
+}
+
+/* @node if it is a test, or else the nearest test that its function is inlined in, or 0. */
+int test_above(const struct outline *outline, int node)
+{
+	while (node && outline->nodes[node].kind != NODE_TEST)
+		node = node_above(outline, node);
+
+	return node;
+}
+
+/* Is @node the node @outer, or in a function that is inlined there? */
+bool is_within(const struct outline *outline, int node, int outer)
+{
+	while (node && node != outer)
+		node = node_above(outline, node);
+
+	return node;
+}
+
+void add_test(struct tests *tests, int node)
+{
+	for (int i = 0; i < tests->nr; i++)
+		if (tests->nodes[i] == node)
+			return;
+
+	tests->full |= node && tests->nr == MAX_TESTS;
+	if (node && tests->nr < MAX_TESTS)
+		tests->nodes[tests->nr++] = node;
+}
+
+/* A call, or a store that others can see.  The compiler does not move a check across those. */
+bool has_effect(const struct arch *arch, const struct insn *insn)
+{
+	for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+		if (op->to.kind == MEMORY && op->to.reg != arch->stack)
+			return true;
+
+	return insn->flow == FLOW_CALL;
+}
+
+/* Add the test that @spot is in.  Inside a likely(), it could be in any of the terms there. */
+static void add_tests_at(const struct outline *outline, const struct spot *spot, struct tests *tests)
+{
+	int test = test_above(outline, spot->node);
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[test].scope];
+
+	add_test(tests, test);
+	for (int i = scope->entry; outline->nodes[test].macro && i < scope->end_node; i++)
+		if (outline->nodes[i].macro == outline->nodes[test].macro)
+			add_test(tests, i);
+}
+
+/* Is @node a term of the same condition as @term, or inlined in one? */
+static bool is_in_condition(const struct outline *outline, int node, int term)
+{
+	while (node && outline->nodes[node].statement != outline->nodes[term].statement)
+		node = node_above(outline, node);
+
+	return node;
+}
+
+/* Of a test and another that is inlined in it, keep the inner. */
+static void drop_outer(const struct outline *outline, struct tests *tests)
+{
+	int kept = 0;
+
+	for (int i = 0; i < tests->nr; i++) {
+		bool outer = false;
+
+		for (int j = 0; j < tests->nr; j++)
+			outer |= is_within(outline, node_above(outline, tests->nodes[j]),
+					   tests->nodes[i]);
+		if (!outer)
+			tests->nodes[kept++] = tests->nodes[i];
+	}
+
+	tests->nr = kept;
+}
+
+/*
+ * Find the @tests that @insn is filed under.  A branch's own position tells the condition,
+ * but those of its operands, since the branch before it, tell better which of the terms.
+ */
+void filed_tests(const struct arch *arch, const struct function *function, const struct insn *insn,
+		 struct tests *tests)
+{
+	const struct outline *outline = function->filing->outline;
+	const struct spot *own = spot_of(function, insn);
+	struct slice slice = slice_of(arch, insn);
+	int test = insn->flow == FLOW_NEXT ? 0 : test_above(outline, own->node);
+
+	*tests = (struct tests) {};
+
+	for (const struct insn *at = insn; slice.wanted && at > function->insns &&
+	     function->ways_in[at - function->insns] < 2 &&
+	     (at[-1].flow == FLOW_NEXT || at[-1].flow == FLOW_CALL);) {
+		const struct spot *spot = spot_of(function, --at);
+
+		if (is_operand(&slice, at) && !outline->tokens[spot->token].glue &&
+		    (!test || is_in_condition(outline, spot->node, test)))
+			add_tests_at(outline, spot, tests);
+	}
+
+	drop_outer(outline, tests);
+	if (!tests->nr)
+		add_tests_at(outline, own, tests);
+}
+
+/* Does @insn stand for a test by itself?  One that only sets a flag is a part of another. */
+static bool is_fork(const struct function *function, const struct insn *insn)
+{
+	for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+		if (op->code == OP_SELECT && op->to.reg < REG_FLAGS && op->a.kind == REGISTER &&
+		    op->b.kind == REGISTER)
+			return true;
+
+	return is_branch(insn) || spot_of(function, insn)->patch_site;
+}
+
+static void count_code(const struct arch *arch, struct function *function)
+{
+	struct filing *filing = function->filing;
+	struct tests tests;
+
+	filing->has = must(calloc(filing->outline->nr_nodes, 1));
+
+	for (struct insn *insn = function->insns; insn < function->insns + function->nr_insns;
+	     insn++) {
+		if (has_effect(arch, insn))
+			filing->has[spot_of(function, insn)->node] |= HAS_EFFECT;
+		if (!is_fork(function, insn))
+			continue;
+
+		filed_tests(arch, function, insn, &tests);
+		for (int i = 0; i < tests.nr; i++)
+			filing->has[tests.nodes[i]] |= HAS_FORK;
+	}
+}
+
+static bool is_patchable(const char *file)
+{
+	return is_primitive(file) && (strstr(file, "jump_label") || strstr(file, "feature") ||
+				      strstr(file, "alternative") || strstr(file, "/mmu.h"));
+}
+
+static struct spot spot_at(const struct filing *filing, const struct debug_chunk *debug, int scope,
+			   const struct insn *insn, __u32 offset)
+{
+	const struct debug_scope *about = &scopes_of(debug)[scope];
+	const struct debug_row *row = row_at(debug, offset);
+	const struct outline *outline = filing->outline;
+	struct spot spot = {};
+
+	if (!row)
+		return spot;
+
+	spot.patch_site = (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags)) &&
+			  is_patchable(text_of(debug, row->file));
+	spot.unread = !outline || (debug->flags & DEBUG_NO_SOURCE && !about->source &&
+				   !is_primitive(text_of(debug, about->file)));
+	if (!outline)
+		return spot;
+
+	if (row->file == about->file)
+		spot.token = token_at(outline, scope, row->line, row->column);
+	spot.node = outline->tokens[spot.token].node ?: outline->scopes[scope].call;
+	return spot;
+}
+
+static void file_part(struct function *function, int part)
+{
+	const struct debug_chunk *debug = function->filing->parts[part];
+	const struct symbol *symbol = function->parts[part];
+	const struct debug_range *range = ranges_of(debug);
+	__u32 size = symbol->end - symbol->addr;
+	int *scopes = must(calloc(size, sizeof(*scopes)));
+	long left = 64L * size;
+
+	for (; range < ranges_of(debug) + debug->nr_ranges; range++)
+		for (__u32 at = range->start; at < range->end && at < size && left-- > 0; at++)
+			scopes[at] = range->scope;
+
+	for (int i = 0; i < function->nr_insns; i++) {
+		__u64 offset = function->insns[i].addr - symbol->addr;
+
+		if (offset < size)
+			function->filing->spots[i] = spot_at(function->filing, debug, scopes[offset],
+							     &function->insns[i], offset);
+	}
+
+	free(scopes);
+}
+
+static bool has_text(const struct function *function)
+{
+	const struct debug_chunk *const *parts = function->filing->parts;
+
+	for (int i = 0; i < function->nr_parts; i++)
+		if (!parts[i]->nr_rows || parts[i]->flags & DEBUG_DIFFERS ||
+		    parts[i]->nr_scopes != parts[0]->nr_scopes)
+			return false;
+
+	return function->nr_parts;
+}
+
+/* NULL if some of the function's debug info has to be wished for. */
+struct filing *filing_of(struct inquiry *inquiry, struct function *function)
+{
+	struct filing *filing, fresh = {};
+	bool complete = true;
+
+	if (function->filing)
+		return function->filing;
+
+	for (int i = 0; i < function->nr_parts; i++) {
+		fresh.parts[i] = debug_of(inquiry, function->parts[i]->addr);
+		complete &= !!fresh.parts[i];
+	}
+	if (!complete)
+		return NULL;
+
+	filing = must(malloc(sizeof(*filing)));
+	*filing = fresh;
+	function->filing = filing;
+	filing->spots = must(calloc(function->nr_insns + 1, sizeof(*filing->spots)));
+
+	if (has_text(function)) {
+		filing->outline = must(malloc(sizeof(*filing->outline)));
+		complete = make_outline(filing->outline, filing->parts, function->nr_parts,
+					function->parts[0]->about->kind == RESULT_BOOL);
+		inquiry->budget -= filing->outline->nr_tokens;
+	}
+	if (!complete) {
+		free_outline(filing->outline);
+		free(filing->outline);
+		filing->outline = NULL;
+	}
+
+	for (int i = 0; i < function->nr_parts; i++)
+		file_part(function, i);
+	if (filing->outline)
+		count_code(inquiry->image->arch, function);
+
+	return filing;
+}
+
+void free_filing(struct filing *filing)
+{
+	if (!filing)
+		return;
+
+	if (filing->outline)
+		free_outline(filing->outline);
+	free(filing->outline);
+	free(filing->spots);
+	free(filing->has);
+	free(filing);
+}
+
+bool is_patch_site(struct inquiry *inquiry, struct function *function, const struct insn *insn)
+{
+	return insn->flow == FLOW_JUMP && inquiry->trace->recorded && filing_of(inquiry, function) &&
+	       spot_of(function, insn)->patch_site;
+}
+
+/* The line at which @node begins.  @addr is the instruction that stands for it. */
+struct line line_of_node(const struct function *function, int node, __u64 addr)
+{
+	const struct outline *outline = function->filing->outline;
+	const struct debug_chunk *debug = function->filing->parts[0];
+	const struct node *about = &outline->nodes[node];
+	const struct debug_scope *scope = &scopes_of(debug)[about->scope];
+
+	return (struct line) {
+		debug, addr, about->scope, outline->tokens[about->first].line,
+		text_of(debug, scope->name), text_of(debug, scope->file)
+	};
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The paths through one call's instructions, as a graph of forks.  With all its branches, a
+ * call has one path.  A gap can allow several.
+ */
+#ifndef BRANCHSNAP_GRAPH_H
+#define BRANCHSNAP_GRAPH_H
+
+#include "infer/machine.h"
+#include "infer/trace.h"
+
+/* How far a path has come, and what is known there.  Compared as bytes, so it has no padding. */
+struct state {
+	const struct insn *insn;
+	long point;		/* the next waypoint */
+	struct machine machine;
+};
+
+/* An instruction that a path has run, and the index of the call that it made, or -1. */
+struct move {
+	const struct insn *insn;
+	int call, point;
+};
+
+/**
+ * struct edge - one direction out of a fork, as far as the next
+ * @fork: where it begins, or NULL at the function's start
+ * @taken: the outcome of the fork's condition
+ * @first: where its moves begin in the graph's.  The fork's own instruction is not among them.
+ * @end: where they end
+ */
+struct edge {
+	struct fork *fork;
+	bool taken;
+	int first, end;
+};
+
+/* A FORK is where a path could have gone in another direction: a test, or an access that faults. */
+struct fork {
+	struct state state;
+	struct edge *edges;	/* those that lead to it */
+	int nr_edges;
+	int round[2];		/* for each edge out, the last search that has come by */
+	bool settled[2];	/* and whether that has found a check */
+};
+
+/* The end of a path: its last edge, and what the function returns there. */
+struct ending {
+	struct edge edge;
+	struct value result;
+};
+
+/* @known finds a fork by its state. */
+struct graph {
+	struct visit *visit;
+	struct fork **forks;
+	struct ending *endings;
+	struct move *moves;
+	int nr_forks, nr_endings, nr_moves, room;
+	void *known;
+	bool lenient;		/* a recorded branch overrules what the machine has worked out */
+	bool incomplete;	/* there are paths that could not be followed */
+};
+
+/* What a function is known to have returned, and the errno that it stands for, or 0. */
+struct outcome {
+	__s64 result;
+	int error;
+};
+
+/* graph.c */
+
+void find_paths(struct graph *graph, struct visit *visit, const struct outcome *outcome);
+void free_graph(struct graph *graph);
+struct fork *fork_at(struct graph *graph, const struct state *state, bool *fresh);
+const struct value *tested_at(const struct fork *fork);
+bool is_fault(const struct visit *visit, const struct state *state);
+enum callee_kind callee_kind(const struct image *image, const struct insn *insn);
+int returned_argument(struct visit *caller, const struct call *call);
+void learn_result(struct visit *caller, struct call *call, int depth);
+
+/* prospects.c */
+
+/* What a path that was not taken could have led to. */
+enum prospect {
+	SAME_RESULT = 1,
+	OTHER_ERRNO = 2,
+	SUCCESS = 4,		/* or any result that is not known */
+	SAME_CALL = 8,		/* it makes the call that was asked about */
+	UNCLEAR = 16,		/* it could not be followed to its end */
+};
+
+/* A fork that the call came to later, and that other paths are assumed to leave as it did. */
+struct guard {
+	const struct guard *later;
+	struct edge edge;
+};
+
+struct refusals;
+
+unsigned int prospects_of(struct visit *visit, struct edge instead_of, const struct value *result,
+			  const struct guard *guards, const struct refusals *refusals, __u64 call);
+
+#endif /* BRANCHSNAP_GRAPH_H */

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The analysis.  It is a function of a record and an image: it does no I/O, keeps nothing
+ * between calls, and needs no kernel.  If it wants debug info that the image lacks, it says so
+ * in a struct wishes, and the caller adds that and asks again.
+ *
+ * From the log of a failed system call to its verdict:
+ *
+ *	strip.c		takes the tracer's own branches out of a snapshot or a piece
+ *	trace.c		joins a log's pieces into a TRACE of the whole system call.  Where
+ *			branches were lost, it has a GAP.
+ *	verdict.c	follows the errno from the system call's function down to the one
+ *			that made it.  For each of those calls:
+ *	waypoints.c	picks out the addresses that it is known to have passed
+ *	graph.c		finds all paths through its instructions that fit those
+ *	causes.c	goes back along the paths to the FORK that decided the result, with
+ *	prospects.c	for what a fork's other direction could have led to, and
+ *	suspects.c	for the tests in the source that a fork may stand for
+ *
+ * A CANDIDATE is a source line that may have decided.  Each step either rules a candidate out
+ * or leaves it in, and a verdict is SURE when only one is left.
+ */
+#ifndef BRANCHSNAP_INFER_H
+#define BRANCHSNAP_INFER_H
+
+#include "image/image.h"
+
+#define MAX_WISHES	16
+#define MAX_BRANCHES	256
+#define MAX_NOTES	8
+#define MAX_CANDIDATES	32
+#define MAX_LINES	3
+#define MAX_DEPTH	48
+
+/* The symbols whose debug info the analysis needs.  While there are any, its result is void. */
+struct wishes {
+	__u64 symbols[MAX_WISHES];
+	int nr;
+};
+
+/* A source line of a scope in @debug, and the address of an instruction that stands for it. */
+struct line {
+	const struct debug_chunk *debug;
+	__u64 addr;
+	int scope, line;
+	const char *function, *file;
+};
+
+struct branch {
+	__u64 from, to;
+	enum {
+		AFTER_GAP = 1,		/* branches before it are missing */
+		AFTER_INTERRUPT = 2,	/* only an interrupt's branches are left out before it */
+		IS_INTERRUPT = 4,
+		VIA_THUNK = 8,		/* a return through a thunk; @from is just the callee */
+		AFTER_CALLEE = 16,	/* a callee's branches are left out before it */
+		IS_DETOUR = 32,		/* stands for all that a tracer has done; @from may be 0 */
+	} marks;
+};
+
+/* Stands for the traced function's caller.  0 can be a real target, and Arch LBR uses -1. */
+#define THE_CALLER	(-2ULL)
+
+/**
+ * struct branch_list - the traced code's branches, as they are shown
+ * @unbroken: all types of branch were recorded, so the code between two of these ran straight
+ * @nr: how many there are
+ * @nr_notes: how many @notes there are
+ * @branch: oldest first
+ * @notes: what else is missing or in doubt
+ */
+struct branch_list {
+	bool unbroken;
+	int nr, nr_notes;
+	struct branch branch[MAX_BRANCHES];
+	const char *notes[MAX_NOTES];
+};
+
+/* A call that a failure has come back from. */
+struct callee {
+	__u64 function;
+	__s64 result;
+};
+
+/**
+ * struct verdict - why a system call has failed
+ * @candidates: best first.  With one, the verdict is sure.  With none, there is a @reason.
+ * @nr_candidates: how many those are
+ * @because: the earlier tests that had to fail too, if the best candidate is a last chance
+ * @nr_because: how many those are
+ * @tested_by: if the candidates gave another result, the caller's test that made the errno
+ * @reason: why there is no line
+ * @returns: the calls that the failure has come back from, innermost first
+ * @depth: how many those are
+ * @lacks_interpreter: an exec has found its file, and so was no step in a search along PATH
+ * @proof: the branches from just before the best candidate back out to the system call
+ */
+struct verdict {
+	struct line candidates[MAX_CANDIDATES];
+	int nr_candidates;
+	struct line because[MAX_LINES];
+	int nr_because;
+	struct line tested_by;
+	const char *reason;
+	struct callee returns[MAX_DEPTH];
+	int depth;
+	bool lacks_interpreter;
+	struct branch_list proof;
+};
+
+/* What the analysis needs to know of a capture's session. */
+struct setting {
+	const struct image *image;
+	enum mode mode;
+	__u64 filter;
+	bool held;
+	const char *no_kernel_branches, *no_user_branches;	/* why, or NULL */
+};
+
+/* verdict.c */
+
+void explain_failure(const struct setting *setting, const struct failure_chunk *failure,
+		     struct verdict *verdict, struct wishes *wishes);
+
+/* trace.c */
+
+__u64 fingerprint_of(const struct setting *setting, const struct failure_chunk *failure);
+
+/* snapshot.c */
+
+void explain_snapshot(const struct setting *setting, const struct snapshot_chunk *snapshot,
+		      struct branch_list *list);
+void add_note(struct branch_list *list, const char *note);
+
+/* listing.c */
+
+/* A test or a call that ran before the branch number @branch.  With @or_else, it may have. */
+struct listed_line {
+	int branch;
+	bool or_else;
+	struct line line;
+};
+
+struct listing {
+	struct listed_line *lines;
+	int nr;
+};
+
+void list_lines(const struct image *image, const struct branch_list *list, struct listing *listing,
+		struct wishes *wishes);
+
+#endif /* BRANCHSNAP_INFER_H */

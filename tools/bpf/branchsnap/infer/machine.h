@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The MACHINE runs one function's code in the abstract.  It knows few of the values, but it
+ * knows which are constants and which have come from which call.
+ */
+#ifndef BRANCHSNAP_MACHINE_H
+#define BRANCHSNAP_MACHINE_H
+
+#include "arch/arch.h"
+
+#define MAX_VARIABLES	6
+#define NR_VALUES	(NR_REGS + MAX_VARIABLES)
+
+/* The answer to a question that the machine may not be able to settle. */
+enum truth { NO, YES, UNKNOWN };
+
+enum origin {
+	ANY,
+	LITERAL,	/* a small constant in the code */
+	STACK,		/* an address: @number from the stack pointer at the entry */
+	ARGUMENT,	/* what the caller has put in the register @source */
+	RETURNED,	/* the result of a call */
+	DERIVED,	/* computed from the result of a call */
+	STORED,		/* what a callee may have left in a variable whose address it got */
+};
+
+/**
+ * struct value - what we know of a register or a variable.  It has no padding.
+ * @number: the value, if @known
+ * @source: the index of the call that it came from, or an ARGUMENT's register.  For a
+ *	LITERAL errno, the low half of the address of the instruction that made it.
+ * @origin: an enum origin
+ * @known: @number is valid, or for condition codes, @flags is
+ * @flags: the FLAG_* that a comparison has set
+ * @size: of a variable in memory
+ */
+struct value {
+	__s64 number;
+	__s32 source;
+	__u8 origin;
+	bool known;
+	__u8 flags;
+	__u8 size;
+};
+
+/* @values has the registers, and then the variables in memory that are at @offsets. */
+struct machine {
+	struct value values[NR_VALUES];
+	__s32 offsets[MAX_VARIABLES];
+};
+
+static inline bool is_from_call(const struct value *value)
+{
+	return value->origin == RETURNED || value->origin == DERIVED;
+}
+
+static inline bool is_literal_errno(const struct value *value)
+{
+	return value->origin == LITERAL && is_errno((int)value->number);
+}
+
+/* What a callee does to the registers that it may clobber. */
+enum callee_kind { CALLEE_COMPILED, CALLEE_UNSEEN, CALLEE_SAVES_ALL };
+
+void machine_start(struct machine *machine, const struct arch *arch);
+void machine_run(struct machine *machine, const struct arch *arch, const struct insn *insn,
+		 enum truth condition);
+void machine_call(struct machine *machine, const struct arch *arch, enum callee_kind kind,
+		  struct value result);
+enum truth machine_test(const struct machine *machine, const struct insn *insn);
+bool machine_chooses(const struct machine *machine, const struct arch *arch,
+		     const struct insn *insn);
+void machine_forget(struct machine *machine, int call);
+void machine_fault(struct machine *machine);
+
+#endif /* BRANCHSNAP_MACHINE_H */

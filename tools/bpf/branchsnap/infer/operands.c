@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Going back from a test to the instructions that have made its operands.  The compiler is
+ * careless with the position of a branch, but a load or a comparison mostly keeps its own.
+ */
+#include "infer/filing.h"
+
+static void want(struct slice *slice, struct operand operand)
+{
+	if (operand.kind == REGISTER || operand.kind == MEMORY)
+		slice->wanted |= 1ULL << operand.reg;
+	slice->wanted &= ~(1ULL << slice->arch->stack);
+}
+
+/* What @insn tests, or if it has no condition, what it computes with. */
+struct slice slice_of(const struct arch *arch, const struct insn *insn)
+{
+	struct slice slice = { arch, 0 };
+
+	if (insn->condition.flags)
+		return (struct slice) { arch, 1ULL << insn->condition.reg };
+
+	for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++) {
+		want(&slice, op->a);
+		want(&slice, op->b);
+	}
+
+	slice.wanted &= ~(1ULL << REG_SCRATCH);
+	return slice;
+}
+
+/*
+ * Take the next instruction, going back.  Return: true if it has worked on the value.  Those
+ * that only copy it or supply a constant are often filed under other statements.
+ */
+bool is_operand(struct slice *slice, const struct insn *insn)
+{
+	bool found = false;
+
+	if (insn->flow == FLOW_CALL) {
+		found = slice->wanted >> slice->arch->result & 1;
+		slice->wanted &= ~(slice->arch->clobbered | 1ULL << slice->arch->result);
+	}
+
+	for (const struct op *op = insn->ops + insn->nr_ops; op-- > insn->ops;) {
+		bool copies = op->code == OP_MOVE || op->code == OP_EXTEND;
+
+		if (op->to.kind != REGISTER || !(slice->wanted >> op->to.reg & 1))
+			continue;
+
+		slice->wanted &= ~(1ULL << op->to.reg);
+		want(slice, op->a);
+		want(slice, op->b);
+		if (op->code == OP_SELECT)
+			slice->wanted |= 1ULL << insn->condition.reg;
+
+		if (copies)
+			found |= op->a.kind == ANYTHING ||
+				 (op->a.kind == MEMORY && op->a.reg != slice->arch->stack);
+		else
+			found |= op->a.kind != CONSTANT || op->b.kind != CONSTANT;
+	}
+
+	return found;
+}
+
+/* The operation of @insn that leaves a value in @reg, or NULL. */
+const struct op *last_write(const struct insn *insn, int reg)
+{
+	for (const struct op *op = insn->ops + insn->nr_ops; op-- > insn->ops;)
+		if (op->to.kind == REGISTER && op->to.reg == reg)
+			return op;
+
+	return NULL;
+}

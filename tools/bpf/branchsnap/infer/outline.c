@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Making one outline of a function and of all that is inlined in it.
+ */
+#include "infer/outline.h"
+
+#define MAX_NODES	(1 << 17)
+
+/*
+ * Is the term @node nothing but a call of the function @name?  Return: 0 if not, 1 if so, and
+ * 2 if the call is negated.
+ */
+static int is_bare_call(const struct outline *outline, const struct node *node, const char *name)
+{
+	const struct token *tokens = outline->tokens;
+	bool negated = false;
+	int at;
+
+	for (at = node->first; at < node->end && !token_is(&tokens[at], name); at++) {
+		if (token_is(&tokens[at], "!"))
+			negated = !negated;
+		else if (!token_is(&tokens[at], "(") && !token_is(&tokens[at], "likely") &&
+			 !token_is(&tokens[at], "unlikely"))
+			return 0;
+	}
+
+	if (at == node->end || node->kind != NODE_TEST || node->is_switch)
+		return 0;
+
+	for (at = closing(outline, at + 1, node->end) + 1; at < node->end; at++)
+		if (!token_is(&tokens[at], ")"))
+			return 0;
+
+	return 1 + negated;
+}
+
+/* Let control run through @scope before its call.  A return of a bool settles a test of it. */
+static void splice(struct outline *outline, int scope, const char *name)
+{
+	const struct outline_scope *about = &outline->scopes[scope];
+	const struct node *call = &outline->nodes[about->call];
+	struct node *door = &outline->nodes[call->door];
+	int bare = door->inlined ? 0 : is_bare_call(outline, call, name);
+
+	for (int i = about->entry; i < about->end_node; i++) {
+		struct node *node = &outline->nodes[i];
+
+		if (node->kind == NODE_RETURN && node->truth && bare)
+			node->inlined = call->next[(node->truth == 2) == (bare == 2)];
+		else if (node->kind == NODE_RETURN)
+			node->inlined = door->inlined ?: about->call;
+	}
+
+	door->inlined = about->entry;
+}
+
+/* The node that @scope is called in.  Its caller may have no outline, as a primitive has none. */
+static int call_of(const struct outline *outline, const struct debug_chunk *debug, int scope)
+{
+	const struct debug_scope *scopes = scopes_of(debug);
+
+	while (!outline->scopes[scopes[scope].parent].entry)
+		scope = scopes[scope].parent;
+
+	return outline->tokens[token_at(outline, scopes[scope].parent, scopes[scope].call_line,
+					scopes[scope].call_column)].node;
+}
+
+static void add_scope(struct outline *outline, const struct debug_chunk *const *parts, int nr_parts,
+		      int scope, bool predicate)
+{
+	read_tokens(outline, parts, nr_parts, scope);
+	parse_scope(outline, scope, (*parts)->flags & DEBUG_CLANG, predicate);
+}
+
+/*
+ * Make the outline of the function that has these @parts, which all have the same scopes.
+ * With @predicate, it returns a bool.
+ *
+ * Return: false if the function's own text is missing, or cannot be parsed.
+ */
+bool make_outline(struct outline *outline, const struct debug_chunk *const *parts, int nr_parts,
+		  bool predicate)
+{
+	const struct debug_chunk *debug = *parts;
+
+	*outline = (struct outline) {
+		.tokens = must(calloc(2, sizeof(struct token))), .nr_tokens = 2,
+		.nodes = must(calloc(1, sizeof(struct node))), .nr_nodes = 1,
+		.scopes = must(calloc(debug->nr_scopes, sizeof(struct outline_scope))),
+		.nr_scopes = debug->nr_scopes,
+	};
+	outline->tokens[0].text = "";
+	outline->tokens[1].text = "";
+
+	add_scope(outline, parts, nr_parts, 0, predicate);
+	if (!outline->scopes->entry)
+		return false;
+
+	for (int i = 1; i < outline->nr_scopes; i++) {
+		const struct debug_scope *about = &scopes_of(debug)[i];
+
+		outline->scopes[i].call = call_of(outline, debug, i);
+		if (outline->nr_nodes > MAX_NODES)
+			return false;
+		if (outline->scopes[i].call && about->source &&
+		    !is_primitive(text_of(debug, about->file)))
+			add_scope(outline, parts, nr_parts, i, false);
+	}
+
+	for (int i = 1; i < outline->nr_scopes; i++)
+		if (outline->scopes[i].entry)
+			splice(outline, i, text_of(debug, scopes_of(debug)[i].name));
+
+	return true;
+}
+
+void free_outline(struct outline *outline)
+{
+	for (int i = 0; i < outline->nr_nodes; i++)
+		free(outline->nodes[i].next);
+
+	free(outline->tokens);
+	free(outline->nodes);
+	free(outline->scopes);
+}
+
+/* Set @next to what can follow @node, through inlined calls.  Return: how many those are. */
+int successors(const struct outline *outline, int node, const int **next)
+{
+	const struct node *from = &outline->nodes[node];
+
+	*next = from->inlined ? &from->inlined : from->next;
+	return from->inlined ? 1 : from->nr_next;
+}
+
+/* The first statement that @node leads to. */
+int landing(const struct outline *outline, int node)
+{
+	for (int left = 64; left && outline->nodes[node].kind == NODE_PASS &&
+	     outline->nodes[node].nr_next == 1; left--)
+		node = *outline->nodes[node].next;
+
+	return node;
+}
+
+/* The node that @node's function is inlined in, or 0. */
+int node_above(const struct outline *outline, int node)
+{
+	return node ? outline->scopes[outline->nodes[node].scope].call : 0;
+}
+
+bool mentions(const struct outline *outline, int node, const struct token *token)
+{
+	for (int i = outline->nodes[node].first; i < outline->nodes[node].end; i++)
+		if (same_token(&outline->tokens[i], token))
+			return true;
+
+	return false;
+}
+
+bool same_text(const struct outline *outline, int a, int b)
+{
+	const struct node *x = &outline->nodes[a], *y = &outline->nodes[b];
+
+	if (x->end - x->first != y->end - y->first)
+		return false;
+
+	for (int i = 0; i < x->end - x->first; i++)
+		if (!same_token(&outline->tokens[x->first + i], &outline->tokens[y->first + i]))
+			return false;
+
+	return true;
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding a function's refusals in its outline.  They have two forms:
+ *
+ *	if (bad)			err = -EINVAL;
+ *		return -EINVAL;		if (bad)
+ *						goto out;
+ *
+ * On the right, the errno is a PRESET: it is set on the way to a success too, and only the
+ * test settles on it.
+ */
+#include <string.h>
+
+#include "infer/refusals.h"
+
+/* A search of one function's own nodes, for what becomes of one variable. */
+struct walk {
+	struct inquiry *inquiry;
+	const struct outline *outline;
+	const struct token *variable;
+	int *seen, *todo;
+	int round, nr_todo;
+};
+
+static void begin(struct walk *walk)
+{
+	walk->round++;
+	walk->nr_todo = 0;
+}
+
+static void push(struct walk *walk, int node)
+{
+	if (walk->seen[node] != walk->round)
+		walk->todo[walk->nr_todo++] = node;
+	walk->seen[node] = walk->round;
+}
+
+static void push_next(struct walk *walk, int node)
+{
+	for (int i = 0; i < walk->outline->nodes[node].nr_next; i++)
+		push(walk, walk->outline->nodes[node].next[i]);
+}
+
+static int pop(struct walk *walk)
+{
+	return walk->nr_todo && --walk->inquiry->budget > 0 ? walk->todo[--walk->nr_todo] : 0;
+}
+
+static bool sets(const struct walk *walk, int node)
+{
+	return same_token(&walk->outline->tokens[walk->outline->nodes[node].variable],
+			  walk->variable);
+}
+
+/* A function that hands its errno over in a variable returns NULL or false. */
+static bool returns_other(const struct walk *walk, int index)
+{
+	const struct node *node = &walk->outline->nodes[index];
+	const struct token *last = &walk->outline->tokens[node->end ? node->end - 1 : 0];
+
+	return node->kind == NODE_RETURN && !node->error && !token_is(last, "NULL") &&
+	       !token_is(last, "false") && !mentions(walk->outline, index, walk->variable);
+}
+
+/* Can the function go on from @node to a result other than the variable's present value? */
+static bool proceeds(struct walk *walk, int node, bool past_gotos)
+{
+	begin(walk);
+	push(walk, node);
+
+	while ((node = pop(walk))) {
+		if (sets(walk, node) || returns_other(walk, node))
+			return true;
+		if (past_gotos || !walk->outline->nodes[node].is_goto)
+			push_next(walk, node);
+	}
+
+	return false;
+}
+
+/* Does the assignment of an errno at @node settle the result, or is it a preset? */
+static bool settles(struct walk *walk, int node)
+{
+	const struct node *nodes = walk->outline->nodes;
+	int at = node;
+
+	walk->variable = &walk->outline->tokens[nodes[node].variable];
+	for (int left = 256; left && nodes[at].nr_next == 1; left--) {
+		at = *nodes[at].next;
+		if (nodes[at].ends_arm || nodes[at].kind == NODE_RETURN)
+			return true;
+		if (sets(walk, at))
+			return false;
+	}
+
+	return nodes[node].nr_next && !proceeds(walk, *nodes[node].next, false);
+}
+
+bool has_its_errno(const struct refusals *refusals, int node)
+{
+	int error = refusals->outline->nodes[node].error;
+
+	return refusals->outcome.error && (error == refusals->outcome.error || error == SOME_ERRNO);
+}
+
+static int what_it_makes(const struct refusals *refusals, struct walk *walk, int index)
+{
+	const struct node *node = &refusals->outline->nodes[index];
+
+	if (!refusals->outcome.error)
+		return !node->scope && node->kind == NODE_RETURN &&
+		       node->truth == 1 + !!refusals->outcome.result ? MAKES_IT : 0;
+
+	if (!node->error || (node->kind == NODE_ACTION && node->variable && !settles(walk, index)))
+		return 0;
+
+	return has_its_errno(refusals, index) ? MAKES_IT : MAKES_OTHER;
+}
+
+static void find_fates(struct refusals *refusals, struct inquiry *inquiry)
+{
+	const struct outline *outline = refusals->outline;
+
+	for (bool changed = true; changed && inquiry->budget > 0;) {
+		changed = false;
+		inquiry->budget -= outline->nr_nodes / 8 + 1;
+
+		for (int i = outline->nr_nodes - 1; i > 0; i--) {
+			const int *next;
+			int nr = successors(outline, i, &next), fate = nr ? 0 : MAKES_NONE;
+
+			while (nr--)
+				fate |= refusals->fate[next[nr]];
+			fate = refusals->makes[i] ?: fate;
+			changed |= fate != refusals->fate[i];
+			refusals->fate[i] = fate;
+		}
+	}
+}
+
+/*
+ * A test whose outcomes all fail only picks the errno.  It counts if the errno is in its own
+ * arm, but not for what comes after it: then it is a check that has passed.
+ */
+static bool refuses(const struct refusals *refusals, const struct node *test)
+{
+	bool dooms = false, passes = false, in_arm = false, other = false;
+
+	for (int i = 0; i < test->nr_next; i++) {
+		int fate = refusals->fate[test->next[i]];
+
+		dooms |= (fate & ~MAKES_OTHER) == MAKES_IT;
+		passes |= fate & MAKES_NONE;
+		other |= fate != MAKES_IT;
+		in_arm |= fate == MAKES_IT && (!i || test->is_switch) && !test->picks;
+	}
+
+	return dooms && (passes || (in_arm && other));
+}
+
+static bool leaves_with_preset(struct walk *walk, const struct node *test)
+{
+	for (int past_gotos = 0; past_gotos < 2; past_gotos++) {
+		int nr = 0;
+
+		for (int i = 0; i < test->nr_next; i++)
+			nr += proceeds(walk, test->next[i], past_gotos);
+		if (nr)
+			return nr < test->nr_next;
+	}
+
+	return false;
+}
+
+static bool is_preset(const struct refusals *refusals, int node)
+{
+	return has_its_errno(refusals, node) && !refusals->makes[node];
+}
+
+/* Find the refusals among the tests that no path reaches without @preset's errno. */
+static void follow_preset(struct refusals *refusals, struct walk *walk, int preset)
+{
+	const struct outline *outline = refusals->outline;
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[preset].scope];
+	bool *with = must(calloc(outline->nr_nodes, sizeof(*with)));
+	int node;
+
+	walk->variable = &outline->tokens[outline->nodes[preset].variable];
+	begin(walk);
+	push(walk, scope->entry);
+	for (int i = scope->entry; i < scope->end_node; i++)
+		if (sets(walk, i) && !is_preset(refusals, i))
+			push(walk, i);
+	while ((node = pop(walk)))
+		if (!sets(walk, node) || !is_preset(refusals, node))
+			push_next(walk, node);
+
+	/* In the same round, so that this skips all that can be reached without the errno. */
+	push_next(walk, preset);
+	while ((node = pop(walk))) {
+		with[node] = outline->nodes[node].kind == NODE_TEST;
+		if (!sets(walk, node))
+			push_next(walk, node);
+	}
+
+	for (int i = scope->entry; i < scope->end_node; i++)
+		refusals->refuses[i] |= with[i] && leaves_with_preset(walk, &outline->nodes[i]);
+	free(with);
+}
+
+void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
+		   const struct function *function, const struct outcome *outcome)
+{
+	const struct outline *outline = function->filing->outline;
+	int nr = outline ? outline->nr_nodes : 1;
+	struct walk walk = {
+		inquiry, outline, NULL, must(calloc(nr, sizeof(int))), must(calloc(nr, sizeof(int))),
+		0, 0
+	};
+
+	*refusals = (struct refusals) {
+		function, outline, *outcome, must(calloc(nr, 1)), must(calloc(nr, 1)),
+		must(calloc(nr, 1)), must(calloc(nr, sizeof(bool)))
+	};
+
+	for (int i = 1; i < nr; i++)
+		refusals->makes[i] = what_it_makes(refusals, &walk, i);
+	if (outline)
+		find_fates(refusals, inquiry);
+
+	for (int i = 1; i < nr; i++) {
+		if (outline->nodes[i].kind == NODE_TEST)
+			refusals->refuses[i] |= refuses(refusals, &outline->nodes[i]);
+		else if (is_preset(refusals, i) && inquiry->budget > 0)
+			follow_preset(refusals, &walk, i);
+	}
+
+	free(walk.seen);
+	free(walk.todo);
+}
+
+void free_refusals(struct refusals *refusals)
+{
+	free(refusals->makes);
+	free(refusals->fate);
+	free(refusals->passed);
+	free(refusals->refuses);
+}
+
+/* Is @insn a static key that may be a check?  Without the source, any may. */
+bool is_patched_check(const struct refusals *refusals, const struct insn *insn)
+{
+	const struct spot *spot = spot_of(refusals->function, insn);
+
+	return spot->patch_site &&
+	       (!refusals->outline || refusals->refuses[test_above(refusals->outline, spot->node)]);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a function's source says about one result.  A REFUSAL is a test that has an outcome
+ * from which the function is bound to give that result: a check for it.  A guard in the exit
+ * code, a retry and a test in clean-up code are not refusals.
+ */
+#ifndef BRANCHSNAP_REFUSALS_H
+#define BRANCHSNAP_REFUSALS_H
+
+#include "infer/filing.h"
+#include "infer/graph.h"
+
+/* The FATE of a node: what the paths from there make first. */
+enum { MAKES_IT = 1, MAKES_OTHER = 2, MAKES_NONE = 4 };
+
+/**
+ * struct refusals - a function's checks for one result
+ * @function: the function, which has a filing
+ * @outline: its outline.  Without one, nothing is known.
+ * @outcome: the result
+ * @makes: for each node, MAKES_IT or MAKES_OTHER if it settles on that result or another errno
+ * @fate: for each node
+ * @refuses: for each node, whether it is a refusal
+ * @passed: for each node, HAS_* for its code that has run after the fork that is being judged
+ */
+struct refusals {
+	const struct function *function;
+	const struct outline *outline;
+	struct outcome outcome;
+	__u8 *makes, *fate, *passed;
+	bool *refuses;
+};
+
+/* refusals.c */
+
+void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
+		   const struct function *function, const struct outcome *outcome);
+void free_refusals(struct refusals *refusals);
+bool is_patched_check(const struct refusals *refusals, const struct insn *insn);
+bool has_its_errno(const struct refusals *refusals, int node);
+
+/* suspects.c */
+
+#define MAX_TRAIL	192
+
+/**
+ * struct trail - the instructions that a path has run up to a fork, newest first
+ * @insns: the first is the fork's own
+ * @nr: how many there are
+ * @unclear: other paths have come to the fork too, or earlier branches are not known
+ */
+struct trail {
+	const struct insn *insns[MAX_TRAIL];
+	int nr;
+	bool unclear;
+};
+
+/**
+ * struct suspects - the tests in the source that a fork may stand for
+ * @filed: those that it is filed under, whether they are refusals or not
+ * @refusals: the refusals that it may stand for
+ * @confirmed: it is one of those that has decided, if the fork has
+ * @renaming: if the only one of those makes another errno, the test that has changed that
+ */
+struct suspects {
+	struct tests filed, refusals;
+	bool confirmed;
+	int renaming;
+};
+
+void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
+		   const struct trail *trail, struct suspects *suspects);
+void add_refusals_after(const struct refusals *refusals, struct inquiry *inquiry, int node,
+			bool any, struct tests *tests);
+
+#endif /* BRANCHSNAP_REFUSALS_H */

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a fork in the code to the tests in the source that it may stand for.
+ *
+ * Those are the tests that it is filed under, and each orphan that the source can reach from
+ * there without running anything that would have left a trace in the code.
+ */
+#include "infer/refusals.h"
+
+/* How many forks, calls and stores before a fork are tried as the start of shared code. */
+#define MAX_ANCHORS	12
+
+/* How far a walk goes: through nodes without code, past tests too, or through anything. */
+enum reach { SILENTLY, PAST_TESTS, ANYWHERE };
+
+struct walk {
+	const struct refusals *refusals;
+	struct inquiry *inquiry;
+	enum reach reach;
+	bool *seen;
+	int *todo;
+};
+
+/* Would a path through @node have run some of its code?  That of later forks it has run. */
+static bool leaves_trace(const struct walk *walk, int node)
+{
+	int has = walk->refusals->function->filing->has[node] & ~walk->refusals->passed[node];
+
+	return walk->reach != ANYWHERE &&
+	       (has & (walk->reach == SILENTLY ? HAS_FORK | HAS_EFFECT : HAS_EFFECT) ||
+		walk->refusals->makes[node] == MAKES_IT);
+}
+
+/* Return: for each node, whether the source can come to it from @from.  Free that. */
+static bool *reach_from(const struct refusals *refusals, struct inquiry *inquiry, int from,
+			enum reach reach)
+{
+	int nr_nodes = refusals->outline->nr_nodes, nr_todo = 0;
+	struct walk walk = {
+		refusals, inquiry, reach, must(calloc(nr_nodes, sizeof(bool))),
+		must(malloc((nr_nodes + 1) * sizeof(int)))
+	};
+
+	inquiry->budget -= nr_nodes / 64;
+	for (walk.todo[nr_todo++] = from; nr_todo; inquiry->budget--) {
+		const int *next;
+		int nr = successors(refusals->outline, walk.todo[--nr_todo], &next);
+
+		for (int i = 0; i < nr; i++) {
+			if (!walk.seen[next[i]] && !leaves_trace(&walk, next[i]))
+				walk.todo[nr_todo++] = next[i];
+			walk.seen[next[i]] = true;
+		}
+	}
+
+	free(walk.todo);
+	return walk.seen;
+}
+
+/* An inlined function can settle the test that it is in, so coming to its door counts. */
+static bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
+		    enum reach reach)
+{
+	bool *seen = reach_from(refusals, inquiry, from, reach);
+	bool found = seen[to] || seen[refusals->outline->nodes[to].door];
+
+	free(seen);
+	return found;
+}
+
+static bool is_orphan(const struct refusals *refusals, int node)
+{
+	return refusals->refuses[node] && !(refusals->function->filing->has[node] & HAS_FORK);
+}
+
+/* Add the orphans that come right after @node.  With @any, other refusals too. */
+void add_refusals_after(const struct refusals *refusals, struct inquiry *inquiry, int node,
+			bool any, struct tests *tests)
+{
+	bool *seen = reach_from(refusals, inquiry, node, any ? PAST_TESTS : SILENTLY);
+
+	for (int i = 1; i < refusals->outline->nr_nodes; i++)
+		if (seen[i] && refusals->refuses[i] &&
+		    (any || is_orphan(refusals, i) ||
+		     (refusals->passed[i] & HAS_FORK && !refusals->refuses[node])))
+			add_test(tests, i);
+
+	free(seen);
+}
+
+static void add_orphans_before(const struct refusals *refusals, struct inquiry *inquiry, int node,
+			       struct tests *tests)
+{
+	for (int i = refusals->outline->nr_nodes - 1; i > 0 && inquiry->budget > 0; i--)
+		if (is_orphan(refusals, i) && reaches(refusals, inquiry, i, node, SILENTLY))
+			add_test(tests, i);
+}
+
+/* If one term of a condition has lost its branch, those of the others may be misfiled too. */
+static void add_other_terms(const struct refusals *refusals, int node, struct tests *tests)
+{
+	const struct outline *outline = refusals->outline;
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
+
+	for (int i = scope->entry; i < scope->end_node; i++)
+		if (outline->nodes[i].statement == outline->nodes[node].statement &&
+		    is_orphan(refusals, i))
+			add_test(tests, i);
+}
+
+static bool is_join(const struct function *function, const struct insn *insn)
+{
+	return function->ways_in[insn - function->insns] > 1;
+}
+
+static int anchor_at(const struct refusals *refusals, const struct arch *arch,
+		     const struct insn *insn)
+{
+	return is_branch(insn) || has_effect(arch, insn) ? spot_of(refusals->function, insn)->node : 0;
+}
+
+/*
+ * Two arms that end alike share one copy of that code, which is filed under one of them.  So
+ * if the path has come through a join, add the orphans in arms beside that of @node.
+ */
+static void add_twins(const struct refusals *refusals, struct inquiry *inquiry,
+		      const struct trail *trail, int node, struct tests *tests)
+{
+	struct tests near = {};
+	int anchors = 0;
+	bool joined = false;
+
+	for (int i = 1; i < trail->nr && anchors < MAX_ANCHORS; i++) {
+		int anchor = anchor_at(refusals, inquiry->image->arch, trail->insns[i]);
+
+		joined |= is_join(refusals->function, trail->insns[i - 1]);
+		anchors += !!anchor;
+		if (anchor && joined)
+			add_refusals_after(refusals, inquiry, anchor, false, &near);
+	}
+
+	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++) {
+		bool possible = trail->unclear || near.full || same_text(refusals->outline, i, node);
+
+		for (int j = 0; j < near.nr; j++)
+			possible |= near.nodes[j] == i;
+
+		/* In a loop, each arm can reach the other. */
+		if (possible && is_orphan(refusals, i) &&
+		    reaches(refusals, inquiry, i, node, ANYWHERE) ==
+		    reaches(refusals, inquiry, node, i, ANYWHERE))
+			add_test(tests, i);
+	}
+}
+
+/* Add the orphans that the fork's operands are filed under, however early they were loaded. */
+static void add_operands(const struct refusals *refusals, const struct arch *arch,
+			 const struct trail *trail, struct tests *tests)
+{
+	struct slice slice = slice_of(arch, trail->insns[0]);
+
+	for (int i = 1; i < trail->nr && slice.wanted; i++) {
+		int node = spot_of(refusals->function, trail->insns[i])->node;
+
+		if (is_operand(&slice, trail->insns[i]) &&
+		    is_orphan(refusals, test_above(refusals->outline, node)))
+			add_test(tests, test_above(refusals->outline, node));
+	}
+}
+
+/* For a fork that is filed nowhere: the orphans after the last code that is. */
+static void add_after_anchor(const struct refusals *refusals, struct inquiry *inquiry,
+			     const struct trail *trail, struct tests *tests)
+{
+	int anchor = 0;
+
+	for (int i = 1; i < trail->nr && !anchor; i++)
+		anchor = anchor_at(refusals, inquiry->image->arch, trail->insns[i]);
+
+	if (!trail->unclear)
+		add_refusals_after(refusals, inquiry, anchor ?: refusals->outline->scopes->entry,
+				   false, tests);
+
+	for (int i = 1, nr = tests->nr; !nr && i < refusals->outline->nr_nodes; i++)
+		if (is_orphan(refusals, i))
+			add_test(tests, i);
+}
+
+/*
+ * Rule out the tests that the source cannot reach from a call or a store that the path has
+ * made.  That code may be shared and misfiled too, so take the last before the join.
+ */
+static void drop_unreached(const struct refusals *refusals, struct inquiry *inquiry,
+			   const struct trail *trail, struct tests *tests)
+{
+	struct tests kept = {};
+	bool joined = false;
+	int anchor = 0;
+
+	for (int i = 1; i < trail->nr && !anchor && !trail->unclear; i++) {
+		joined |= is_join(refusals->function, trail->insns[i - 1]);
+		if (joined && has_effect(inquiry->image->arch, trail->insns[i]))
+			anchor = spot_of(refusals->function, trail->insns[i])->node;
+	}
+
+	for (int i = 0; anchor && i < tests->nr; i++)
+		if (is_within(refusals->outline, anchor, tests->nodes[i]) ||
+		    reaches(refusals, inquiry, anchor, tests->nodes[i], ANYWHERE))
+			add_test(&kept, tests->nodes[i]);
+
+	if (kept.nr && !tests->full)
+		*tests = kept;
+}
+
+/* Is @node the test @outer, or in a helper there that has no errno of its own? */
+static bool is_asked_by(const struct outline *outline, int node, int outer)
+{
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
+
+	for (int i = scope->entry; node != outer && i < scope->end_node; i++)
+		if (outline->nodes[i].error)
+			return false;
+
+	return is_within(outline, node, outer);
+}
+
+/* If all @tests are in the helpers that one refusal calls, that refusal has failed for sure. */
+static void take_common(const struct refusals *refusals, struct tests *tests)
+{
+	const struct outline *outline = refusals->outline;
+
+	for (int outer = tests->nr > 1 && !tests->full ? *tests->nodes : 0; outer;
+	     outer = node_above(outline, outer)) {
+		int within = 0;
+
+		for (int i = 0; i < tests->nr; i++)
+			within += is_asked_by(outline, tests->nodes[i], outer);
+
+		if (within == tests->nr && refusals->refuses[outer]) {
+			*tests = (struct tests) { { outer }, 1, false };
+			return;
+		}
+	}
+}
+
+/* Does @test make an errno of its own, which the refusal @later looks at? */
+static bool is_renamed_by(const struct refusals *refusals, struct inquiry *inquiry, int test,
+			  int later)
+{
+	const struct outline *outline = refusals->outline;
+	const struct node *node = &outline->nodes[test];
+	bool found = false;
+
+	for (int i = 0; i < node->nr_next; i++)
+		found |= refusals->fate[node->next[i]] == MAKES_OTHER;
+
+	for (int i = 1; found && i < outline->nr_nodes; i++) {
+		const struct node *setter = &outline->nodes[i];
+
+		if (setter->variable && mentions(outline, later, &outline->tokens[setter->variable]) &&
+		    (is_within(outline, test, i) ||
+		     (refusals->makes[i] == MAKES_OTHER &&
+		      reaches(refusals, inquiry, test, i, SILENTLY))))
+			return true;
+	}
+
+	return found && is_within(outline, test, later);
+}
+
+/* Find the @suspects for the fork, or the computation of a result, that @trail leads to. */
+void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
+		   const struct trail *trail, struct suspects *suspects)
+{
+	int own = spot_of(refusals->function, trail->insns[0])->node;
+	const struct arch *arch = inquiry->image->arch;
+	struct tests *filed = &suspects->filed, *found = &suspects->refusals;
+
+	*suspects = (struct suspects) {};
+	filed_tests(arch, refusals->function, trail->insns[0], filed);
+
+	for (int i = 0; i < filed->nr; i++)
+		if (refusals->refuses[filed->nodes[i]])
+			add_test(found, filed->nodes[i]);
+	add_operands(refusals, arch, trail, found);
+
+	for (int i = 0; i < filed->nr; i++)
+		add_refusals_after(refusals, inquiry, filed->nodes[i], false, found);
+	if (!filed->nr && own && !refusals->outline->nodes[own].error &&
+	    refusals->outline->nodes[own].kind == NODE_ACTION)
+		add_refusals_after(refusals, inquiry, own, false, found);
+	else if (!filed->nr)
+		add_after_anchor(refusals, inquiry, trail, found);
+
+	suspects->confirmed = found->nr;
+	if (found->nr == 1 && filed->nr == 1 && !refusals->refuses[*filed->nodes] &&
+	    is_renamed_by(refusals, inquiry, *filed->nodes, *found->nodes)) {
+		suspects->renaming = *found->nodes;
+		*found->nodes = *filed->nodes;
+		return;
+	}
+
+	for (int i = 0, nr = found->nr; i < nr; i++) {
+		add_other_terms(refusals, found->nodes[i], found);
+		add_orphans_before(refusals, inquiry, found->nodes[i], found);
+		add_refusals_after(refusals, inquiry, found->nodes[i], false, found);
+		add_twins(refusals, inquiry, trail, found->nodes[i], found);
+	}
+
+	drop_unreached(refusals, inquiry, trail, found);
+	take_common(refusals, found);
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a task did in one system call, and the part of that which belongs to one call.
+ */
+#ifndef BRANCHSNAP_TRACE_H
+#define BRANCHSNAP_TRACE_H
+
+#include "infer/function.h"
+
+/* trace.c */
+
+/**
+ * struct step - something that the task did
+ * @kind: STEP_GAP hides only branches.  STEP_BLIND can hide calls of probed functions too.
+ * @from: a branch's source, or the return address of a call
+ * @to: a branch's target, or the function that was called
+ * @other: for a STEP_ENTRY, the index of its STEP_RETURN, and the reverse
+ * @result: for a STEP_RETURN, what the function has returned
+ * @unimportant: for a STEP_RETURN, that all steps since its entry are left out
+ * @looked_at: for a STEP_ENTRY, that @argument has been worked out
+ * @argument: if the function has returned one of its arguments, that register, or else -1
+ */
+struct step {
+	enum { STEP_BRANCH, STEP_GAP, STEP_BLIND, STEP_ENTRY, STEP_RETURN } kind;
+	__u64 from, to;
+	int other;
+	__s64 result;
+	bool unimportant, looked_at;
+	int argument;
+};
+
+struct trace {
+	struct step *steps;
+	int nr;
+	bool recorded;		/* false if it has no branches at all */
+	bool filtered;		/* some were left out, as they were recorded with another filter */
+};
+
+bool trace_of(struct trace *trace, const struct setting *setting,
+	      const struct failure_chunk *failure);
+
+/**
+ * struct call - one call of a function
+ * @function: its address, or 0 if that is not known
+ * @site: the address of the instruction that made it
+ * @first: its first step in the trace
+ * @end: one past its last step.  Unless @probed, the range may include other calls' steps.
+ * @probed: a probe has seen it
+ * @has_result: its @result is known
+ * @unimportant: its steps are left out
+ * @result: what it has returned
+ */
+struct call {
+	__u64 function, site;
+	int first, end;
+	bool probed, has_result, unimportant;
+	__s64 result;
+};
+
+struct call call_at(const struct trace *trace, int entry);
+
+static inline bool has_returned(const struct call *call, __s64 error)
+{
+	return call->has_result && !call->unimportant && is_errno(error) &&
+	       (int)call->result == error;
+}
+
+/* waypoints.c */
+
+/**
+ * struct waypoint - an address that a call has passed in its own function
+ * @kind: what it did there.  AT_PLACE only says that it was there.  AT_END is a return or
+ *	a tail call.
+ * @from: the address.  0 for an AT_END that is in a gap.
+ * @to: where it went, if that is known
+ * @straight: it took no branch since the last waypoint
+ * @blind: a gap since the last waypoint may hide calls of probed functions
+ * @shortened: turns of a loop are left out after it
+ * @step: how far the trace had come
+ * @call: the index of the callee in the visit's calls, or -1
+ */
+struct waypoint {
+	enum { AT_PLACE, AT_BRANCH, AT_CALL, AT_EXCEPTION, AT_END } kind;
+	__u64 from, to;
+	bool straight, blind, shortened;
+	int step;
+	int call;
+};
+
+/* A VISIT is one call as its own function has seen it: its waypoints, and the calls it made. */
+struct visit {
+	struct inquiry *inquiry;
+	struct function *function;
+	struct call call;
+	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
+	struct waypoint *points;
+	struct call *calls;
+	int nr_points, nr_calls;
+};
+
+void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *call);
+int add_call(struct visit *visit, struct call call);
+void free_visit(struct visit *visit);
+
+#endif /* BRANCHSNAP_TRACE_H */

@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Following a failure from the system call down to the function where it began.
+ */
+#include <string.h>
+
+#include "infer/causes.h"
+#include "infer/strip.h"
+
+/* About a second's work. */
+#define BUDGET		8000000
+/* How many of the waypoints before a check are shown with it. */
+#define CONTEXT		4
+
+#define REASON_NO_LOG \
+	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
+#define REASON_LOST	"a part of its log was lost, as there was too much to keep"
+#define REASON_NO_ROW	"the debug info has none for its check"
+#define NOTE_NO_SOURCE \
+	"it takes the source to be sure: install the kernel's, or give its build directory to --kernel-dir"
+#define NOTE_DIFFERS \
+	"the source is not what was compiled, so it is not quoted: give the right build directory to --kernel-dir"
+
+/**
+ * struct answer - the verdict for one call
+ * @verdict: as if that call were the system call
+ * @relayed: the call is a predicate that has only passed on a callee's errno as a bool
+ * @ends_in_gap: the next branch of the proof comes after a gap
+ */
+struct answer {
+	struct verdict verdict;
+	bool relayed, ends_in_gap;
+};
+
+static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,
+			 struct outcome outcome, int depth);
+
+/* Add the branches of @visit from the waypoint @first on. */
+static void add_proof(struct answer *answer, const struct visit *visit, int first)
+{
+	struct branch_list *proof = &answer->verdict.proof;
+	int marks = answer->ends_in_gap ? AFTER_GAP : 0;
+	struct insn site;
+
+	for (int i = first < 0 ? 0 : first; visit->inquiry->trace->recorded && i < visit->nr_points;
+	     i++) {
+		const struct waypoint *point = &visit->points[i];
+		__u64 to = point->to;
+
+		if (point->kind == AT_END && point->call < 0)
+			to = insn_at(visit->inquiry->image, visit->call.site, &site) &&
+			     site.flow == FLOW_CALL ? site.addr + site.size : THE_CALLER;
+
+		marks |= point->straight && point->from && to ? 0 : AFTER_GAP;
+		if (point->kind == AT_PLACE || !point->from || !to)
+			continue;
+
+		if (proof->nr < MAX_BRANCHES)
+			proof->branch[proof->nr++] = (struct branch) {
+				point->from, to, marks | (point->kind == AT_EXCEPTION ? IS_INTERRUPT : 0)
+			};
+		else
+			add_note(proof, "the rest of the way back is too long to show");
+		marks = point->call >= 0 ? AFTER_CALLEE : point->shortened ? AFTER_GAP : 0;
+	}
+
+	answer->ends_in_gap = marks & AFTER_GAP;
+}
+
+static int point_after(const struct visit *visit, int call)
+{
+	for (int i = 0; i < visit->nr_points; i++)
+		if (visit->points[i].call == call)
+			return i + 1;
+
+	for (int i = 0; i < visit->nr_points; i++)
+		if (visit->points[i].step >= visit->calls[call].end)
+			return i;
+
+	return visit->nr_points;
+}
+
+/* Return: false if @line is among @lines already, or there is no room. */
+static bool add_line(struct line *lines, int *nr, int room, struct line line)
+{
+	for (int i = 0; i < *nr; i++)
+		if (lines[i].line == line.line && !strcmp(lines[i].file, line.file))
+			return false;
+
+	if (*nr < room)
+		lines[(*nr)++] = line;
+	return true;
+}
+
+/*
+ * Code that every part of the kernel calls, such as string functions and get_user(), has
+ * checks that say less than the line which calls it.
+ */
+static bool is_library(struct inquiry *inquiry, const struct call *call)
+{
+	const struct debug_chunk *debug = debug_of(inquiry, call->function);
+	const char *file = debug && debug->nr_rows ? text_of(debug, debug->rows->file) : "";
+
+	return !strncmp(file, "lib/", 4) || (!strncmp(file, "arch/", 5) && strstr(file, "/lib/")) ||
+	       !strcmp(strrchr(file, '.') ?: "", ".S");
+}
+
+static bool is_predicate(const struct inquiry *inquiry, const struct call *call)
+{
+	const struct symbol *symbol = symbol_at(inquiry->image, call->function);
+
+	return symbol && symbol->about->kind == RESULT_BOOL && call->probed && !call->unimportant;
+}
+
+static void take_line(struct answer *answer, const struct visit *visit, const struct cause *cause,
+		      struct line line)
+{
+	struct verdict *verdict = &answer->verdict;
+	struct place place;
+
+	*answer = (struct answer) {};
+	add_proof(answer, visit, cause->point - CONTEXT);
+	if (line.file) {
+		verdict->candidates[verdict->nr_candidates++] = line;
+		return;
+	}
+
+	find_place(visit->inquiry->image, line.addr, &place);
+	verdict->reason = place.trouble ?: REASON_NO_ROW;
+}
+
+/*
+ * @cause is a test of what a callee has returned.  If that was an errno, the callee has made
+ * it and the test has at most renamed it.  If it was a bool, the callee may have a check of
+ * its own, and the test stays a true answer if that check is in doubt.
+ *
+ * Return: true if @answer is the callee's.
+ */
+static bool enter_tested(struct answer *answer, struct visit *visit, const struct cause *cause,
+			 struct outcome outcome, int depth)
+{
+	struct call *call = &visit->calls[cause->call];
+	struct verdict *verdict = &answer->verdict;
+	bool refused;
+
+	learn_result(visit, call, 0);
+	refused = has_returned(call, (int)call->result);
+	answer->relayed = refused && !outcome.error;
+	if (answer->relayed || (!refused && !is_predicate(visit->inquiry, call)) ||
+	    is_library(visit->inquiry, call) || visit->inquiry->wishes->nr)
+		return false;
+
+	explain_call(answer, visit->inquiry, call,
+		     (struct outcome) { (int)call->result, refused ? (int)call->result : 0 }, depth);
+	if (!refused && (answer->relayed || verdict->nr_candidates != 1))
+		return false;
+
+	if (outcome.error && outcome.error != (int)call->result)
+		verdict->tested_by = cause->tested_by.file ? cause->tested_by : cause->line;
+	add_proof(answer, visit, point_after(visit, cause->call));
+	return true;
+}
+
+static void add_because(struct verdict *verdict, const struct line *lines, int nr)
+{
+	for (int i = 0; i < nr; i++)
+		add_line(verdict->because, &verdict->nr_because, MAX_LINES, lines[i]);
+}
+
+static void explain_check(struct answer *answer, struct visit *visit, const struct cause *cause,
+			  struct outcome outcome, int depth)
+{
+	struct answer *inner = must(calloc(1, sizeof(*inner)));
+	struct verdict *verdict = &answer->verdict;
+
+	if (cause->call >= 0 && enter_tested(inner, visit, cause, outcome, depth)) {
+		*answer = *inner;
+	} else {
+		take_line(answer, visit, cause, cause->line);
+		verdict->tested_by = cause->tested_by;
+		answer->relayed = inner->relayed && !outcome.error;
+		if (inner->relayed)
+			add_because(verdict, inner->verdict.because, inner->verdict.nr_because);
+	}
+
+	if (cause->refused >= 0 && !visit->inquiry->wishes->nr) {
+		explain_call(inner, visit->inquiry, &visit->calls[cause->refused], outcome, depth);
+		add_because(verdict, inner->verdict.candidates, inner->verdict.nr_candidates == 1);
+	}
+
+	add_because(verdict, cause->because, cause->nr_because);
+	free(inner);
+}
+
+static void explain_cause(struct answer *answer, struct visit *visit, const struct cause *cause,
+			  struct outcome outcome, int depth)
+{
+	const struct call *call = cause->call < 0 ? NULL : &visit->calls[cause->call];
+	struct inquiry *inquiry = visit->inquiry;
+
+	*answer = (struct answer) { .verdict.reason = cause->reason };
+	if (cause->kind == CAUSE_CHECK)
+		return explain_check(answer, visit, cause, outcome, depth);
+	if (cause->kind == CAUSE_UNKNOWN)
+		return;
+
+	if (cause->kind == CAUSE_STORED)
+		outcome.result = call->result;
+
+	if ((!call->probed || !outcome.error) && is_library(inquiry, call)) {
+		take_line(answer, visit, &(struct cause) { .point = point_after(visit, cause->call) },
+			  line_at(inquiry, call->site));
+	} else if (!call->function || call->unimportant ||
+		   (cause->kind == CAUSE_STORED && !call->has_result)) {
+		answer->verdict.reason = cause->kind == CAUSE_STORED ? REASON_MEMORY : REASON_GAP;
+	} else if (!inquiry->wishes->nr) {
+		explain_call(answer, inquiry, call, outcome, depth);
+		add_proof(answer, visit, point_after(visit, cause->call));
+	}
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	const struct cause *x = *(struct cause **)a, *y = *(struct cause **)b;
+
+	return x->rank - y->rank ?: x - y;
+}
+
+/*
+ * The candidates are those of all causes, and the rest is the best one's.  A cause that gives
+ * no line is not ruled out by that, so the line at which its result turns up stands in for it.
+ */
+static void explain_causes(struct answer *answer, struct search *search, struct outcome outcome,
+			   int depth)
+{
+	struct answer *other = must(malloc(sizeof(*other)));
+	struct inquiry *inquiry = search->visit->inquiry;
+	struct verdict *verdict = &answer->verdict;
+	struct cause *causes[MAX_CANDIDATES];
+	struct line unknown[MAX_CANDIDATES];
+	const char *reason = NULL;
+	int nr_unknown = 0;
+
+	for (int i = 0; i < search->nr; i++)
+		causes[i] = &search->causes[i];
+	qsort(causes, search->nr, sizeof(*causes), by_rank);
+
+	for (int i = 0; i < search->nr && !inquiry->wishes->nr; i++) {
+		explain_cause(other, search->visit, causes[i], outcome, depth);
+		if (!other->verdict.nr_candidates) {
+			unknown[nr_unknown++] = causes[i]->line;
+			reason = reason ?: other->verdict.reason;
+		}
+
+		if (!i || (!verdict->nr_candidates && other->verdict.nr_candidates))
+			*answer = *other;
+		answer->relayed |= other->relayed;
+		for (int j = 0; j < other->verdict.nr_candidates; j++)
+			add_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
+				 other->verdict.candidates[j]);
+	}
+
+	for (int i = 0; i < nr_unknown && verdict->nr_candidates; i++) {
+		struct line line = line_at(inquiry, unknown[i].addr);
+
+		if (line.file)
+			add_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
+	}
+
+	if (verdict->nr_candidates == 1 && nr_unknown) {
+		verdict->nr_candidates = 0;
+		verdict->reason = reason;
+	}
+
+	free(other);
+}
+
+/* Say why a guess is not sure.  If it has just one line, the function's own stands for the rest. */
+static void admit_guess(struct verdict *verdict, const struct visit *visit)
+{
+	const struct debug_chunk *debug = visit->function->filing->parts[0];
+	struct line *line = verdict->candidates;
+
+	if (verdict->nr_candidates == 1) {
+		line[1] = line[0];
+		line[1].line += line->line > 1 ? -1 : 1;
+		verdict->nr_candidates++;
+	}
+
+	if (verdict->nr_candidates && debug->flags & (DEBUG_DIFFERS | DEBUG_NO_SOURCE))
+		add_note(&verdict->proof, debug->flags & DEBUG_DIFFERS ? NOTE_DIFFERS : NOTE_NO_SOURCE);
+}
+
+/* Did @visit return what @call gave it, on every path? */
+static bool passes_on(struct visit *visit, int call, struct outcome outcome)
+{
+	struct graph graph;
+	bool found;
+
+	find_paths(&graph, visit, &outcome);
+	found = graph.nr_endings && !graph.incomplete;
+	for (int i = 0; i < graph.nr_endings; i++)
+		found &= is_from_call(&graph.endings[i].result) &&
+			 graph.endings[i].result.source == call;
+
+	free_graph(&graph);
+	return found;
+}
+
+/* When no cause is found, follow the last callee that has returned the same errno. */
+static void follow_errno(struct answer *answer, struct visit *visit, struct outcome outcome,
+			 int depth)
+{
+	const char *reason = answer->verdict.reason;
+	struct verdict *verdict = &answer->verdict;
+	int found = visit->nr_calls - 1;
+	struct call call;
+
+	while (found >= 0 && (!visit->calls[found].probed ||
+			      !has_returned(&visit->calls[found], outcome.result) ||
+			      returned_argument(visit, &visit->calls[found]) >= 0))
+		found--;
+
+	if (found < 0)
+		return add_proof(answer, visit, visit->nr_points - 4 * CONTEXT);
+
+	call = visit->calls[found];
+	explain_call(answer, visit->inquiry, &call, outcome, depth);
+	verdict->nr_candidates = 0;
+	verdict->nr_because = 0;
+	verdict->tested_by = (struct line) {};
+	verdict->reason = reason;
+	verdict->proof.nr = 0;
+	if (!passes_on(visit, found, outcome))
+		add_note(&verdict->proof,
+			 "the chain is a guess: it follows the last callee with this errno");
+}
+
+static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,
+			 struct outcome outcome, int depth)
+{
+	struct verdict *verdict = &answer->verdict;
+	struct search *search;
+	struct visit visit;
+
+	*answer = (struct answer) {};
+	if (++depth == MAX_DEPTH || inquiry->budget <= 0) {
+		verdict->reason = "the calls are nested too deeply";
+		return;
+	}
+
+	visit_of(&visit, inquiry, call);
+	if (inquiry->trace->recorded) {
+		search = must(malloc(sizeof(*search)));
+		find_causes(search, &visit, &outcome);
+		explain_causes(answer, search, outcome, depth);
+		if (search->guessed)
+			admit_guess(verdict, &visit);
+		free(search);
+	}
+
+	if (!verdict->nr_candidates && !verdict->depth && !inquiry->wishes->nr)
+		follow_errno(answer, &visit, outcome, depth);
+
+	verdict->returns[verdict->depth++] = (struct callee) { call->function, outcome.result };
+	free_visit(&visit);
+}
+
+static const char *why_unrecorded(const struct setting *setting, const struct trace *trace)
+{
+	return setting->no_kernel_branches ?:
+	       trace->filtered ? "another user has the branch recorder" : REASON_OFF;
+}
+
+static bool has_opened_program(const struct image *image, const struct verdict *verdict)
+{
+	for (int i = 0; i < verdict->depth; i++) {
+		const struct symbol *symbol = symbol_at(image, verdict->returns[i].function);
+
+		if (symbol && !strcmp(symbol->name, "open_exec"))
+			return true;
+	}
+
+	return false;
+}
+
+/* Explain @failure, which has its log if there is one.  The verdict is void if there are @wishes. */
+void explain_failure(const struct setting *setting, const struct failure_chunk *failure,
+		     struct verdict *verdict, struct wishes *wishes)
+{
+	struct answer *answer = must(calloc(1, sizeof(*answer)));
+	struct trace trace = {};
+	struct inquiry inquiry = { setting->image, &trace, wishes, NULL, BUDGET };
+	struct call root = {};
+
+	wishes->nr = 0;
+	if (failure->state == LOG_WHOLE && trace_of(&trace, setting, failure))
+		root = call_at(&trace, 0);
+
+	if (!root.probed) {
+		answer->verdict.reason = failure->state == LOG_NONE ? REASON_NO_LOG : REASON_LOST;
+	} else if (root.result != failure->result) {
+		answer->verdict.reason = "the result was changed after that, as a debugger can";
+		answer->verdict.returns[answer->verdict.depth++] =
+			(struct callee) { root.function, root.result };
+	} else {
+		explain_call(answer, &inquiry, &root, (struct outcome) { root.result, root.result }, 0);
+		if (!trace.recorded)
+			answer->verdict.reason = why_unrecorded(setting, &trace);
+	}
+
+	*verdict = answer->verdict;
+	verdict->proof.unbroken = true;
+	verdict->lacks_interpreter = has_opened_program(setting->image, verdict);
+	if (verdict->nr_candidates)
+		verdict->reason = NULL;
+	else
+		verdict->reason = verdict->reason ?: REASON_GAP;
+	if (verdict->nr_candidates != 1)
+		verdict->nr_because = 0;
+
+	end_inquiry(&inquiry);
+	free(trace.steps);
+	free(answer);
+}
