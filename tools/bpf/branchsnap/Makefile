@@ -62,7 +62,11 @@ $(OBJS): $(OUTPUT)%.o: %.c
 
 -include $(OBJS:.o=.d)
 
-$(LIVE_OBJS): $(OUTPUT)branchsnap.skel.h
+$(LIVE_OBJS): $(OUTPUT)branchsnap.skel.h $(OUTPUT)syscall_names.h
+
+$(OUTPUT)syscall_names.h: | $(OUTPUT)
+	$(CC) $(CPPFLAGS) -E -dM -include asm/unistd.h -x c /dev/null | \
+		sed -n '/syscalls /d; s/^#define __NR_\([a-z0-9_]*\) .*/[__NR_\1] = "\1",/p' | sort >$@
 
 $(OUTPUT)branchsnap.bpf.o: capture/branchsnap.bpf.c $(wildcard capture/*.h) $(LIBBPF) | $(OUTPUT)
 	$(CLANG) -g -O2 -Wall --target=bpf -D__TARGET_ARCH_$(CPU_FAMILY) -I. $(BPF_INCLUDES) -c $< -o $@
@@ -90,7 +94,7 @@ install: $(OUTPUT)branchsnap $(OUTPUT)branchsnap.8
 	$(INSTALL) -D -m 644 bash-completion/branchsnap "$(DESTDIR)$(bash_compdir)/branchsnap"
 
 clean:
-	$(RM) -r $(OBJS) $(OBJS:.o=.d) $(addprefix $(OUTPUT),libbpf bpftool branchsnap check) \
+	$(RM) -r $(OBJS) $(OBJS:.o=.d) $(addprefix $(OUTPUT),libbpf bpftool branchsnap check syscall_names.h) \
 		$(addprefix $(OUTPUT)branchsnap.,8 bpf.o skel.h)
 
 -include tests/check.mk

@@ -3,18 +3,18 @@
  * The BPF programs.  Those in this file follow a command and its children, read kernel
  * memory for the tool, and find the tool's PID namespace.
  */
-#include "common.bpf.h"
-#include "probes.bpf.h"
-#include "syscalls.bpf.h"
+#include "capture/changes.bpf.h"
+#include "capture/probes.bpf.h"
+#include "capture/syscalls.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
-__u8 chunk[CODE_CHUNK];
+__u8 bytes_read[MAX_READ];
 
 SEC("raw_tp")
-int read_chunk(__u64 *addr)
+int BPF_PROG(read_bytes, const void *addr, __u64 size)
 {
-	return bpf_probe_read_kernel(chunk, sizeof(chunk), (void *)*addr);
+	return size > MAX_READ || bpf_probe_read_kernel(bytes_read, size, addr);
 }
 
 SEC("raw_tp")
@@ -27,7 +27,7 @@ int learn_namespace(void *ctx)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
+SEC("?tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
 	/* Always set the mark: the child may reuse the ID of a process that we followed. */
@@ -36,11 +36,22 @@ int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
-/* Tracing of the command begins at its exec.  Until then, its process runs the tool's code. */
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(follow_exec, struct task_struct *task)
+SEC("?tracepoint")
+int follow_exec(void *ctx)
 {
-	if (*mark_of(task) == MARK_BEFORE_EXEC)
-		*mark_of(task) = MARK_FOLLOW;
-	return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u8 *mark = mark_of(task);
+	struct head head;
+
+	/* Tracing of the command begins here.  Until now, its process has run the tool's code. */
+	if (*mark == MARK_BEFORE_EXEC)
+		*mark = MARK_FOLLOW;
+
+	/* The kernel takes the perf events of a task that runs a setuid program. */
+	if (settings.task_events && *mark == MARK_FOLLOW && !task->perf_event_ctxp) {
+		fill_head(&head, MESSAGE_NO_EVENTS, 0, 0);
+		bpf_ringbuf_output(&messages, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
+	}
+
+	return PASS_ON;
 }

@@ -4,6 +4,10 @@
  *
  * They run in every task, and any function that they call may have a probe too.
  * So they avoid calls until they know that the task is traced.
+ *
+ * The kernel can preempt a program on a raw tracepoint, and then skips it for every other task
+ * on that CPU until the first one runs again.  A program on a tracepoint's perf event cannot be
+ * preempted, so we use that kind wherever its fields are enough.
  */
 #ifndef BRANCHSNAP_COMMON_BPF_H
 #define BRANCHSNAP_COMMON_BPF_H
@@ -14,13 +18,26 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_tracing.h>
 
-#include "record.h"
+#include "capture/messages.h"
 
 #define ENOENT			2
 #define EINTR			4
 #define ERESTARTSYS		512
 #define ERESTARTNOHAND		514
 #define ERESTART_RESTARTBLOCK	516
+
+#define MAX_ERRNO		4095
+
+/* A program on a tracepoint's perf event returns this, or other perf users lose the event. */
+#define PASS_ON			1
+
+/* These are fixed by the capture's format.  Its header needs the C library, which BPF lacks. */
+enum { WANT_ERRORS = 0, WANT_ALL = -1, WANT_ZERO = -2 };
+enum hit_kind { HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN };
+enum result_kind {
+	RESULT_NONE, RESULT_BOOL, RESULT_UNSIGNED, RESULT_INT, RESULT_LONG, RESULT_POINTER,
+	RESULT_UNKNOWN
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -41,26 +58,22 @@ struct thread_info {
 
 struct task_struct {
 	struct thread_info thread_info;
+	unsigned int flags;
 	struct pid *thread_pid;
-	struct task_struct *group_leader;
-};
-
-struct perf_branch_cpu {
-	__u64 filter;
+	struct task_struct *group_leader, *real_parent;
+	struct perf_event_context *perf_event_ctxp;
 };
 
 struct pt_regs {
-	unsigned long ax, orig_ax, ip, sp;	/* x86 */
+	unsigned long ax, ip, sp;		/* x86 */
 	unsigned long gpr[32], nip, link;	/* Power */
 	__u64 regs[31], pc;			/* arm64 */
-	__s32 syscallno;
 };
 
 #pragma clang attribute pop
 
 #if defined(__TARGET_ARCH_x86)
 #define result_in(regs)		((regs)->ax)
-#define syscall_in(regs)	((regs)->orig_ax)
 #define address_in(regs)	((regs)->ip)
 #define TS_COMPAT		2
 #define in_compat_call(task)	((task)->thread_info.status & TS_COMPAT)
@@ -74,25 +87,23 @@ static __always_inline __u64 return_address_in(struct pt_regs *regs)
 }
 #elif defined(__TARGET_ARCH_arm64)
 #define result_in(r)		((r)->regs[0])
-#define syscall_in(r)		((r)->syscallno)
 #define address_in(r)		((r)->pc)
 #define TIF_32BIT		22
 #define in_compat_call(task)	((task)->thread_info.flags >> TIF_32BIT & 1)
 #define return_address_in(r)	((r)->regs[30])
 #else
 #define result_in(regs)		((regs)->gpr[3])
-#define syscall_in(regs)	((regs)->gpr[0])
 #define address_in(regs)	((regs)->nip)
 #define in_compat_call(task)	((void)(task), false)
 #define return_address_in(regs)	((regs)->link)
 #endif
 
-extern struct perf_branch_cpu perf_branch_cpu __ksym __weak;
-
 /* Read-only, so the verifier treats these as constants and removes the dead code. */
 SEC(".rodata") struct settings settings;
 
 bool stopped;
+/* The drain will not look at the ring buffer soon, unless it is woken. */
+bool drain_sleeps;
 __u64 dropped;
 __u64 our_namespace;
 unsigned int our_level;
@@ -101,8 +112,12 @@ __u8 marks[MAX_PIDS];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4 << 20);
-} records SEC(".maps");
+} messages SEC(".maps");
+
+static __always_inline bool is_errno(__s64 result)
+{
+	return result < 0 && result >= -MAX_ERRNO;
+}
 
 static __always_inline struct upid *number_at(struct pid *pid, unsigned int level)
 {
@@ -132,7 +147,7 @@ static __always_inline bool wanted_task(void)
 
 	/* If the command's execve() fails, that failure must be explained too. */
 	if (mark == MARK_BEFORE_EXEC)
-		return settings.explain;
+		return !stopped && settings.syscalls;
 
 	return !stopped && (mark ? mark == MARK_FOLLOW : settings.whole_system);
 }
@@ -155,7 +170,7 @@ static __always_inline bool wanted_result(__s64 result)
 		return !result;
 
 	/* The kernel can turn these into EINTR later, when it runs a signal's handler. */
-	if (settings.explain && settings.wanted == EINTR &&
+	if (settings.syscalls && settings.wanted == EINTR &&
 	    (result == -ERESTARTSYS || result == -ERESTARTNOHAND ||
 	     result == -ERESTART_RESTARTBLOCK))
 		return true;
@@ -163,16 +178,16 @@ static __always_inline bool wanted_result(__s64 result)
 	return settings.wanted == WANT_ALL || result == -settings.wanted;
 }
 
-/* The recorder's filter, or 0.  Hardware events can change it, and a snapshot does not say so. */
-static __always_inline __u64 current_filter(void)
+/* Return: the negative errno if this CPU's recorder is off, or else 0. */
+static __always_inline long recorder_error(void)
 {
-	if (!&perf_branch_cpu)
-		return 0;
+	struct perf_branch_entry entry;
+	long size = bpf_get_branch_snapshot(&entry, sizeof(entry), 0);
 
-	return ((struct perf_branch_cpu *)bpf_this_cpu_ptr(&perf_branch_cpu))->filter;
+	return size < 0 ? size : 0;
 }
 
-static __always_inline void fill_head(struct head *head, enum record_type type, __u32 number,
+static __always_inline void fill_head(struct head *head, enum message_type type, __u32 number,
 				      __s64 result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -183,6 +198,19 @@ static __always_inline void fill_head(struct head *head, enum record_type type, 
 	head->number = number;
 	head->result = result;
 	bpf_get_current_comm(head->comm, sizeof(head->comm));
+}
+
+static __always_inline __u64 sixteenths_in_use(void)
+{
+	return 16 * bpf_ringbuf_query(&messages, BPF_RB_AVAIL_DATA) /
+	       bpf_ringbuf_query(&messages, BPF_RB_RING_SIZE);
+}
+
+/* Waking the drain costs as much as a traced call, so let messages gather while it is about. */
+static __always_inline __u64 wakeup_for(bool record)
+{
+	return (record && drain_sleeps) || sixteenths_in_use() ? BPF_RB_FORCE_WAKEUP :
+								 BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void count_dropped(void)

@@ -5,40 +5,20 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <fcntl.h>
 #include <stdint.h>
-#include <string.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
-#include "code.h"
+#include "capture/internal.h"
 
 #define MAX_PROBE_MB	256
 
-/* In the order of their addresses. */
+/* Cookies have indices in this, so the functions of a module that has gone stay in it. */
 struct function *functions;
 int nr_functions;
 
+/* Those that describe() looks at. */
 static struct function **by_name;
-
-/* Mount tracefs for ourselves, as containers seldom have it mounted. */
-int open_tracefs(void)
-{
-	static int root;
-	int fs;
-
-	if (root)
-		return root;
-
-	fs = fsopen("tracefs", FSOPEN_CLOEXEC);
-	root = fs < 0 || fsconfig(fs, FSCONFIG_CMD_CREATE, NULL, NULL, 0) ? -1 :
-	       fsmount(fs, FSMOUNT_CLOEXEC, 0);
-	if (root < 0)
-		die_errno("cannot mount tracefs, which needs root and CONFIG_FTRACE");
-
-	close(fs);
-	return root;
-}
+static int nr_by_name;
 
 /* A module's file descriptor stays open, for programs that are loaded against its BTF. */
 void visit_btfs(void (*visit)(const struct btf *btf, const char *module, int fd))
@@ -103,11 +83,6 @@ static int compare_names(const void *a, const void *b)
 	return compare_stems((*(struct function **)a)->name, (*(struct function **)b)->name);
 }
 
-static int compare_sites(const void *a, const void *b)
-{
-	return compare(((struct function *)a)->site, ((struct function *)b)->site);
-}
-
 static void describe(const struct btf *btf, const char *module, int fd)
 {
 	const struct btf *base = btf__base_btf(btf);
@@ -118,7 +93,7 @@ static void describe(const struct btf *btf, const char *module, int fd)
 		int namesakes = 0;
 
 		key.name = (char *)btf__name_by_offset(btf, type->name_off);
-		first = btf_is_func(type) ? bsearch(&wanted, by_name, nr_functions,
+		first = btf_is_func(type) ? bsearch(&wanted, by_name, nr_by_name,
 						    sizeof(*by_name), compare_names) : NULL;
 		if (!first)
 			continue;
@@ -126,15 +101,17 @@ static void describe(const struct btf *btf, const char *module, int fd)
 		while (first > by_name && !compare_names(first - 1, &wanted))
 			first--;
 
-		for (end = first; end < by_name + nr_functions && !compare_names(end, &wanted);) {
+		for (end = first; end < by_name + nr_by_name && !compare_names(end, &wanted);) {
 			struct function *function = *end++;
 
 			if (strcmp(function->module, module))
 				continue;
 
 			/* A ".part" is split off a function, and may not return its result. */
-			if (!strstr(function->name, ".part"))
+			if (!strstr(function->name, ".part")) {
 				function->kind = kind_of(btf, type);
+				function->is_void = !btf__type_by_id(btf, type->type)->type;
+			}
 			if (!strcmp(function->name, key.name)) {
 				exact = function;
 				namesakes++;
@@ -148,10 +125,46 @@ static void describe(const struct btf *btf, const char *module, int fd)
 	}
 }
 
+static void describe_module(const char *module)
+{
+	struct btf *vmlinux = btf__load_vmlinux_btf();
+	struct btf *btf = vmlinux ? btf__load_module_btf(module, vmlinux) : NULL;
+
+	if (btf)
+		describe(btf, module, 0);
+
+	btf__free(btf);
+	btf__free(vmlinux);
+}
+
+/* Ask BTF about the functions from @first on.  They are all in @module, unless that is NULL. */
+void describe_functions(int first, const char *module)
+{
+	nr_by_name = nr_functions - first;
+	by_name = must(calloc(nr_by_name + 1, sizeof(*by_name)));
+	for (int i = 0; i < nr_by_name; i++)
+		by_name[i] = &functions[first + i];
+	qsort(by_name, nr_by_name, sizeof(*by_name), compare_names);
+
+	if (module)
+		describe_module(module);
+	else
+		visit_btfs(describe);
+	free(by_name);
+}
+
+/* Keeps a pointer to @module. */
+void add_function(__u64 site, const char *name, const char *module)
+{
+	functions = grow(functions, nr_functions, sizeof(*functions));
+	functions[nr_functions++] = (struct function) {
+		.site = site, .name = must(strdup(name)), .module = module, .kind = RESULT_UNKNOWN
+	};
+}
+
 void load_functions(void)
 {
-	FILE *file = fdopen(openat(open_tracefs(), "available_filter_functions_addrs",
-				   O_RDONLY | O_CLOEXEC), "r");
+	FILE *file = fdopen(open_in_tracefs("available_filter_functions_addrs"), "r");
 	const char *module = "vmlinux";
 	char *line = NULL;
 	size_t size;
@@ -168,45 +181,24 @@ void load_functions(void)
 		in = strtok(NULL, "[]\n") ?: "vmlinux";
 		if (strcmp(in, module))
 			module = must(strdup(in));
-
-		functions = grow(functions, nr_functions, sizeof(*functions));
-		functions[nr_functions++] = (struct function) {
-			site, must(strdup(name)), module, RESULT_UNKNOWN, 0, 0, false
-		};
+		add_function(site, name, module);
 	}
 
 	free(line);
 	fclose(file);
-	qsort(functions, nr_functions, sizeof(*functions), compare_sites);
-
-	by_name = must(calloc(nr_functions, sizeof(*by_name)));
-	for (int i = 0; i < nr_functions; i++)
-		by_name[i] = &functions[i];
-	qsort(by_name, nr_functions, sizeof(*by_name), compare_names);
-	visit_btfs(describe);
-	free(by_name);
+	describe_functions(0, NULL);
 }
 
-/* The function that contains @addr, or NULL.  With @site, @addr must be ftrace's call in it. */
-const struct function *function_at(__u64 addr, bool site)
+/* Tell their symbols of the functions from @first on.  The first site in a symbol is its own. */
+void join_functions(int first)
 {
-	const struct ksym *ksym = ksym_at(addr);
-	int low = 0, high = nr_functions;
+	for (int i = first; i < nr_functions; i++) {
+		struct ksym *ksym = ksym_at(functions[i].site);
 
-	while (ksym && low < high) {
-		int middle = (low + high) / 2;
-
-		if (functions[middle].site < ksym->addr)
-			low = middle + 1;
-		else
-			high = middle;
+		if (ksym && (!ksym->function ||
+			     functions[ksym->function - 1].site > functions[i].site))
+			ksym->function = i + 1;
 	}
-
-	if (!ksym || low == nr_functions || functions[low].site >= ksym->end ||
-	    (site && functions[low].site != addr))
-		return NULL;
-
-	return &functions[low];
 }
 
 /*
@@ -217,7 +209,7 @@ void check_return_probes(size_t nr)
 {
 	size_t cpus = libbpf_num_possible_cpus(), megabytes = 2 * nr * cpus * cpus * 8 >> 20;
 
-	if (megabytes > MAX_PROBE_MB && !ksym_named("fprobe_fgraph_entry", '\0'))
+	if (megabytes > MAX_PROBE_MB && !ksym_named("fprobe_fgraph_entry", '\0', NULL))
 		die("this kernel would take %zu MB to probe %zu functions on %zu CPUs: %s",
 		    megabytes, nr, cpus,
 		    "name a few kernel functions, or boot Linux 6.14 or later");
@@ -226,5 +218,7 @@ void check_return_probes(size_t nr)
 /* What to give kprobe.multi for the function that has ftrace's call at @site. */
 __u64 probe_address(__u64 site)
 {
-	return convention.probes_by_symbol && ksym_at(site) ? ksym_at(site)->addr : site;
+	const struct ksym *ksym = ksym_at(site);
+
+	return arch_with(NATIVE_ARCH)->probes_by_symbol && ksym ? ksym->addr : site;
 }

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The running kernel's text symbols.
+ *
+ * /proc/kallsyms takes long to read, and longer once every function has a probe.  So it is read
+ * once, and modules.c and sideband.c then keep the table up to date.
  */
-#include <search.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "code.h"
+#include "capture/internal.h"
 
-#define EXPORT_PREFIX	"__ksymtab_"
+#define MAX_SYMBOL_SIZE	(1024 * 1024)
 
+/* In the order of their addresses. */
 static struct ksym *ksyms;
 static size_t nr_ksyms;
-/* Interned names.  They outlive ksyms[], and most are the same when it is read again. */
-static void *names;
-static void *exports;
-static __u64 syscall_table, modules_sum;
+static unsigned long version;
 
 static int by_address(const void *a, const void *b)
 {
@@ -26,138 +25,95 @@ static int by_address(const void *a, const void *b)
 	       strcmp(x->name, y->name);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
-static char *keep(void **tree, const char *name)
-{
-	char **known = tfind(name, tree, by_text);
-
-	return *(known ?: (char **)must(tsearch(must(strdup(name)), tree, by_text)));
-}
-
-/* A function's name without the suffix of a clone. */
-const char *source_name(const char *symbol)
-{
-	return symbol ? keep(&names, strndupa(symbol, strcspn(symbol, "."))) : "?";
-}
-
 /* A symbol ends at the next.  After the last of a module there is a hole, or unnamed code. */
-static void find_ends(void)
+static __u64 guess_end(const struct ksym *ksym, const struct ksym *next)
 {
+	bool built_in = ksym->object->kind == OBJECT_KERNEL;
 	__u64 page = getpagesize();
 
-	for (size_t i = nr_ksyms; i--;) {
-		struct ksym *ksym = &ksyms[i], *next = i + 1 < nr_ksyms ? ksym + 1 : NULL;
+	if (next && next->addr == ksym->addr)
+		return next->end;
+	if (built_in && (!strcmp(ksym->name, "_etext") || !strcmp(ksym->name, "_einittext")))
+		return ksym->addr + 1;
+	if (next && next->addr - ksym->addr < (next->object == ksym->object ? MAX_SYMBOL_SIZE :
+					       2 * page - ksym->addr % page))
+		return next->addr;
 
-		if (next && next->addr == ksym->addr)
-			ksym->end = next->end;
-		else if (!ksym->module && (!strcmp(ksym->name, "_etext") ||
-					   !strcmp(ksym->name, "_einittext")))
-			ksym->end = ksym->addr + 1;
-		else if (next && next->module == ksym->module && next->addr - ksym->addr < 1 << 20)
-			ksym->end = next->addr;
-		else if (next && next->addr - ksym->addr < 2 * page - ksym->addr % page)
-			ksym->end = next->addr;
-		else
-			ksym->end = (ksym->addr + (ksym->module ? 1024 : 0)) / page * page + page;
-	}
+	return (ksym->addr + (built_in ? 0 : 1024)) / page * page + page;
 }
 
-/* ADDRESS TYPE NAME [MODULE] */
-static void add_symbol(char *line, bool again)
+/* A module's table also has the assembler's local labels, and its marks for code and data. */
+bool is_symbol_name(const char *name)
 {
-	char *rest, *name, *module;
-	__u64 addr = strtoull(line, &rest, 16);
-
-	name = strtok(rest + 3, "\t\n");
-	module = strtok(NULL, "[]\n");
-	if (again && !module)
-		return;
-
-	if (!strncmp(name, EXPORT_PREFIX, strlen(EXPORT_PREFIX)))
-		keep(&exports, name + strlen(EXPORT_PREFIX));
-	if (!strcmp(name, "sys_call_table"))
-		syscall_table = addr;
-	if (!strchr("tTwW", rest[1]))
-		return;
-
-	ksyms = grow(ksyms, nr_ksyms, sizeof(*ksyms));
-	ksyms[nr_ksyms++] = (struct ksym) {
-		.addr	= addr,
-		.name	= module ? keep(&names, name) : must(strdup(name)),
-		.module	= module ? keep(&names, module) : NULL,
-	};
+	return *name && *name != '$' && strncmp(name, ".L", 2);
 }
 
-static __u64 sum_of_modules(void)
+/* The object for the symbol at @addr, which kallsyms lists under @module after those of @last. */
+static struct kernel_object *object_for(struct kernel_object *last, const char *module, __u64 addr)
 {
-	FILE *file = fopen("/proc/modules", "re");
-	unsigned long long addr;
-	char name[64];
-	__u64 sum = 0;
+	/* BPF programs and ftrace's trampolines pose as modules. */
+	if (!strcmp(module, "bpf") || !strncmp(module, "__builtin", strlen("__builtin")))
+		return generated_object();
+	if (strcmp(module, last->name))
+		return new_kernel_object(OBJECT_MODULE, module, addr);
 
-	while (file && fscanf(file, "%63s %*s %*s %*s %*s %llx%*[^\n]", name, &addr) == 2) {
-		for (char *c = name; *c; c++)
-			sum = sum * 131 + *c;
-		sum = sum * 131 + addr;
-	}
-
-	if (file)
-		fclose(file);
-	return sum;
+	if (addr < last->base)
+		last->base = addr;
+	return last;
 }
 
 void load_kallsyms(void)
 {
+	struct kernel_object *kernel = new_kernel_object(OBJECT_KERNEL, "vmlinux", 0);
 	FILE *file = fopen("/proc/kallsyms", "re");
-	size_t size, kept = 0;
-	bool again = nr_ksyms;
+	struct kernel_object *object = kernel;
+	const struct ksym *stext;
 	char *line = NULL;
+	size_t size;
 
 	if (!file)
 		die_errno("cannot read /proc/kallsyms, which needs CONFIG_KALLSYMS");
 
-	modules_sum = sum_of_modules();
-	forget_code();
-	forget_symbols();
+	/* ADDRESS TYPE NAME [MODULE] */
+	while (getline(&line, &size, file) > 0) {
+		char *type = strchr(line, ' ') + 1, *name, *module;
+		__u64 addr;
 
-	for (size_t i = 0; i < nr_ksyms; i++)
-		if (!ksyms[i].module)
-			ksyms[kept++] = ksyms[i];
-	nr_ksyms = kept;
+		if (!strchr("tTwW", *type))
+			continue;
 
-	while (getline(&line, &size, file) > 0)
-		add_symbol(line, again);
+		addr = strtoull(line, NULL, 16);
+		name = strtok(type + 2, "\t\n");
+		module = strtok(NULL, "[]\n");
+		if (!is_kernel(addr) || !name || !is_symbol_name(name))
+			continue;
+
+		object = module ? object_for(object, module, addr) : kernel;
+		ksyms = grow(ksyms, nr_ksyms, sizeof(*ksyms));
+		ksyms[nr_ksyms++] = (struct ksym) {
+			.addr = addr, .name = must(strdup(name)), .object = object
+		};
+	}
 
 	free(line);
 	fclose(file);
+
 	qsort(ksyms, nr_ksyms, sizeof(*ksyms), by_address);
-	find_ends();
+	for (size_t i = nr_ksyms; i--;)
+		ksyms[i].end = guess_end(&ksyms[i], i + 1 < nr_ksyms ? &ksyms[i + 1] : NULL);
 
-	if (!nr_ksyms || !ksyms[nr_ksyms - 1].addr)
+	stext = ksym_named("_stext", '\0', NULL);
+	if (!stext)
 		die("/proc/kallsyms hides its addresses: run as root, with kernel.kptr_restrict=1");
+
+	/* These two take the first numbers, so that no lack of numbers can touch them. */
+	kernel->base = stext->addr - STEXT_OFFSET;
+	number_of_object(kernel);
+	number_of_object(generated_object());
 }
 
-/*
- * Make update_kallsyms() read the symbols again.  Attaching probes creates trampolines,
- * which ksym_at() could otherwise take for the end of the module before them.
- */
-void outdate_kallsyms(void)
-{
-	modules_sum = ~modules_sum;
-}
-
-/* Read the symbols if we have none, or a module has come or gone.  Pointers to them then dangle. */
-void update_kallsyms(void)
-{
-	if (!nr_ksyms || sum_of_modules() != modules_sum)
-		load_kallsyms();
-}
-
-const struct ksym *ksym_at(__u64 addr)
+/* How many symbols start at or before @addr. */
+static size_t count_up_to(__u64 addr)
 {
 	size_t low = 0, high = nr_ksyms;
 
@@ -170,55 +126,55 @@ const struct ksym *ksym_at(__u64 addr)
 			high = middle;
 	}
 
-	return low && is_kernel(addr) && addr < ksyms[low - 1].end ? &ksyms[low - 1] : NULL;
+	return low;
 }
 
-/* The first symbol whose name is @prefix and goes on with @end. */
-const struct ksym *ksym_named(const char *prefix, char end)
+/*
+ * The code from @start to @end now has the @nr symbols in @new, which need no ends.  Their
+ * names must be from malloc().  Pointers to any symbol dangle after this.
+ */
+void replace_ksyms(__u64 start, __u64 end, struct ksym *new, size_t nr)
+{
+	size_t first = count_up_to(start - 1), last = count_up_to(end - 1);
+
+	qsort(new, nr, sizeof(*new), by_address);
+	for (size_t i = nr; i--;)
+		new[i].end = i + 1 == nr ? end : guess_end(&new[i], &new[i + 1]);
+
+	/* The end of the symbol before was a guess. */
+	for (size_t i = first; i-- && ksyms[i].end > start;)
+		ksyms[i].end = start;
+	for (size_t i = first; i < last; i++)
+		free((char *)ksyms[i].name);
+
+	ksyms = must(reallocarray(ksyms, nr_ksyms + nr, sizeof(*ksyms)));
+	memmove(ksyms + first + nr, ksyms + last, (nr_ksyms - last) * sizeof(*ksyms));
+	memcpy(ksyms + first, new, nr * sizeof(*ksyms));
+	nr_ksyms += nr - (last - first);
+	version++;
+}
+
+/* This changes whenever an address may have got another meaning. */
+unsigned long ksyms_version(void)
+{
+	return version;
+}
+
+struct ksym *ksym_at(__u64 addr)
+{
+	size_t nr = count_up_to(addr);
+
+	return nr && addr < ksyms[nr - 1].end ? &ksyms[nr - 1] : NULL;
+}
+
+/* The first symbol, or the next one @after that, whose name is @prefix and goes on with @end. */
+struct ksym *ksym_named(const char *prefix, char end, const struct ksym *after)
 {
 	size_t length = strlen(prefix);
 
-	for (size_t i = 0; i < nr_ksyms; i++)
+	for (size_t i = after ? after - ksyms + 1 : 0; i < nr_ksyms; i++)
 		if (!strncmp(ksyms[i].name, prefix, length) && ksyms[i].name[length] == end)
 			return &ksyms[i];
 
 	return NULL;
-}
-
-static bool is_cold_part(const struct ksym *part, const struct ksym *of)
-{
-	size_t length = strlen(of->name);
-
-	return !strncmp(part->name, of->name, length) && !strncmp(part->name + length, ".cold", 5);
-}
-
-/* Are @a and @b in one function?  Its unlikely code may have a ".cold" symbol of its own. */
-bool same_function(__u64 a, __u64 b)
-{
-	const struct ksym *x = ksym_at(a), *y;
-
-	if (!x || b - x->addr < x->end - x->addr)
-		return x;
-
-	y = ksym_at(b);
-	return y && (is_cold_part(x, y) || is_cold_part(y, x));
-}
-
-/* May modules call this function?  If kallsyms lists no exports (no KALLSYMS_ALL), assume so. */
-bool is_exported(__u64 addr)
-{
-	const struct ksym *ksym = ksym_at(addr);
-
-	return ksym && (!exports || tfind(ksym->name, &exports, by_text));
-}
-
-/* The function of a native system call, or 0. */
-__u64 syscall_function(unsigned int number)
-{
-	__u64 addr = syscall_table + 8ULL * number, chunk[CODE_CHUNK / 8];
-
-	if (!syscall_table || number >= 1024 || !read_kernel(addr - addr % CODE_CHUNK, chunk))
-		return 0;
-
-	return chunk[addr % CODE_CHUNK / 8];
 }

@@ -5,11 +5,8 @@
  * A short command is gone before we look at its records, and /proc with it.  So
  * perf tells us of new mappings, and /proc is only for the older ones.
  */
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <string.h>
 
-#include "branchsnap.h"
+#include "capture/internal.h"
 
 #define MAX_EVENTS	16384
 
@@ -30,7 +27,6 @@ static struct {
 } history[MAX_EVENTS];
 
 static unsigned int next;
-static struct perf_buffer *buffer;
 
 static const struct event *remember(const struct event *event, size_t size, const char *file,
 				    __u64 time)
@@ -49,7 +45,8 @@ static const struct event *remember(const struct event *event, size_t size, cons
 	return copy;
 }
 
-static enum bpf_perf_event_ret on_event(void *ctx, int cpu, struct perf_event_header *header)
+/* Take an event of the sideband. */
+void take_mapping(const struct perf_event_header *header)
 {
 	__u64 time = *(__u64 *)((char *)header + header->size - sizeof(time));
 	const struct event *event = (void *)header;
@@ -58,40 +55,6 @@ static enum bpf_perf_event_ret on_event(void *ctx, int cpu, struct perf_event_he
 		remember(event, sizeof(*event), event->file, time);
 	if (header->type == PERF_RECORD_FORK && event->pid != event->tid)
 		remember(event, offsetof(struct event, start), "", time);
-
-	return LIBBPF_PERF_EVENT_CONT;
-}
-
-/* Return: a file descriptor that is readable when update_mappings() has work. */
-int watch_mappings(void)
-{
-	struct perf_event_attr attr = {
-		.size			= sizeof(attr),
-		.type			= PERF_TYPE_SOFTWARE,
-		.config			= PERF_COUNT_SW_BPF_OUTPUT,
-		.sample_type		= PERF_SAMPLE_TIME,
-		.sample_id_all		= 1,
-		.mmap			= 1,
-		.mmap2			= 1,
-		.build_id		= 1,
-		.task			= 1,
-		.watermark		= 1,
-		.wakeup_watermark	= 16384,
-	};
-	int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(int), sizeof(int),
-				 libbpf_num_possible_cpus(), NULL);
-
-	buffer = perf_buffer__new_raw(map, 16, &attr, on_event, NULL, NULL);
-	if (!buffer)
-		die_errno("cannot follow the mappings of processes");
-
-	return perf_buffer__epoll_fd(buffer);
-}
-
-void update_mappings(void)
-{
-	if (buffer)
-		perf_buffer__consume(buffer);
 }
 
 static const struct event *find_in_proc(pid_t pid, __u64 addr)
@@ -147,16 +110,16 @@ static const struct event *find(pid_t pid, __u64 addr, __u64 before)
 	return found ?: find_in_proc(pid, addr);
 }
 
-/* @mapping is valid until the next call. */
-bool mapping_at(pid_t pid, __u64 addr, struct mapping *mapping)
+/* Queues the chunk of the mapping's file, if that is new. */
+bool find_mapping(pid_t pid, __u64 addr, struct mapping *mapping)
 {
 	const struct event *found = find(pid, addr, ~0ULL);
 
 	if (found)
 		*mapping = (struct mapping) {
-			found->file, found->pid, addr - found->start + found->offset,
-			found->id_size, found->id
+			found->start, found->start + found->size, found->offset,
+			number_of_file(found->file, found->pid, found->id, found->id_size)
 		};
 
-	return found;
+	return found && mapping->object;
 }

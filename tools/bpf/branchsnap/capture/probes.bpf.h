@@ -3,7 +3,7 @@
  * The BPF programs that send one snapshot for each hit of a function or tracepoint that the
  * user has named.
  */
-#include "common.bpf.h"
+#include "capture/common.bpf.h"
 
 #define MAX_CPUS	1024
 
@@ -20,14 +20,15 @@ enum place { AT_ENTRY, AT_FEXIT, AT_KRETPROBE };
 static __always_inline int report(void *ctx, enum place place)
 {
 	__u32 cpu = bpf_get_smp_processor_id() % MAX_CPUS;
-	struct record *record;
+	struct snapshot_message *message;
 	union cookie cookie;
 	__u64 result = 0, ours = 0;
+	long size = 0;
 
 	/* Without a hold, each branch that we take before the snapshot costs an entry. */
 	if (!settings.have_holds) {
 		ours = ++taken[cpu];
-		bpf_get_branch_snapshot(early[cpu], sizeof(early[0]), 0);
+		size = bpf_get_branch_snapshot(early[cpu], sizeof(early[0]), 0);
 	}
 
 	/* If this program has itself called the probed function, the hit is not the task's. */
@@ -45,27 +46,29 @@ static __always_inline int report(void *ctx, enum place place)
 	if (place != AT_ENTRY && !wanted_result(result))
 		goto out;
 
-	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
-	if (!record) {
+	message = bpf_ringbuf_reserve(&messages, sizeof(*message), 0);
+	if (!message) {
 		count_dropped();
 		goto out;
 	}
 
 	/* A hold lets the snapshot wait until here.  On failure, the helper zeroes the entries. */
 	if (settings.have_holds)
-		bpf_get_branch_snapshot(record->entries, sizeof(record->entries), SNAPSHOT_TRIGGER);
+		size = bpf_get_branch_snapshot(message->entries, sizeof(message->entries),
+					       SNAPSHOT_TRIGGER);
 	else
-		bpf_probe_read_kernel(record->entries, sizeof(record->entries), early[cpu]);
+		bpf_probe_read_kernel(message->entries, sizeof(message->entries), early[cpu]);
 
 	/* A nested probe has overwritten early[] with its own snapshot, so send no entries. */
 	if (!settings.have_holds && taken[cpu] != ours) {
-		record->entries[0].from = 0;
-		record->entries[0].to = 0;
+		message->entries[0].from = 0;
+		message->entries[0].to = 0;
 	}
 
-	record->head.filter = current_filter();
-	fill_head(&record->head, RECORD_CALL, cookie.index, result);
-	bpf_ringbuf_submit(record, 0);
+	/* A hold that has ended gives the same errno as a recorder that is off, so ask again. */
+	message->error = size < 0 ? recorder_error() : 0;
+	fill_head(&message->head, MESSAGE_CALL, cookie.index, result);
+	bpf_ringbuf_submit(message, wakeup_for(true));
 out:
 	reporting[cpu] = 0;
 	return 0;

@@ -6,12 +6,10 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "branchsnap.h"
+#include "capture/internal.h"
 #include "branchsnap.skel.h"
 
 #define TRACEPOINT_PREFIX	"btf_trace_"
@@ -20,6 +18,7 @@
 
 struct probe *probes;
 
+static const struct request *request;
 static int nr_probes;
 static struct bpf_link *multi_link;
 
@@ -28,8 +27,7 @@ static struct outcome {
 	int attached, denied, cannot_fail, error;
 } *outcomes;
 
-static union cookie add_probe(const char *name, enum result_kind kind,
-			      const struct function *function)
+static union cookie add_probe(const char *name, enum result_kind kind, int function)
 {
 	probes = grow(probes, nr_probes, sizeof(*probes));
 	probes[nr_probes] = (struct probe) { name, kind, function, -1 };
@@ -39,7 +37,7 @@ static union cookie add_probe(const char *name, enum result_kind kind,
 /* A tracing program is loaded for one function, so each gets a copy of the template. */
 static int attach_trampoline(const struct function *function, union cookie cookie)
 {
-	struct bpf_program *template = options.trigger == ON_RETURN ? skel->progs.on_return :
+	struct bpf_program *template = request->mode == MODE_RETURN ? skel->progs.on_return :
 								      skel->progs.on_entry;
 	enum bpf_attach_type type = bpf_program__expected_attach_type(template);
 	int program, link;
@@ -70,16 +68,14 @@ static bool attach_the_rest(void)
 	__u64 *cookies = must(calloc(nr_probes + 1, sizeof(*cookies)));
 
 	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = addrs, .cookies = cookies,
-		    .retprobe = options.trigger == ON_RETURN);
+		    .retprobe = request->mode == MODE_RETURN);
 
 	for (int i = 0; i < nr_probes; i++) {
 		union cookie cookie = { .index = i, .kind = probes[i].kind };
 
 		if (probes[i].link >= 0)
 			continue;
-		if (!multi.cnt)
-			update_kallsyms();
-		addrs[multi.cnt] = probe_address(probes[i].function->site);
+		addrs[multi.cnt] = probe_address(functions[probes[i].function].site);
 		cookies[multi.cnt++] = cookie.all;
 	}
 
@@ -103,9 +99,10 @@ static int attach_trampolines(void)
 
 	for (int i = 0; i < nr_probes; i++) {
 		union cookie cookie = { .index = i, .kind = probes[i].kind };
+		const struct function *function = &functions[probes[i].function];
 
-		if (probes[i].link < 0 && probes[i].function->btf_id)
-			probes[i].link = attach_trampoline(probes[i].function, cookie);
+		if (probes[i].link < 0 && function->btf_id)
+			probes[i].link = attach_trampoline(function, cookie);
 		left += probes[i].link < 0;
 	}
 
@@ -136,10 +133,10 @@ static bool matches_function(const char *pattern, const struct function *functio
 
 static bool can_return_wanted(enum result_kind kind)
 {
-	if (options.trigger != ON_RETURN || options.wanted == WANT_ALL)
+	if (request->mode != MODE_RETURN || request->wanted == WANT_ALL)
 		return true;
 
-	return options.wanted == WANT_ZERO ? kind != RESULT_NONE : kind >= RESULT_INT;
+	return request->wanted == WANT_ZERO ? kind != RESULT_NONE : kind >= RESULT_INT;
 }
 
 static void attach_functions(void)
@@ -150,11 +147,11 @@ static void attach_functions(void)
 	     function++) {
 		bool wanted = false;
 
-		for (int i = 0; i < options.nr_patterns; i++) {
-			if (!matches_function(options.patterns[i], function))
+		for (int i = 0; i < request->nr_names; i++) {
+			if (!matches_function(request->names[i], function))
 				continue;
 
-			if (is_denied(function->name, !strpbrk(options.patterns[i], "*?["))) {
+			if (is_denied(function->name, !strpbrk(request->names[i], "*?["))) {
 				outcomes[i].denied++;
 			} else if (!can_return_wanted(function->kind)) {
 				outcomes[i].cannot_fail++;
@@ -166,17 +163,17 @@ static void attach_functions(void)
 
 		if (wanted)
 			add_probe(function->name,
-				  options.trigger == ON_RETURN ? function->kind : RESULT_NONE,
-				  function);
+				  request->mode == MODE_RETURN ? function->kind : RESULT_NONE,
+				  function - functions);
 	}
 
 	if (nr_probes <= MAX_TRAMPOLINES)
 		attach_trampolines();
-	if (attach_the_rest())
-		return;
+	left = attach_the_rest() ? 0 : attach_trampolines();
+	for (int i = 0; i < nr_probes; i++)
+		functions[probes[i].function].probed = !left || probes[i].link >= 0;
 
-	left = attach_trampolines();
-	if (left == nr_probes)
+	if (left && left == nr_probes)
 		die("the kernel cannot trace these functions: is it built with CONFIG_FPROBE?");
 	if (left)
 		warnx("skipping %d functions that the kernel cannot trace without CONFIG_FPROBE",
@@ -195,7 +192,7 @@ static bool matches_tracepoint(const char *pattern, const char *name)
 		return true;
 
 	if (!events) {
-		FILE *file = fdopen(openat(open_tracefs(), "available_events", O_RDONLY), "r");
+		FILE *file = fdopen(open_in_tracefs("available_events"), "r");
 
 		if (!file || getdelim(&events, &size, '\0', file) < 0)
 			die_errno("cannot list the tracepoints' systems");
@@ -220,13 +217,13 @@ static void attach_tracepoint(const char *name)
 {
 	struct probe *probe = NULL;
 
-	for (int i = 0; i < options.nr_patterns; i++) {
-		if (!matches_tracepoint(options.patterns[i], name))
+	for (int i = 0; i < request->nr_names; i++) {
+		if (!matches_tracepoint(request->names[i], name))
 			continue;
 
 		if (!probe) {
 			LIBBPF_OPTS(bpf_raw_tp_opts, open, .tp_name = name,
-				    .cookie = add_probe(must(strdup(name)), RESULT_NONE, NULL).all);
+				    .cookie = add_probe(must(strdup(name)), RESULT_NONE, -1).all);
 			int program = bpf_program__fd(skel->progs.on_tracepoint);
 
 			probe = &probes[nr_probes - 1];
@@ -271,48 +268,37 @@ static void check_outcome(const char *pattern, const struct outcome *outcome)
 
 	if (outcome->cannot_fail)
 		die("'%s' does not return %s: add --all to see every call", pattern,
-		    options.wanted == WANT_ZERO ? "anything" : "an errno");
-	if (options.trigger == ON_TRACEPOINT)
+		    request->wanted == WANT_ZERO ? "anything" : "an errno");
+	if (request->mode == MODE_TRACEPOINT)
 		die("no tracepoint matches '%s': see 'perf list', or use --entry for a system call",
 		    pattern);
 
-	update_kallsyms();
 	name = without_prefix(pattern);
-	ksym = ksym_named(name, '\0') ?: ksym_named(name, '.');
-	if (!ksym || !matches_prefix(pattern, ksym->module ?: "vmlinux"))
+	ksym = ksym_named(name, '\0', NULL) ?: ksym_named(name, '.', NULL);
+	if (!ksym || !matches_prefix(pattern, ksym->object->name))
 		die("no kernel function matches '%s': %s", pattern,
 		    "if it was inlined, trace its caller; if it is in a module, load that");
 
 	warnx("ftrace cannot see '%s': trace its caller, or name no function", pattern);
 }
 
-void attach_probes(void)
+void attach_probes(const struct request *to_capture)
 {
 	int attached = 0;
 
-	outcomes = must(calloc(options.nr_patterns, sizeof(*outcomes)));
-	if (options.trigger == ON_TRACEPOINT)
+	request = to_capture;
+	outcomes = must(calloc(request->nr_names, sizeof(*outcomes)));
+	if (request->mode == MODE_TRACEPOINT)
 		visit_btfs(attach_tracepoints);
 	else
 		attach_functions();
 
-	for (int i = 0; i < options.nr_patterns; i++) {
-		check_outcome(options.patterns[i], &outcomes[i]);
+	for (int i = 0; i < request->nr_names; i++) {
+		check_outcome(request->names[i], &outcomes[i]);
 		attached += outcomes[i].attached;
 	}
 	if (!attached)
 		die("nothing is left to trace");
-}
-
-bool is_probed(__u64 addr)
-{
-	const struct function *function = function_at(addr, false);
-
-	for (int i = 0; function && i < nr_probes; i++)
-		if (probes[i].function == function)
-			return true;
-
-	return false;
 }
 
 void detach_probes(void)

@@ -1,20 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Loading the BPF programs, and the variables that we share with them.
+ * Loading the BPF programs, and attaching those that are not probes on functions.
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <string.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "branchsnap.h"
+#include "capture/internal.h"
 #include "branchsnap.skel.h"
 
-/* The log of one failure is a few kilobytes. */
-#define EXPLAIN_RING_SIZE	(16 << 20)
+#define MB		(1024 * 1024)
 
 struct branchsnap *skel;
+
+/* The perf events of tracepoints. */
+static int events[3], nr_events;
+
+/* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
+static __u32 ring_size(bool syscalls)
+{
+	__u32 size = syscalls ? 8 * MB : 4 * MB;
+
+	while (syscalls && size < 64 * MB && size < sysconf(_SC_NPROCESSORS_ONLN) * MB / 2)
+		size *= 2;
+
+	return size;
+}
+
+/*
+ * libbpf's helper for this needs tracefs to be mounted.  The event is ours alone and stays
+ * disabled, but the kernel runs its program for every task.
+ */
+static void attach_to_event(const struct bpf_program *program, const char *tracepoint)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .disabled = 1
+	};
+	char path[PATH_MAX], id[16] = "";
+	int fd;
+
+	if (!bpf_program__autoload(program))
+		return;
+
+	snprintf(path, sizeof(path), "events/%s/id", tracepoint);
+	fd = open_in_tracefs(path);
+	if (fd < 0 || read(fd, id, sizeof(id) - 1) < 0)
+		die_errno("cannot find the tracepoint %s", tracepoint);
+	close(fd);
+
+	attr.config = atoi(id);
+	fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)))
+		die_errno("cannot attach to the tracepoint %s", tracepoint);
+
+	events[nr_events++] = fd;
+}
+
+static bool has_tracepoint(const char *path)
+{
+	int fd = open_in_tracefs(path);
+
+	return fd >= 0 && !close(fd);
+}
 
 static void load(struct bpf_program *program, bool wanted, bool attach)
 {
@@ -22,10 +73,12 @@ static void load(struct bpf_program *program, bool wanted, bool attach)
 	bpf_program__set_autoattach(program, attach);
 }
 
-/* Return: the ring buffer's map. */
-int load_programs(bool holds, bool lines, bool faults)
+/* The programs make no records until start_drain(). */
+void load_programs(const struct request *request, const struct settings *settings)
 {
-	bool returns = !options.explain && options.trigger == ON_RETURN;
+	bool modules = has_tracepoint("events/module/module_free/id");
+	bool hotplug = has_tracepoint("events/cpuhp/cpuhp_exit/id");
+	bool syscalls = settings->syscalls;
 
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
@@ -33,82 +86,82 @@ int load_programs(bool holds, bool lines, bool faults)
 	if (!skel)
 		die_errno("cannot open the BPF programs");
 
-	skel->rodata->settings = (struct settings) {
-		.have_holds	= holds,
-		.finds_lines	= lines,
-		.whole_system	= !options.command && !options.pid,
-		.explain	= options.explain,
-		.searches_path	= options.command && !strchr(options.command[0], '/'),
-		.wanted		= options.wanted,
-	};
+	skel->rodata->settings = *settings;
+	skel->bss->stopped = true;
+	bpf_map__set_max_entries(skel->maps.messages, ring_size(syscalls));
 
-	/* Record nothing until all probes are attached, as one program may depend on another. */
-	stop_programs();
+	load(skel->progs.follow_fork, request->command, true);
+	load(skel->progs.follow_exec, request->command || settings->task_events, false);
+	load(skel->progs.on_module_load, modules, true);
+	load(skel->progs.on_module_free, modules, true);
+	load(skel->progs.on_cpu_step, hotplug && (!syscalls || settings->whole_system), true);
 
-	load(skel->progs.follow_fork, options.command, true);
-	load(skel->progs.follow_exec, options.command, true);
+	load(skel->progs.on_return, request->mode == MODE_RETURN, false);
+	load(skel->progs.on_returns, request->mode == MODE_RETURN, false);
+	load(skel->progs.on_entry, request->mode == MODE_ENTRY, false);
+	load(skel->progs.on_entries, request->mode == MODE_ENTRY, false);
+	load(skel->progs.on_tracepoint, request->mode == MODE_TRACEPOINT, false);
 
-	load(skel->progs.on_return, returns, false);
-	load(skel->progs.on_returns, returns, false);
-	load(skel->progs.on_entry, options.trigger == ON_ENTRY, false);
-	load(skel->progs.on_entries, options.trigger == ON_ENTRY, false);
-	load(skel->progs.on_tracepoint, options.trigger == ON_TRACEPOINT, false);
-
-	load(skel->progs.on_function, options.explain, false);
-	load(skel->progs.on_syscall_exit, options.explain, false);
-	load(skel->progs.on_thread_exit, options.explain, true);
-	load(skel->progs.on_signal, options.explain && !options.nr_patterns && !options.wanted,
-	     true);
-	load(skel->progs.on_page_fault, faults, false);
-
-	if (options.explain)
-		bpf_map__set_max_entries(skel->maps.records, EXPLAIN_RING_SIZE);
-	else
-		bpf_map__set_max_entries(skel->maps.pages, 1);
+	load(skel->progs.on_function, syscalls, false);
+	load(skel->progs.on_syscall_exit, syscalls, false);
+	load(skel->progs.on_signal, syscalls && !request->nr_names && !request->wanted, false);
+	load(skel->progs.on_page_fault, syscalls && settings->have_holds, false);
 
 	if (branchsnap__load(skel) ||
 	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.learn_namespace), &run) ||
 	    branchsnap__attach(skel))
 		die_errno("cannot load the BPF programs, which need CONFIG_DEBUG_INFO_BTF");
 
-	return bpf_map__fd(skel->maps.records);
+	attach_to_event(skel->progs.follow_exec, "sched/sched_process_exec");
+	attach_to_event(skel->progs.on_syscall_exit, "raw_syscalls/sys_exit");
+	attach_to_event(skel->progs.on_signal, "signal/signal_deliver");
 }
 
 void mark_process(pid_t pid, enum mark mark)
 {
-	int pidfd = syscall(SYS_pidfd_open, pid, 0);
-
-	if (pidfd < 0)
-		die_errno("cannot follow %d, which must be a running process, not a thread", pid);
-
 	skel->bss->marks[pid] = mark;
-	close(pidfd);
 }
 
-/* Read CODE_CHUNK bytes of the kernel through BPF, as /proc/kcore is often missing or locked. */
-bool read_kernel(__u64 addr, void *chunk)
+/*
+ * Read the kernel's memory through BPF, as /proc/kcore is often missing or locked.
+ *
+ * Return: how many bytes there were before the first page that cannot be read.
+ */
+size_t read_kernel(void *bytes, __u64 addr, size_t size)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &addr, .ctx_size_in = sizeof(addr));
+	size_t done = 0;
 
-	if (bpf_prog_test_run_opts(bpf_program__fd(skel->progs.read_chunk), &run) || run.retval)
-		return false;
+	while (done < size) {
+		__u64 at = addr + done, args[] = { at, MIN(size - done, MAX_READ - at % MAX_READ) };
 
-	memcpy(chunk, skel->bss->chunk, CODE_CHUNK);
-	return true;
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = args, .ctx_size_in = sizeof(args));
+
+		if (bpf_prog_test_run_opts(bpf_program__fd(skel->progs.read_bytes), &run) ||
+		    run.retval)
+			break;
+
+		memcpy(bytes + done, skel->bss->bytes_read, args[1]);
+		done += args[1];
+	}
+
+	return done;
 }
 
-void start_programs(void)
+/* How often the kernel has skipped @program, for any task, because another one was running. */
+__u64 count_misses(const struct bpf_program *program)
 {
-	skel->bss->stopped = false;
+	struct bpf_prog_info info = {};
+	__u32 size = sizeof(info);
+
+	if (bpf_program__autoload(program))
+		bpf_prog_get_info_by_fd(bpf_program__fd(program), &info, &size);
+
+	return info.recursion_misses;
 }
 
-/* Make no more records.  The probes stay, as waiting records must match the code that we read. */
-void stop_programs(void)
+void detach_programs(void)
 {
-	skel->bss->stopped = true;
-}
-
-__u64 dropped_records(void)
-{
-	return skel->bss->dropped;
+	while (nr_events)
+		close(events[--nr_events]);
+	branchsnap__detach(skel);
 }

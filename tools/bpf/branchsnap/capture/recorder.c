@@ -7,14 +7,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <sched.h>
-#include <search.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "branchsnap.h"
+#include "capture/internal.h"
+#include "branchsnap.skel.h"
 
+#define ANY_KERNEL	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL)
 #define ANY_USER	(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER)
 #define NO_RECORDER \
 	"this CPU has no branch recorder: it takes Intel LBR, Arm BRBE, AMD Zen 4 or POWER8, or later"
@@ -23,6 +23,13 @@
 
 /* A dummy event needs no counter.  Older kernels take branches only on a hardware event. */
 enum event { CYCLES, DUMMY, PAGE_FAULTS };
+
+/* The events that keep the recorder on, and whether threads pass them on to new processes. */
+static enum event chosen_event;
+static __u64 chosen_filter;
+static bool with_children;
+/* Their file descriptors.  A CPU that has none has a negative errno. */
+static int *cpu_events, *thread_events, nr_cpus, nr_threads;
 
 static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 {
@@ -37,7 +44,7 @@ static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 		.sample_type		= PERF_SAMPLE_BRANCH_STACK,
 		.exclude_kernel		= event == PAGE_FAULTS,
 		.inherit		= tid > 0,
-		.inherit_thread		= tid > 0 && options.pid,
+		.inherit_thread		= tid > 0 && !with_children,
 		.branch_sample_type	= filter,
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -78,7 +85,7 @@ static bool in_virtual_machine(void)
 	return found;
 }
 
-static const char *why_not(int error, enum event event, __u64 filter)
+static const char *why_not(int error, enum event event, __u64 filter, bool can_choose)
 {
 	if (error == EBUSY)
 		return "Intel PT or BTS has the branch recorder: stop the tool that uses it";
@@ -86,7 +93,7 @@ static const char *why_not(int error, enum event event, __u64 filter)
 		die("cannot turn the branch recorder on: %s", strerror(error));
 
 	if (!try_event(event, filter | PERF_SAMPLE_BRANCH_USER))
-		return options.explain ? NO_KERNEL : NO_KERNEL NO_KERNEL_CURE;
+		return can_choose ? NO_KERNEL NO_KERNEL_CURE : NO_KERNEL;
 	if (!try_event(event, ANY_USER))
 		return "this CPU or kernel lacks that branch filter: use -j any";
 	if (in_virtual_machine())
@@ -95,20 +102,59 @@ static const char *why_not(int error, enum event event, __u64 filter)
 	return NO_RECORDER;
 }
 
-/* Turn the recorder on everywhere, for named functions.  The events stay open until we exit. */
-void start_recorder(void)
+/* Open the chosen event.  One on page faults also runs our program for those. */
+static int open_chosen(pid_t tid, int cpu)
 {
-	enum event event = try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
+	int fd = open_event(chosen_event, chosen_filter, tid, cpu), error;
+
+	if (fd < 0 || chosen_event != PAGE_FAULTS ||
+	    !ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(skel->progs.on_page_fault)))
+		return fd;
+
+	error = errno;
+	close(fd);
+	return -error;
+}
+
+static void open_on_cpus(void)
+{
+	nr_cpus = libbpf_num_possible_cpus();
+	cpu_events = must(calloc(nr_cpus, sizeof(*cpu_events)));
+	for (int cpu = 0; cpu < nr_cpus; cpu++)
+		cpu_events[cpu] = open_chosen(-1, cpu);
+}
+
+/* @cpu may have come online.  If it has been offline meanwhile, its old event is dead for good. */
+void record_cpu(int cpu)
+{
+	int old;
+
+	if (cpu >= nr_cpus)
+		return;
+
+	old = cpu_events[cpu];
+	cpu_events[cpu] = open_chosen(-1, cpu);
+	if (old >= 0)
+		close(old);
+}
+
+/* Turn the recorder on everywhere, for named functions. */
+void record_everywhere(__u64 filter)
+{
 	int opened = 0;
 	char *lacking;
 	size_t size;
 	FILE *list = must(open_memstream(&lacking, &size));
 
-	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		int fd = open_event(event, options.filter, -1, cpu);
+	chosen_event = try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
+	chosen_filter = filter;
+	open_on_cpus();
+
+	for (int cpu = 0; cpu < nr_cpus; cpu++) {
+		int fd = cpu_events[cpu];
 
 		if (fd < 0 && !lacks_recorder(fd))
-			die("%s", why_not(-fd, event, options.filter));
+			die("%s", why_not(-fd, chosen_event, filter, true));
 		opened += fd >= 0;
 		if (fd == -EOPNOTSUPP)
 			fprintf(list, " %d", cpu);
@@ -116,7 +162,7 @@ void start_recorder(void)
 
 	fclose(list);
 	if (!opened)
-		die("%s", why_not(EOPNOTSUPP, event, options.filter));
+		die("%s", why_not(EOPNOTSUPP, chosen_event, filter, true));
 	if (size)
 		warnx("use taskset to stay off these CPUs, which have no branch recorder:%s",
 		      lacking);
@@ -136,21 +182,30 @@ const char *try_recorder(bool holds, bool *user)
 
 	*user = holds && !try_event(DUMMY, ANY_USER);
 	if (error)
-		return why_not(error, event, ANY_KERNEL);
+		return why_not(error, event, ANY_KERNEL, false);
 
 	return holds ? NULL :
 	       "this kernel cannot hold the recorder: it needs CONFIG_PERF_BRANCH_HOLD";
 }
 
-static void record_on(pid_t tid, int cpu, int program)
+/* Return: 0, or a negative errno. */
+int record_thread(pid_t tid)
 {
-	int fd = open_event(PAGE_FAULTS, options.filter, tid, cpu);
+	int fd = open_chosen(tid, -1);
 
 	/* The thread may have gone. */
-	if (fd == -ESRCH || (cpu >= 0 && lacks_recorder(fd)))
-		return;
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
-		die_errno("cannot turn the branch recorder on");
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : fd;
+
+	thread_events = grow(thread_events, nr_threads, sizeof(*thread_events));
+	thread_events[nr_threads++] = fd;
+	return 0;
+}
+
+static void must_record(int error)
+{
+	if (error < 0)
+		die("cannot turn the branch recorder on: %s", strerror(-error));
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -159,7 +214,7 @@ static int compare_ids(const void *a, const void *b)
 }
 
 /* Return: true if there was a thread that is not in @known. */
-static bool record_threads(pid_t pid, int program, void **known)
+static bool record_threads(pid_t pid, void **known)
 {
 	struct dirent *entry;
 	bool found = false;
@@ -173,7 +228,7 @@ static bool record_threads(pid_t pid, int program, void **known)
 
 		if (tid && !tfind((void *)tid, known, compare_ids)) {
 			must(tsearch((void *)tid, known, compare_ids));
-			record_on(tid, -1, program);
+			must_record(record_thread(tid));
 			found = true;
 		}
 	}
@@ -183,23 +238,49 @@ static bool record_threads(pid_t pid, int program, void **known)
 	return found;
 }
 
+static void keep_id(void *id)
+{
+}
+
 /*
- * Run the recorder only while the traced process does, so that our probes touch no
- * recorder register in other tasks.  The event also runs @program at page faults.
+ * For system calls, run the recorder only while a traced process does, so that our probes touch
+ * no recorder register in other tasks.
  */
-void record_process(pid_t pid, int program)
+void record_traced(const struct request *request)
 {
 	void *known = NULL;
 
-	for (int cpu = 0; !pid && cpu < libbpf_num_possible_cpus(); cpu++)
-		record_on(-1, cpu, program);
+	chosen_event = PAGE_FAULTS;
+	chosen_filter = request->filter;
+	with_children = request->command;
 
-	if (pid && options.command)
-		record_on(pid, -1, program);
+	if (!request->nr_pids)
+		open_on_cpus();
+	for (int cpu = 0; cpu < nr_cpus; cpu++)
+		if (!lacks_recorder(cpu_events[cpu]))
+			must_record(cpu_events[cpu]);
+
+	/* /proc may be that of another PID namespace, and a command has only one thread yet. */
+	if (request->command) {
+		must_record(record_thread(*request->pids));
+		return;
+	}
 
 	/* A thread that we have not reached yet may start another meanwhile. */
-	for (int round = 0; options.pid && round < 4 && record_threads(pid, program, &known);)
-		round++;
+	for (int i = 0; i < request->nr_pids; i++)
+		for (int round = 0; round < 4 && record_threads(request->pids[i], &known);)
+			round++;
+
+	tdestroy(known, keep_id);
+}
+
+void stop_recorder(void)
+{
+	for (int cpu = 0; cpu < nr_cpus; cpu++)
+		if (cpu_events[cpu] >= 0)
+			close(cpu_events[cpu]);
+	for (int i = 0; i < nr_threads; i++)
+		close(thread_events[i]);
 }
 
 /* Try SNAPSHOT_TRIGGER outside a probe.  A kernel with holds says -ENOENT, any other -EINVAL. */

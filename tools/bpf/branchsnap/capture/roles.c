@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * All that the tool knows about kernel functions by their names: which are the
- * machinery of tracers, mitigations and interrupts, and which must have no probe.
+ * What the tool knows about kernel functions by their names: which are the machinery of tracers,
+ * mitigations and interrupts, which never return, and which must have no probe.
  */
 #include <fnmatch.h>
-#include <string.h>
 
-#include "branchsnap.h"
+#include "capture/internal.h"
 
 static const struct {
 	enum role role;
-	const char *globs[16];
+	const char *globs[20];
 } roles[] = {
 	{ ROLE_PADDING, { "__pfx_*", "__cfi_*" } },
 	{ ROLE_RETURN_THUNK, { "*_return_thunk", "srso*_safe_ret" } },
@@ -27,6 +26,11 @@ static const struct {
 			 "ftrace_graph_func", "function_graph_enter*", "*ftrace_return_to_handler",
 			 "*ftrace_ops_list_func", "ftrace_ops_assist_func",
 			 "kprobe_multi_link_*" } },
+	{ ROLE_FATAL, { "panic", "vpanic", "__stack_chk_fail", "fortify_panic", "__fortify_panic",
+			"usercopy_abort", "skb_panic", "do_exit", "do_group_exit", "do_task_dead",
+			"make_task_dead", "rewind_stack_and_make_dead", "kthread_exit",
+			"kthread_do_exit", "kthread_complete_and_exit",
+			"__module_put_and_kthread_exit", "__ubsan_handle_builtin_unreachable" } },
 };
 
 /*
@@ -43,18 +47,33 @@ static const char *const dangerous[] = {
 static const char *const ours[] = {
 	"rcu_*", "__rcu_*", "is_endbr", "bpf_kprobe_multi_*cmp", "bpf_kprobe_multi_cookie*",
 	"bpf_get_attach_cookie*", "bpf_session_*", "bpf_get_current_task*", "bpf_get_*branch*",
-	"bpf_this_cpu_ptr", "bpf_probe_read_kernel", "copy_from_kernel_nofault*",
-	"bpf_task_pt_regs", "__htab_map_lookup_elem", "lookup_nulls_elem_raw", "htab_map_hash*",
+	"bpf_get_smp_processor_id", "bpf_probe_read_kernel", "copy_from_kernel_nofault*",
+	"bpf_task_pt_regs", "bpf_task_storage_get*", "perf_swevent_???_recursion_context",
 	"bpf_ksym_find", "trace_return_hook_at", "x86_branch_*", "x86_recorder_*", "intel_lbr_*",
 	"intel_pmu_*lbr_read*", "amd_lbr_*", "amd_pmu_lbr_read", "bhrb_*", "xsaves",
 	"*raise_softirq_irqoff", "*brbe*", "get_brb*_reg", "brbinf_*",
 	"arch_ftrace_get_symaddr", NULL
 };
 
+/* This runs for every function and every glob, so spare fnmatch() the hopeless cases. */
+static bool may_match(const char *glob, const char *name)
+{
+	const char *text = glob + 1;
+
+	if (*glob != '*')
+		return *glob == *name && (*text == name[1] || *text == '*');
+
+	for (name = strchr(name, *text); name; name = strchr(name + 1, *text))
+		if (name[1] == text[1] && name[2] == text[2])
+			return true;
+
+	return false;
+}
+
 static bool matches_any(const char *const *globs, const char *name)
 {
 	for (; *globs; globs++)
-		if ((**globs == '*' || **globs == *name) && !fnmatch(*globs, name, 0))
+		if (may_match(*globs, name) && !fnmatch(*globs, name, 0))
 			return true;
 
 	return false;
@@ -62,7 +81,7 @@ static bool matches_any(const char *const *globs, const char *name)
 
 static enum role role_named(const char *name)
 {
-	for (size_t i = 0; i < sizeof(roles) / sizeof(*roles); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
 		if (matches_any(roles[i].globs, name))
 			return roles[i].role;
 
@@ -71,13 +90,13 @@ static enum role role_named(const char *name)
 
 enum role ksym_role(const struct ksym *ksym)
 {
-	bool generated = ksym->module && !strcmp(ksym->module, "bpf");
-	enum role role = (enum role)ksym->role ?: role_named(ksym->name);
+	enum role role = role_named(ksym->name);
 
-	if (generated && role == ROLE_CODE && strstr(ksym->name, "_on_"))
-		role = ROLE_TRACER;
+	/* Our own BPF programs. */
+	if (ksym->object->kind == OBJECT_GENERATED && role == ROLE_CODE &&
+	    strstr(ksym->name, "_on_"))
+		return ROLE_TRACER;
 
-	((struct ksym *)ksym)->role = role;
 	return role;
 }
 

@@ -6,15 +6,15 @@
  * hit logs the branches since the one before, so a log can be far longer than the recorder.
  * When a call turns out to be unimportant, its hits are taken out again.
  *
- * The programs also save each thread's last user branches, in case a signal kills it.
+ * A log begins at the entry of a root, and gets its result at the return of that same call.
+ * So whichever programs the kernel skips, no result can join the log of another system call.
  */
-#include "common.bpf.h"
+#include "capture/signals.bpf.h"
 
 /* Read this many entries first.  Most pieces are no longer, and each entry costs 3 MSR reads. */
 #define FIRST_READ	6
 /* A branch that jumps further than this comes from a tracer, not from the function itself. */
 #define FAR		8192
-#define DEADLY_SIGNALS	(0x1f << 4 | 1 << 11 | 1U << 31)
 
 /* In older kernels these take no argument. */
 bool bpf_session_is_return(void *ctx) __ksym __weak;
@@ -41,149 +41,87 @@ union visit {
 /* Marks the visit of an outermost function that runs outside of any system call. */
 #define OUTSIDE		((1 << 25) - 1)
 
-/**
- * struct thread - a traced thread
- * @root: its system call's enum root, until it is back in user space
- * @inside: it is in that call's function
- * @outside: it is in some other function, outside of any system call
- * @resume: the low half of the address at which it resumed after the last hit
- * @user: its last branches in user space
- * @nr_user: how many those are
- * @user_address: where it then entered the kernel
- * @user_age: how many of its system calls have ended since @user was saved
- */
-struct thread {
-	__u8 root;
-	bool inside;
-	bool outside;
-	__u32 resume;
-	struct perf_branch_entry user[MAX_ENTRIES];
-	__u32 nr_user;
-	__u32 user_age;
-	__u64 user_address;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16384);
-	__type(key, __u64);
-	__type(value, struct thread);
-} threads SEC(".maps");
-
-/* The page of each thread in a system call.  Preallocated: a probe cannot allocate so much. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1024);
-	__type(key, __u64);
-	__type(value, struct log_page);
-} pages SEC(".maps");
-
-/* One for each CPU is enough, as programs on probes and on perf events do not nest. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, int);
-	__type(value, struct record);
-} scratch SEC(".maps");
-
-static struct thread new_thread;
-static struct log_page new_page;
-
-struct sigaction {
-	void *sa_handler;
-} __attribute__((preserve_access_index));
-
-struct k_sigaction {
-	struct sigaction sa;
-} __attribute__((preserve_access_index));
-
-/* The current task's element of @map.  A missing one is copied from @fresh, if that is given. */
-static __always_inline void *element_of(void *map, void *fresh)
-{
-	__u64 task = (__u64)bpf_get_current_task_btf();
-	void *element = bpf_map_lookup_elem(map, &task);
-
-	if (element || !fresh)
-		return element;
-
-	bpf_map_update_elem(map, &task, fresh, BPF_NOEXIST);
-	return bpf_map_lookup_elem(map, &task);
-}
-
-static __always_inline struct thread *this_thread(bool create)
-{
-	return element_of(&threads, create ? &new_thread : NULL);
-}
-
-static __always_inline __u64 user_address(void)
-{
-	return address_in((struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()));
-}
+/* Some thread has begun a system call without a struct thread, for lack of memory. */
+bool lacked_memory;
 
 static __always_inline bool send_page(struct log_page *page, enum page_kind kind)
 {
-	__u64 nr = kind == PAGE_DISCARD ? 0 : page->nr;
+	__u64 nr = kind == PAGE_DISCARD || page->lost ? 0 : page->nr;
 
 	barrier_var(nr);
 	if (nr > PAGE_ITEMS)
 		return false;
 
-	page->head.type = RECORD_LOG;
+	page->head.type = MESSAGE_PAGE;
 	page->task = (__u64)bpf_get_current_task_btf();
 	page->kind = kind;
-	return !bpf_ringbuf_output(&records, page,
-				   offsetof(struct log_page, items) + nr * sizeof(union item), 0);
+	return !bpf_ringbuf_output(&messages, page,
+				   offsetof(struct log_page, items) + nr * sizeof(union item),
+				   wakeup_for(kind == PAGE_FAILED));
 }
 
-static __always_inline void end_log(struct log_page *page)
+/* Most calls will succeed, so their pages leave the last quarter of the ring to failures. */
+static __always_inline void turn_page(struct thread *thread)
 {
-	__u64 task = (__u64)bpf_get_current_task_btf();
+	struct log_page *page = &thread->page;
 
-	if (page->kind == PAGE_MORE && page->task)
-		send_page(page, PAGE_DISCARD);
-	bpf_map_delete_elem(&pages, &task);
+	if (page->first > MAX_ITEMS || sixteenths_in_use() >= 12 || !send_page(page, PAGE_MORE))
+		page->lost = true;
+
+	thread->sent = true;
+	page->first += page->nr;
+	page->nr = 0;
 }
 
-/* Read the branches since the last hit into @branches, and say how many they are. */
-static __always_inline __u32 read_piece(struct thread *thread, struct log_page *page,
-					struct perf_branch_entry *branches)
+static __always_inline bool resumes(const struct perf_branch_entry *branch, __u32 resume)
 {
-	__u64 filter = current_filter();
+	return (__u32)branch->to == resume && branch->from - branch->to + FAR > 2 * FAR;
+}
 
-	if ((filter & ANY_KERNEL) != ANY_KERNEL) {
-		page->head.filter = filter ?: page->head.filter;
-		return 0;
+/*
+ * Read the branches since the tracer went on at @resume, and say how many they are.  The first
+ * hit has a @resume of 0, and gets all that the recorder has.
+ */
+static __always_inline __u32 read_piece(struct perf_branch_entry *branches, __u32 resume)
+{
+	if (resume) {
+		if (bpf_get_branch_snapshot(branches, FIRST_READ * sizeof(*branches),
+					    SNAPSHOT_TRIGGER) < 0)
+			return 0;
+
+		for (int i = 0; i < FIRST_READ; i++)
+			if (resumes(&branches[i], resume))
+				return i + 1;
 	}
 
-	if (bpf_get_branch_snapshot(branches, FIRST_READ * sizeof(*branches), SNAPSHOT_TRIGGER) < 0)
+	if (bpf_get_branch_snapshot(branches, MAX_ENTRIES * sizeof(*branches),
+				    SNAPSHOT_TRIGGER) < 0)
 		return 0;
 
-	for (int i = 0; i < FIRST_READ; i++)
-		if ((__u32)branches[i].to == thread->resume &&
-		    branches[i].from - branches[i].to + FAR > 2 * FAR)
-			return i + 1;
-
-	bpf_get_branch_snapshot(branches, MAX_ENTRIES * sizeof(*branches), SNAPSHOT_TRIGGER);
-	for (int i = FIRST_READ; i < MAX_ENTRIES; i++)
-		if ((__u32)branches[i].to == thread->resume &&
-		    branches[i].from - branches[i].to + FAR > 2 * FAR)
+	for (int i = FIRST_READ; resume && i < MAX_ENTRIES; i++)
+		if (resumes(&branches[i], resume))
 			return i + 1;
 
 	return MAX_ENTRIES;
 }
 
-/* Return: the index of the hit in the log. */
-static __noinline __u32 log_hit(struct thread *thread, struct log_page *page, const struct hit *hit)
+/*
+ * This is not static, so that the verifier goes through it once and not for each caller.
+ *
+ * Return: the index of the hit in the log.
+ */
+__noinline __u32 log_hit(struct thread *thread, const struct raw_hit *hit)
 {
+	struct log_page *page;
 	union item *item;
 	__u64 at;
 
-	if (page->nr >= PAGE_ITEMS - MAX_ENTRIES) {
-		page->lost |= !send_page(page, PAGE_MORE);
-		page->first += page->nr;
-		page->nr = 0;
-	}
+	if (!thread || !hit)
+		return 0;
+
+	page = &thread->page;
+	if (page->nr >= PAGE_ITEMS - MAX_ENTRIES)
+		turn_page(thread);
 
 	at = page->nr;
 	barrier_var(at);
@@ -192,88 +130,66 @@ static __noinline __u32 log_hit(struct thread *thread, struct log_page *page, co
 
 	item = &page->items[at];
 	item->hit = *hit;
-	if (settings.finds_lines && hit->kind != HIT_UNIMPORTANT_RETURN)
-		item->hit.nr = read_piece(thread, page, &item[1].branch);
+	item->hit.cpu = bpf_get_smp_processor_id();
+	if (settings.kernel_branches && hit->kind != HIT_UNIMPORTANT_RETURN)
+		item->hit.nr = read_piece(&item[1].branch, thread->resume);
 
 	page->nr += 1 + item->hit.nr;
 	return page->first + at;
 }
 
-/*
- * Save @record's entries as the thread's last user branches.  A later snapshot of the same
- * entry into the kernel reaches less far back, so unless @first is set, it replaces the
- * saved one only if it has more user branches.
- */
-static __noinline void keep_user_branches(struct thread *thread, struct record *record, bool first)
+static __always_inline void begin_log(struct thread *thread, __u32 root)
 {
-	__u32 nr = 0;
-
-	for (int i = 0; i < MAX_ENTRIES; i++)
-		nr += !((record->entries[i].from | record->entries[i].to) >> 63) &
-		      !!record->entries[i].from;
-
-	if (!first && !thread->user_age && thread->user_address == user_address() &&
-	    nr <= thread->nr_user)
-		return;
-
-	bpf_probe_read_kernel(thread->user, sizeof(thread->user), record->entries);
-	thread->nr_user = nr;
-	thread->user_age = 0;
-	thread->user_address = user_address();
-}
-
-static __always_inline struct record *scratch_record(void)
-{
-	int key = 0;
-
-	return bpf_map_lookup_elem(&scratch, &key);
-}
-
-static __always_inline void look_back(struct thread *thread)
-{
-	struct record *record = scratch_record();
-
-	if (!record || !settings.have_holds || !(current_filter() & PERF_SAMPLE_BRANCH_ANY))
-		return;
-
-	bpf_get_branch_snapshot(record->entries, sizeof(record->entries), SNAPSHOT_TRIGGER);
-	keep_user_branches(thread, record, false);
+	thread->state = CALL_LOGGED;
+	thread->sent = false;
+	thread->resume = 0;
+	thread->page.root = root;
+	thread->page.lost = false;
+	thread->page.first = 0;
+	thread->page.nr = 0;
 }
 
 /* Return: 0 to be called at the return too. */
 static __always_inline int on_function_entry(struct pt_regs *regs, union visit *visit)
 {
-	struct hit hit = { .kind = HIT_ENTRY };
+	struct raw_hit hit = { .kind = HIT_ENTRY };
 	struct thread *thread;
-	struct log_page *page;
 	union cookie cookie;
 
 	cookie.all = bpf_get_attach_cookie(regs);
 	thread = this_thread(cookie.root);
-	if (!thread)
+	if (!thread) {
+		if (cookie.root)
+			lacked_memory = true;
 		return 1;
-
-	/* This entry into the kernel may end in a signal, so save the user branches in time. */
-	if (!thread->root && !thread->outside)
-		look_back(thread);
-
-	if (!thread->root && cookie.root) {
-		thread->root = cookie.root;
-		thread->inside = cookie.root == ROOT_LOGGED && element_of(&pages, &new_page);
-	} else if (!thread->root && !thread->outside) {
-		thread->outside = true;
-		visit->entry = OUTSIDE;
-		return 0;
 	}
 
-	page = thread->inside ? element_of(&pages, NULL) : NULL;
-	if (!page)
+	/* This entry into the kernel may end in a signal, so save the user branches in time. */
+	if (settings.user_branches && thread->state == CALL_NONE && !thread->outside) {
+		look_back(thread);
+		if (!cookie.root) {
+			thread->outside = true;
+			visit->entry = OUTSIDE;
+			return 0;
+		}
+	}
+
+	if (cookie.root && (thread->state == CALL_NONE || thread->state == CALL_RETURNED)) {
+		if (cookie.root == ROOT_IGNORED) {
+			thread->state = CALL_IGNORED;
+			visit->entry = 0;
+			return 0;
+		}
+		begin_log(thread, cookie.index);
+	}
+
+	if (thread->state != CALL_LOGGED || thread->page.lost)
 		return 1;
 
 	hit.value = return_address_in(regs);
 	hit.function = cookie.index;
-	visit->entry = log_hit(thread, page, &hit);
-	visit->nr = page->first + page->nr - visit->entry - 1;
+	visit->entry = log_hit(thread, &hit);
+	visit->nr = thread->page.first + thread->page.nr - visit->entry - 1;
 	visit->resume = hit.value;
 	thread->resume = cookie.resume;
 	return 0;
@@ -296,9 +212,35 @@ static __always_inline bool is_important(__s64 result, enum result_kind kind)
 	}
 }
 
+static __always_inline bool wanted_failure(__s64 result)
+{
+	/* These failures are the tool's own, from execvp()'s search for the command along PATH. */
+	if (result == -ENOENT && settings.searches_path &&
+	    *mark_of(bpf_get_current_task_btf()) == MARK_BEFORE_EXEC)
+		return false;
+
+	return wanted_result(result);
+}
+
+static __always_inline void end_log(struct thread *thread, const struct raw_hit *hit)
+{
+	struct log_page *page = &thread->page;
+
+	if (wanted_failure(hit->value)) {
+		log_hit(thread, hit);
+		fill_head(&page->head, MESSAGE_PAGE, 0, hit->value);
+		if (send_page(page, PAGE_FAILED))
+			return;
+		count_dropped();
+	}
+
+	if (thread->sent)
+		send_page(page, PAGE_DISCARD);
+}
+
 static __always_inline void on_function_return(struct pt_regs *regs, union visit visit)
 {
-	struct hit hit = { .kind = HIT_RETURN, .entry = visit.entry };
+	struct raw_hit hit = { .kind = HIT_RETURN, .entry = visit.entry };
 	struct thread *thread = this_thread(false);
 	struct log_page *page;
 	union cookie cookie;
@@ -311,13 +253,20 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 		return;
 	}
 
-	page = element_of(&pages, NULL);
-	if (!page)
-		return;
-
 	cookie.all = bpf_get_attach_cookie(regs);
 	hit.function = cookie.index;
 	hit.value = narrow(result_in(regs), cookie.kind);
+
+	if (!visit.entry) {
+		if (thread->state == CALL_LOGGED)
+			end_log(thread, &hit);
+		thread->state = CALL_RETURNED;
+		return;
+	}
+
+	page = &thread->page;
+	if (page->lost)
+		return;
 
 	if (!is_important(hit.value, cookie.kind)) {
 		__u32 end = visit.entry + 1 + visit.nr;
@@ -328,10 +277,8 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 		page->nr = end - page->first;
 	}
 
-	log_hit(thread, page, &hit);
+	log_hit(thread, &hit);
 	thread->resume = visit.resume;
-	if (!visit.entry)
-		thread->inside = false;
 }
 
 SEC("?kprobe.session")
@@ -352,127 +299,47 @@ int on_function(struct pt_regs *regs)
 	return 0;
 }
 
-/* Send a failure without a log.  @lost means that its function ran, but got no page. */
-static __always_inline void send_no_page(struct pt_regs *regs, long result, bool lost)
-{
-	struct log_page *page = bpf_ringbuf_reserve(&records, offsetof(struct log_page, items), 0);
+/* The fields of the tracepoint, as its format file in tracefs has them. */
+struct sys_exit_fields {
+	__u64 common;
+	long number, result;
+};
 
-	if (!page) {
-		count_dropped();
-		return;
+/* Send the failures that no root has returned, such as those of calls that seccomp refuses. */
+SEC("?tracepoint")
+int on_syscall_exit(struct sys_exit_fields *fields)
+{
+	enum call_state state = CALL_NONE;
+	struct thread *thread;
+	struct log_page *page;
+
+	if (!wanted_task())
+		return PASS_ON;
+
+	thread = this_thread(false);
+	if (thread) {
+		state = thread->state;
+		thread->state = CALL_NONE;
+		thread->user_age++;
 	}
 
-	fill_head(&page->head, RECORD_LOG, syscall_in(regs), result);
-	page->head.filter = 0;
+	if (state == CALL_RETURNED || state == CALL_IGNORED || (int)fields->number < 0 ||
+	    !wanted_failure(fields->result))
+		return PASS_ON;
+
+	page = bpf_ringbuf_reserve(&messages, offsetof(struct log_page, items), 0);
+	if (!page) {
+		count_dropped();
+		return PASS_ON;
+	}
+
+	fill_head(&page->head, MESSAGE_PAGE, fields->number, fields->result);
 	page->task = (__u64)bpf_get_current_task_btf();
-	page->kind = PAGE_FAILED;
-	page->lost = lost;
+	page->kind = PAGE_NO_LOG;
+	page->lost = thread ? state == CALL_LOGGED : lacked_memory;
 	page->compat = in_compat_call(bpf_get_current_task_btf());
 	page->first = 0;
 	page->nr = 0;
-	bpf_ringbuf_submit(page, 0);
-}
-
-/* The tracepoint also fires for a call that seccomp has refused, whose function never ran. */
-SEC("?tp_btf/sys_exit")
-int BPF_PROG(on_syscall_exit, struct pt_regs *regs, long result)
-{
-	struct thread *thread;
-	struct log_page *page;
-	bool wanted;
-
-	if (!wanted_task())
-		return 0;
-
-	thread = this_thread(false);
-	wanted = wanted_result(result) && (!thread || thread->root != ROOT_IGNORED);
-	if (thread)
-		thread->inside = false;
-
-	/* These failures are the tool's own, from execvp()'s search for the command along PATH. */
-	if (result == -ENOENT && settings.searches_path &&
-	    *mark_of(bpf_get_current_task_btf()) == MARK_BEFORE_EXEC)
-		wanted = false;
-
-	page = element_of(&pages, NULL);
-	if (wanted && page) {
-		fill_head(&page->head, RECORD_LOG, syscall_in(regs), result);
-		if (!send_page(page, PAGE_FAILED))
-			count_dropped();
-	} else if (wanted) {
-		send_no_page(regs, result, thread && thread->root);
-	}
-
-	if (page)
-		end_log(page);
-
-	if (thread) {
-		thread->user_age++;
-		thread->root = ROOT_NONE;
-	}
-	return 0;
-}
-
-SEC("?tp_btf/sched_process_exit")
-int BPF_PROG(on_thread_exit, struct task_struct *task)
-{
-	struct log_page *page = element_of(&pages, NULL);
-	__u64 key = (__u64)task;
-
-	bpf_map_delete_elem(&threads, &key);
-	if (page)
-		end_log(page);
-	return 0;
-}
-
-/* Save the user branches at a page fault, whose hold begins before that of any function. */
-SEC("?perf_event")
-int on_page_fault(void *ctx)
-{
-	struct record *record = scratch_record();
-	struct thread *thread = wanted_task() ? this_thread(true) : NULL;
-	long size;
-
-	if (!record || !thread)
-		return 0;
-
-	for (int i = 0; i < MAX_ENTRIES; i++) {
-		record->entries[i].from = 0;
-		record->entries[i].to = 0;
-	}
-
-	size = bpf_read_branch_records(ctx, record->entries, sizeof(record->entries), 0);
-	if (size >= 0)
-		keep_user_branches(thread, record, true);
-	return 0;
-}
-
-/* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS, if they have no handler. */
-SEC("?tp_btf/signal_deliver")
-int BPF_PROG(on_signal, int signal, void *info, struct k_sigaction *action)
-{
-	struct thread *thread;
-	struct record *record;
-
-	if (signal > 31 || !(DEADLY_SIGNALS & 1U << signal) || !wanted_task() ||
-	    action->sa.sa_handler)
-		return 0;
-
-	record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
-	if (!record) {
-		count_dropped();
-		return 0;
-	}
-
-	fill_head(&record->head, RECORD_SIGNAL, signal, user_address());
-	record->head.filter = current_filter();
-
-	/* Ignore stale branches.  An age of 1 is fine: abort() signals with a system call. */
-	thread = this_thread(false);
-	if (!thread || thread->user_age > 1 || thread->user_address != user_address())
-		thread = &new_thread;
-
-	bpf_probe_read_kernel(record->entries, sizeof(record->entries), thread->user);
-	bpf_ringbuf_submit(record, 0);
-	return 0;
+	bpf_ringbuf_submit(page, wakeup_for(true));
+	return PASS_ON;
 }

@@ -1,30 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Probing every function, and collecting the logs of failed system calls.
+ * Which functions are system calls, and the probes on all functions that log those.
  */
+#include <asm/unistd.h>
 #include <bpf/libbpf.h>
-#include <search.h>
-#include <string.h>
+#include <pthread.h>
 
-#include "explain.h"
+#include "capture/internal.h"
 #include "branchsnap.skel.h"
 
-#define MAX_ITEMS	(1024 * 1024)
 #define SYSCALL_MARK	"syscall:"
-#define REASON_NO_LOG \
-	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
 
-/* The log of one thread's system call, as far as its pages have come. */
-struct log {
-	__u64 task;
-	union item *items;
-	__u32 nr;
-	bool lost;
+/* The probes on a group of functions.  A module's are attached by a @thread of their own. */
+struct attachment {
+	struct attachment *next;
+	unsigned long *addrs;
+	__u64 *cookies;
+	size_t nr;
+	struct bpf_link *link;
+	pthread_t thread;
 };
 
-static void *logs;
-static const char *no_lines;
-static struct bpf_link *links[2];
+/* The native system calls by their numbers, from the headers that the tool was built with. */
+static const char *const numbered[] = {
+#include "syscall_names.h"
+};
+
+/* The system calls that the user has named. */
+static char **names;
+static int nr_names;
+
+static struct attachment *at_start, *for_modules;
 
 /* The system call that @function stands for, or NULL. */
 static const char *syscall_of(const char *function)
@@ -39,65 +45,32 @@ static const char *syscall_of(const char *function)
 #endif
 	};
 
-	for (size_t i = 0; i < sizeof(prefixes) / sizeof(*prefixes); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(function, prefixes[i], strlen(prefixes[i])) && !strchr(function, '.'))
 			return function + strlen(prefixes[i]);
 
 	return NULL;
 }
 
-/* Is the kernel's @syscall the one that users call @name?  A few differ, such as newuname. */
-static bool is_called(const char *syscall, const char *name)
-{
-	size_t length = strlen(name);
-
-	/* An architecture may wrap a call in one of its own, such as arm64_personality. */
-	if ((!strncmp(syscall, "arm64_", 6) || !strncmp(syscall, "ppc64_", 6)) &&
-	    !strcmp(syscall + 6, name))
-		return true;
-
-	return (!strncmp(syscall, name, length) &&
-		(!syscall[length] || !strcmp(syscall + length, "64"))) ||
-	       (!strncmp(syscall, "new", 3) && !strcmp(syscall + 3, name)) ||
-	       (!strcmp(syscall, "umount") && !strcmp(name, "umount2"));
-}
-
 static bool is_wanted(const char *syscall)
 {
-	for (int i = 0; i < options.nr_patterns; i++)
-		if (is_called(syscall, options.patterns[i]))
+	for (int i = 0; i < nr_names; i++)
+		if (syscall_is_called(syscall, names[i]))
 			return true;
 
-	return !options.nr_patterns;
+	return !nr_names;
 }
 
 static bool is_syscall(const char *name)
 {
-	for (int i = 0; i < nr_functions; i++)
-		if (syscall_of(functions[i].name) && is_called(syscall_of(functions[i].name), name))
+	for (int i = 0; i < nr_functions; i++) {
+		const char *syscall = syscall_of(functions[i].name);
+
+		if (syscall && syscall_is_called(syscall, name))
 			return true;
-
-	return false;
-}
-
-/* The kernel has functions for old calls, such as open, even if the architecture lacks them. */
-static void warn_if_not_native(const char *name)
-{
-	__u64 function;
-
-	for (int number = 0; (function = syscall_function(number)); number++) {
-		const struct ksym *ksym = ksym_at(function);
-
-		/* The table has ended. */
-		if (!ksym && number)
-			break;
-		if (ksym && syscall_of(ksym->name) && is_called(syscall_of(ksym->name), name))
-			return;
 	}
 
-	if (syscall_function(0))
-		warnx("64-bit programs have no system call '%s' here: %s", name,
-		      "give its successor, as openat is for open, or no name");
+	return false;
 }
 
 static bool is_function(const char *name)
@@ -109,187 +82,179 @@ static bool is_function(const char *name)
 	return false;
 }
 
-/* Are the user's names, if any, those of system calls?  A few are functions' names too. */
-bool names_syscalls(void)
+/* The user may give the kernel's name for a call, or that in the headers. */
+static bool has_name(size_t number, const char *name)
 {
-	bool any = !options.nr_patterns;
+	return numbered[number] && (syscall_is_called(numbered[number], name) ||
+				    syscall_is_called(name, numbered[number]));
+}
 
-	if (options.trigger == ON_TRACEPOINT)
+/* The kernel has functions for old calls, such as open, even if the architecture lacks them. */
+static void warn_if_not_native(const char *name)
+{
+	for (size_t number = 0; number < ARRAY_SIZE(numbered); number++)
+		if (has_name(number, name))
+			return;
+
+	warnx("64-bit programs have no system call '%s' here, unless it is new: %s", name,
+	      "give its successor, as openat is for open, or no name");
+}
+
+/* Are the user's names, if any, those of system calls?  A few are functions' names too. */
+bool names_syscalls(const struct request *request)
+{
+	bool any = !request->nr_names;
+
+	if (request->mode == MODE_TRACEPOINT)
 		return any;
 
-	for (int i = 0; i < options.nr_patterns; i++) {
-		bool marked = !strncmp(options.patterns[i], SYSCALL_MARK, strlen(SYSCALL_MARK));
+	nr_names = request->nr_names;
+	names = must(calloc(nr_names + 1, sizeof(*names)));
+	for (int i = 0; i < nr_names; i++) {
+		bool marked = !strncmp(request->names[i], SYSCALL_MARK, strlen(SYSCALL_MARK));
 
-		options.patterns[i] += marked ? strlen(SYSCALL_MARK) : 0;
-		any |= marked ||
-		       (is_syscall(options.patterns[i]) && !is_function(options.patterns[i]));
+		names[i] = request->names[i] + (marked ? strlen(SYSCALL_MARK) : 0);
+		any |= marked || (is_syscall(names[i]) && !is_function(names[i]));
 	}
 
-	for (int i = 0; i < options.nr_patterns; i++) {
-		const char *name = options.patterns[i];
-
-		if (any && !is_syscall(name))
-			die("'%s' is no system call: %s", name,
+	for (int i = 0; i < nr_names; i++) {
+		if (any && !is_syscall(names[i]))
+			die("'%s' is no system call: %s", names[i],
 			    "correct it, or trace functions in a run of their own");
-		if (!any && is_syscall(name))
+		if (!any && is_syscall(names[i]))
 			warnx("'%s' means the kernel's function: for the system call, say %s%s",
-			      name, SYSCALL_MARK, name);
+			      names[i], SYSCALL_MARK, names[i]);
 	}
 
 	return any;
 }
 
-/* @reason is why there will be no branches, or NULL. */
-void attach_syscalls(const char *reason)
+/* Name the system call whose failure @page has.  Return: false if the user does not want it. */
+bool name_syscall(const struct log_page *page, char *name, size_t size)
 {
-	unsigned long *addrs = must(calloc(nr_functions, sizeof(*addrs)));
-	__u64 *cookies = must(calloc(nr_functions, sizeof(*cookies)));
+	__u32 number = page->head.number;
+	bool wanted = !nr_names;
 
-	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = addrs, .cookies = cookies,
-		    .session = true);
+	if (page->kind != PAGE_NO_LOG) {
+		snprintf(name, size, "%s", syscall_of(functions[page->root].name));
+		return true;
+	}
 
-	for (int i = 0; i < nr_functions; i++) {
+	if (page->compat || number >= ARRAY_SIZE(numbered) || !numbered[number]) {
+		snprintf(name, size, "syscall_%u", number);
+		return true;
+	}
+
+	for (int i = 0; i < nr_names; i++)
+		wanted |= has_name(number, names[i]);
+
+	snprintf(name, size, "%s", numbered[number]);
+	return wanted;
+}
+
+static enum root root_for(const char *syscall)
+{
+	/* sigreturn() returns whatever the interrupted code had in that register. */
+	if (strstr(syscall, "sigreturn"))
+		return ROOT_IGNORED;
+	/* These never return, so nothing would end their logs. */
+	if (!strcmp(syscall, "exit") || !strcmp(syscall, "exit_group"))
+		return ROOT_IGNORED;
+
+	return is_wanted(syscall) ? ROOT_LOGGED : ROOT_IGNORED;
+}
+
+/* Prepare probes for the functions from @first on.  @in_time says that no log has begun yet. */
+static struct attachment *prepare(int first, bool in_time)
+{
+	struct attachment *group = must(calloc(1, sizeof(*group)));
+
+	group->addrs = must(calloc(nr_functions - first + 1, sizeof(*group->addrs)));
+	group->cookies = must(calloc(nr_functions - first + 1, sizeof(*group->cookies)));
+
+	for (int i = first; i < nr_functions; i++) {
 		struct function *function = &functions[i];
 		const char *syscall = syscall_of(function->name);
 		union cookie cookie = {
 			.index	= i,
 			.kind	= function->kind,
-			.resume	= function->site + convention.probe_size,
+			.resume	= function->site + arch_with(NATIVE_ARCH)->probe_size,
 		};
 
-		/* sigreturn() returns whatever the interrupted code had in that register. */
-		function->logged = !is_denied(function->name, false) &&
-				   !(syscall && strstr(syscall, "sigreturn"));
-		if (!function->logged)
+		/* A function has no symbol if its module has gone since ftrace listed it. */
+		if (is_denied(function->name, false) || !ksym_at(function->site))
 			continue;
 
+		/* One function stands for all missing calls, so leave those to their numbers. */
+		if (syscall && strcmp(syscall, "ni_syscall"))
+			cookie.root = root_for(syscall);
 		/* A system call's function has aliases, and BTF knows only one of them. */
-		if (syscall) {
-			cookie.root = is_wanted(syscall) ? ROOT_LOGGED : ROOT_IGNORED;
-			cookie.kind = function->kind == RESULT_UNKNOWN ? RESULT_LONG :
-				      function->kind;
-		}
+		if (syscall && function->kind == RESULT_UNKNOWN)
+			cookie.kind = RESULT_LONG;
 
-		addrs[multi.cnt] = probe_address(function->site);
-		cookies[multi.cnt++] = cookie.all;
+		function->probed = in_time;
+		group->addrs[group->nr] = probe_address(function->site);
+		group->cookies[group->nr++] = cookie.all;
 	}
 
-	for (int i = 0; i < options.nr_patterns; i++)
-		warn_if_not_native(options.patterns[i]);
+	return group;
+}
 
-	no_lines = reason;
-	check_return_probes(multi.cnt);
-	links[0] = bpf_program__attach_kprobe_multi_opts(skel->progs.on_function, NULL, &multi);
-	links[1] = links[0] ? bpf_program__attach(skel->progs.on_syscall_exit) : NULL;
-	if (!links[1])
+static void *attach(void *attachment)
+{
+	struct attachment *group = attachment;
+
+	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = group->addrs, .cookies = group->cookies,
+		    .cnt = group->nr, .session = true);
+
+	if (group->nr)
+		group->link = bpf_program__attach_kprobe_multi_opts(skel->progs.on_function, NULL,
+								    &multi);
+	free(group->addrs);
+	free(group->cookies);
+	return NULL;
+}
+
+void attach_syscalls(void)
+{
+	for (int i = 0; i < nr_names; i++)
+		warn_if_not_native(names[i]);
+
+	at_start = prepare(0, true);
+	check_return_probes(at_start->nr);
+	attach(at_start);
+	if (!at_start->link)
 		die_errno("cannot probe the kernel's functions, which needs CONFIG_FPROBE");
+}
 
-	free(addrs);
-	free(cookies);
+/*
+ * Probe the functions from @first on, which are a new module's.  ftrace then goes through all
+ * its functions again, and the drain must not wait for that.  If it fails, the module's code
+ * is like any other that has no probes.
+ */
+void attach_module(int first)
+{
+	struct attachment *group = prepare(first, false);
+
+	if (pthread_create(&group->thread, NULL, attach, group)) {
+		group->nr = 0;
+		attach(group);
+		free(group);
+		return;
+	}
+
+	group->next = for_modules;
+	for_modules = group;
 }
 
 void detach_syscalls(void)
 {
-	bpf_link__destroy(links[1]);
-	bpf_link__destroy(links[0]);
-}
+	/* The kernel's probes go first, as they make all else slow. */
+	if (at_start)
+		bpf_link__destroy(at_start->link);
 
-static int compare_logs(const void *a, const void *b)
-{
-	return compare(((const struct log *)a)->task, ((const struct log *)b)->task);
-}
-
-static struct log *add_page(const struct log_page *page)
-{
-	struct log key = { .task = page->task }, **known = tfind(&key, &logs, compare_logs), *log;
-
-	log = known ? *known : must(calloc(1, sizeof(*log)));
-	log->task = page->task;
-	must(tsearch(log, &logs, compare_logs));
-
-	/* If the last page of the task's previous log was dropped, the rest of that is here. */
-	if (!page->first)
-		log->nr = 0;
-
-	log->lost = page->lost || page->first > log->nr || page->first > MAX_ITEMS;
-	if (!log->lost && page->nr) {
-		log->nr = page->first + page->nr;
-		log->items = must(reallocarray(log->items, log->nr, sizeof(union item)));
-		memcpy(log->items + page->first, page->items, page->nr * sizeof(union item));
+	for (struct attachment *group = for_modules; group; group = group->next) {
+		pthread_join(group->thread, NULL);
+		bpf_link__destroy(group->link);
 	}
-
-	return log;
-}
-
-/* Return: false if the system call's function is not known, so that it has only a number. */
-static bool name_syscall(struct failure *failure, const struct log *log, bool compat)
-{
-	const struct ksym *ksym = compat ? NULL : ksym_at(syscall_function(failure->head.number));
-	const char *function = log->nr ? functions[log->items->hit.function].name :
-			       ksym ? ksym->name : "";
-	const char *name = syscall_of(function);
-
-	if (name && strcmp(name, "ni_syscall"))
-		snprintf(failure->syscall, sizeof(failure->syscall), "%s", name);
-	else
-		snprintf(failure->syscall, sizeof(failure->syscall), "syscall_%d",
-			 (int)failure->head.number);
-
-	return name;
-}
-
-static void explain_log(struct answer *answer, const struct head *head, const struct log *log)
-{
-	struct trace trace = {};
-
-	if (!log->nr && !log->lost)
-		answer->reason = REASON_NO_LOG;
-	else if (log->lost || !trace_of(&trace, log->items, log->nr))
-		answer->reason = "a part of its log was lost, as there was too much to keep";
-
-	if (!answer->reason)
-		explain(answer, &trace, head->result);
-
-	if (head->filter)
-		note_filter(&answer->path, head->filter);
-
-	if (answer->depth && !trace.recorded) {
-		answer->nr_checks = 0;
-		answer->test.addr = 0;
-		answer->reason = no_lines ?:
-				 head->filter ? "another user has the branch recorder" :
-				 REASON_OFF;
-	}
-
-	free(trace.steps);
-}
-
-/* Return: true if @page has ended the log of a failure that is reported. */
-bool take_page(const struct log_page *page)
-{
-	struct log *log = add_page(page);
-	bool wanted = false;
-
-	if (page->kind == PAGE_MORE)
-		return false;
-
-	/* Skip sigreturn(), whose number is gone and whose result is the interrupted code's. */
-	if (page->kind == PAGE_FAILED && (log->nr || (int)page->head.number >= 0)) {
-		struct failure *failure = must(calloc(1, sizeof(*failure)));
-
-		update_kallsyms();
-		failure->head = page->head;
-		wanted = !name_syscall(failure, log, page->compat) || is_wanted(failure->syscall);
-		if (wanted) {
-			explain_log(&failure->answer, &page->head, log);
-			report_failure(failure);
-		} else {
-			free(failure);
-		}
-	}
-
-	tdelete(log, &logs, compare_logs);
-	free(log->items);
-	free(log);
-	return wanted;
 }

@@ -5,18 +5,18 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "branchsnap.h"
-
-struct options options;
+#include "cli/cli.h"
 
 static const char help[] =
 "Usage: branchsnap [OPTION]... [SYSCALL]... -- COMMAND [ARG]...\n"
 "       branchsnap [OPTION]... [SYSCALL]... -p PID\n"
 "       branchsnap [OPTION]... FUNCTION... [-p PID | -- COMMAND [ARG]...]\n"
+"       branchsnap [OPTION]... [NAME]... -r FILE\n"
 "Name the kernel's check that made each system call fail, or only each SYSCALL.\n"
 "Or show the last branches of each call of a kernel FUNCTION that returns an error.\n"
 "A FUNCTION is a name or a glob, with MODULE: in front to choose a module.\n"
@@ -24,12 +24,14 @@ static const char help[] =
 "\n"
 "  -e, --errno ERRNO       only calls that return this error, by name or number;\n"
 "                          for a FUNCTION also NULL or false\n"
-"  -p, --pid PID           only this process\n"
+"  -p, --pid PID           only this process; may be given more than once\n"
 "  -n, --count N           stop after N records\n"
 "  -b, --branches          print the branches that prove each answer\n"
 "  -s, --source            print the branches with the source lines of their tests\n"
 "  -J, --json              print a line of JSON for each record\n"
 "  -k, --kernel-dir DIR    the build directory, for vmlinux, modules and sources\n"
+"  -w, --write FILE        also write a capture, which --read can explain elsewhere\n"
+"  -r, --read FILE         explain that capture; this needs no root\n"
 "  -h, --help              print this\n"
 "  -V, --version           print the version\n"
 "Only with a FUNCTION:\n"
@@ -42,8 +44,11 @@ static const char help[] =
 "Examples:\n"
 "  branchsnap -- mount --make-shared /etc\n"
 "  branchsnap -e EPERM -p 1234 setsockopt\n"
+"  branchsnap -w ip.capture -- ip link add type none; branchsnap -s -r ip.capture\n"
 "  branchsnap -e EINVAL -n 1 -s '*_map_alloc_check'\n"
 "  branchsnap -t -n 5 sched:sched_switch\n";
+
+static const char short_options[] = "e:aEtp:n:j:bsJk:w:r:hV";
 
 static const struct option long_options[] = {
 	{ "errno",		required_argument,	NULL, 'e' },
@@ -57,6 +62,8 @@ static const struct option long_options[] = {
 	{ "source",		no_argument,		NULL, 's' },
 	{ "json",		no_argument,		NULL, 'J' },
 	{ "kernel-dir",		required_argument,	NULL, 'k' },
+	{ "write",		required_argument,	NULL, 'w' },
+	{ "read",		required_argument,	NULL, 'r' },
 	{ "help",		no_argument,		NULL, 'h' },
 	{ "version",		no_argument,		NULL, 'V' },
 	{}
@@ -95,24 +102,6 @@ static __u64 parse_filter(char *list)
 	return filter;
 }
 
-/* Print @filter in the syntax of -j. */
-void print_filter(FILE *out, __u64 filter)
-{
-	const char *comma = "";
-
-	if (filter & PERF_SAMPLE_BRANCH_ANY)
-		filter &= PERF_SAMPLE_BRANCH_ANY | PRIVILEGES | PERF_SAMPLE_BRANCH_CALL_STACK;
-
-	for (const struct filter_name *known = filter_names; known->name; known++) {
-		if (filter & known->bit) {
-			fprintf(out, "%s%s", comma, known->name);
-			comma = ",";
-		}
-	}
-	if (filter & PERF_SAMPLE_BRANCH_CALL_STACK)
-		fprintf(out, "%sstack", comma);
-}
-
 static long parse_number(const char *option, const char *text, long max)
 {
 	char *end;
@@ -140,78 +129,110 @@ static int parse_errno(const char *text)
 	return errno_named(text);
 }
 
-static void set_trigger(enum trigger trigger)
+static void set_mode(struct options *options, enum mode mode)
 {
-	if (options.trigger != ON_RETURN && options.trigger != trigger)
+	if (options->mode != MODE_RETURN && options->mode != mode)
 		die("--entry and --tracepoint exclude each other: choose one");
-	options.trigger = trigger;
+	options->mode = mode;
 }
 
-static void check_options(bool all)
+static void add_pid(struct options *options, pid_t pid)
 {
-	if (!options.nr_patterns && !options.command && !options.pid)
-		die("give a command after --, a --pid, or a name to trace: --help has examples");
-	if (options.command && !*options.command)
-		die("a command must follow --");
-	if (options.command && options.pid)
-		die("--pid and a command exclude each other: choose one");
-	if (options.json && options.source)
-		die("--json and --source exclude each other: choose one");
-	if (options.wanted && all)
-		die("--errno and --all exclude each other: choose one");
-	if (options.wanted && options.trigger != ON_RETURN)
-		die("only a return has a result: drop --errno, or trace the function's return");
-	if (options.kernel_dir && access(options.kernel_dir, R_OK | X_OK))
-		die_errno("cannot read the --kernel-dir %s", options.kernel_dir);
+	for (int i = 0; i < options->nr_pids; i++)
+		if (options->pids[i] == pid)
+			return;
+
+	options->pids = grow(options->pids, options->nr_pids, sizeof(pid));
+	options->pids[options->nr_pids++] = pid;
 }
 
-void parse_options(int argc, char **argv)
+static void check_reading(const struct options *options, bool all)
+{
+	if (options->write)
+		die("--read and --write exclude each other: choose one");
+	if (options->command || options->nr_pids)
+		die("--read traces nothing: drop the %s", options->command ? "command" : "--pid");
+	if (all || options->mode != MODE_RETURN || options->filter)
+		die("-a, -E, -t and -j choose what is captured: use them with --write, not --read");
+}
+
+static void check_options(const struct options *options, bool all)
+{
+	if (options->read)
+		check_reading(options, all);
+	else if (!options->nr_patterns && !options->command && !options->nr_pids)
+		die("give a command after --, a --pid, or a name to trace: --help has examples");
+	if (options->command && !*options->command)
+		die("a command must follow --");
+	if (options->command && options->nr_pids)
+		die("--pid and a command exclude each other: choose one");
+	if (options->json && options->source)
+		die("--json and --source exclude each other: choose one");
+	if (options->wanted && all)
+		die("--errno and --all exclude each other: choose one");
+	if (options->wanted && options->mode != MODE_RETURN)
+		die("only a return has a result: drop --errno, or trace the function's return");
+	if (options->kernel_dir && access(options->kernel_dir, R_OK | X_OK))
+		die_errno("cannot read the --kernel-dir %s", options->kernel_dir);
+}
+
+void parse_options(struct options *options, int argc, char **argv)
 {
 	bool all = false;
 	int option;
 
+	/* getopt_long() changes the order of the words. */
+	*options = (struct options) { .argc = argc, .mode = MODE_RETURN };
+	options->argv = memcpy(must(calloc(argc + 1, sizeof(*argv))), argv, argc * sizeof(*argv));
+
 	/* Options may follow the functions, but not the "--". */
 	for (int i = 1; i < argc; i++) {
 		if (!strcmp(argv[i], "--")) {
-			options.command = argv + i + 1;
+			options->command = argv + i + 1;
 			argc = i;
 		}
 	}
 
-	while ((option = getopt_long(argc, argv, "e:aEtp:n:j:bsJk:hV", long_options, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1) {
 		switch (option) {
 		case 'e':
-			options.wanted = parse_errno(optarg);
+			options->wanted = parse_errno(optarg);
 			break;
 		case 'a':
 			all = true;
 			break;
 		case 'E':
-			set_trigger(ON_ENTRY);
+			set_mode(options, MODE_ENTRY);
 			break;
 		case 't':
-			set_trigger(ON_TRACEPOINT);
+			set_mode(options, MODE_TRACEPOINT);
 			break;
 		case 'p':
-			options.pid = parse_number("--pid", optarg, INT_MAX);
+			add_pid(options, parse_number("--pid", optarg, INT_MAX));
 			break;
 		case 'n':
-			options.count = parse_number("--count", optarg, LONG_MAX);
+			options->count = parse_number("--count", optarg, LONG_MAX);
 			break;
 		case 'j':
-			options.filter |= parse_filter(optarg);
+			options->filter |= parse_filter(optarg);
 			break;
 		case 's':
-			options.source = true;
+			options->source = true;
 			fallthrough;
 		case 'b':
-			options.branches = true;
+			options->branches = true;
 			break;
 		case 'J':
-			options.json = true;
+			options->json = true;
 			break;
 		case 'k':
-			options.kernel_dir = realpath(optarg, NULL) ?: optarg;
+			options->kernel_dir = realpath(optarg, NULL) ?: optarg;
+			break;
+		case 'w':
+			options->write = optarg;
+			break;
+		case 'r':
+			options->read = optarg;
 			break;
 		case 'h':
 			fputs(help, stdout);
@@ -224,25 +245,9 @@ void parse_options(int argc, char **argv)
 		}
 	}
 
-	options.patterns = argv + optind;
-	options.nr_patterns = argc - optind;
-	check_options(all);
+	options->patterns = argv + optind;
+	options->nr_patterns = argc - optind;
+	check_options(options, all);
 	if (all)
-		options.wanted = WANT_ALL;
-}
-
-/* Finish the options, once the kernel has told us whether the names are of system calls. */
-void choose_mode(bool explain)
-{
-	options.explain = explain;
-	if (explain && (options.trigger != ON_RETURN || options.wanted < 0 || options.filter))
-		die("-a, -E, -t, -j and -e NULL are for kernel functions: %s",
-		    "name one, such as '*_sys_mount', or drop the option");
-
-	if (explain)
-		options.filter = PRIVILEGES;
-	if (!(options.filter & ~PRIVILEGES))
-		options.filter |= PERF_SAMPLE_BRANCH_ANY;
-	if (!(options.filter & PRIVILEGES))
-		options.filter |= PERF_SAMPLE_BRANCH_KERNEL;
+		options->wanted = WANT_ALL;
 }

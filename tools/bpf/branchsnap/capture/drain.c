@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The drain: the thread that empties the BPF ring buffer, and that ends the tracing.
+ *
+ * It has a real-time priority, or thousands of traced threads would each get as much of the CPU
+ * as it does, and fill the ring.  So it must wait for nothing but its file descriptors.
+ */
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/internal.h"
+#include "branchsnap.skel.h"
+
+/* Look at the other file descriptors after this many messages, however fast they come. */
+#define BATCH		1024
+/* After a record, let others gather for this long.  Then sleep until the next one wakes us. */
+#define GATHER_MS	5
+
+/* What the drain polls.  A pidfd for each traced process follows. */
+enum { RING, SIDEBAND, STOP, PROCESSES };
+
+static const struct request *request;
+static struct ring_buffer *ring;
+static struct pollfd *fds;
+static unsigned long records, dropped;
+/* For each CPU, whether it has come or gone since the drain last looked. */
+static bool *cpus_changed;
+static int nr_cpus;
+
+static bool have_enough(void)
+{
+	return request->count && records == request->count;
+}
+
+static int on_message(void *ctx, void *message, size_t size)
+{
+	const struct head *head = message;
+	enum fate fate = NO_RECORD;
+
+	if (have_enough())
+		return -ECANCELED;
+
+	switch (head->type) {
+	case MESSAGE_PAGE:
+		fate = take_page(message);
+		break;
+	case MESSAGE_CALL:
+	case MESSAGE_SIGNAL:
+		fate = take_snapshot(message);
+		break;
+	case MESSAGE_LOAD:
+	case MESSAGE_UNLOAD:
+		read_sideband();
+		take_module(message, request->mode == MODE_SYSCALLS && !skel->bss->stopped);
+		break;
+	case MESSAGE_CPU:
+		cpus_changed[head->number % nr_cpus] = true;
+		break;
+	case MESSAGE_NO_EVENTS:
+		record_thread(head->tid);
+		break;
+	}
+
+	records += fate == QUEUED;
+	dropped += fate == DROPPED;
+	return 0;
+}
+
+static void take_cpus(void)
+{
+	for (int cpu = 0; cpu < nr_cpus; cpu++) {
+		if (cpus_changed[cpu])
+			record_cpu(cpu);
+		cpus_changed[cpu] = false;
+	}
+}
+
+/* Return: true if processes were traced, and the last of them has gone. */
+static bool take_exits(void)
+{
+	bool all = request->nr_pids;
+
+	for (int i = 0; i < request->nr_pids; i++) {
+		struct pollfd *process = &fds[PROCESSES + i];
+
+		/* Another process may get the ID. */
+		if (process->revents) {
+			mark_process(request->pids[i], MARK_NONE);
+			close(process->fd);
+			process->fd = -1;
+		}
+		all &= process->fd < 0;
+	}
+
+	return all;
+}
+
+static void take_messages(void)
+{
+	int timeout = -1;
+
+	do {
+		unsigned long before = records + dropped;
+		bool slept = skel->bss->drain_sleeps;
+
+		poll(fds, PROCESSES + request->nr_pids, timeout);
+		if (fds[SIDEBAND].revents)
+			read_sideband();
+		ring_buffer__consume_n(ring, BATCH);
+		take_cpus();
+
+		/* A program may just have seen us awake, so look once more before a long sleep. */
+		skel->bss->drain_sleeps = records + dropped == before;
+		timeout = slept && skel->bss->drain_sleeps ? -1 : GATHER_MS;
+	} while (!have_enough() && !fds[STOP].revents && !take_exits());
+}
+
+static void *drain(void *unused)
+{
+	__u64 early_misses = count_misses(skel->progs.on_syscall_exit);
+	struct end_chunk end;
+
+	/* A cgroup may allow no real-time threads. */
+	if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param) { 1 }))
+		setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+
+	take_messages();
+
+	/* Take the rest while the probes are there, as the code must match the branches. */
+	skel->bss->stopped = true;
+	end.missed = count_misses(skel->progs.on_syscall_exit) - early_misses;
+	if (count_misses(skel->progs.follow_fork))
+		warnx("the kernel has hidden a fork from us, so a child may have gone untraced");
+	ring_buffer__consume(ring);
+
+	detach_syscalls();
+	detach_probes();
+
+	/* These are from programs that were running when we stopped them. */
+	ring_buffer__consume(ring);
+
+	end.dropped = skel->bss->dropped + dropped;
+	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
+
+	/* A command may run on for long, and should not pay for us. */
+	stop_recorder();
+	detach_programs();
+	return NULL;
+}
+
+/* Find the processes of @request.  Do this first, so that a wrong ID fails at once. */
+void follow_processes(const struct request *request)
+{
+	fds = must(calloc(PROCESSES + request->nr_pids, sizeof(*fds)));
+
+	for (int i = 0; i < request->nr_pids; i++) {
+		fds[PROCESSES + i].fd = syscall(SYS_pidfd_open, request->pids[i], 0);
+		if (fds[PROCESSES + i].fd < 0)
+			die_errno("cannot follow %d, which must be a running process, not a thread",
+				  request->pids[i]);
+	}
+}
+
+/* Let the programs make records, and start the drain.  @sideband is from open_sideband(). */
+void start_drain(const struct request *to_capture, int sideband)
+{
+	sigset_t all, old;
+	pthread_t thread;
+
+	request = to_capture;
+	nr_cpus = libbpf_num_possible_cpus();
+	cpus_changed = must(calloc(nr_cpus, sizeof(*cpus_changed)));
+	ring = must(ring_buffer__new(bpf_map__fd(skel->maps.messages), on_message, NULL, NULL));
+
+	fds[RING].fd = bpf_map__fd(skel->maps.messages);
+	fds[SIDEBAND].fd = sideband;
+	fds[STOP].fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (fds[STOP].fd < 0)
+		die_errno("cannot make an eventfd");
+	for (int i = 0; i < PROCESSES + request->nr_pids; i++)
+		fds[i].events = POLLIN;
+
+	skel->bss->drain_sleeps = true;
+	skel->bss->stopped = false;
+
+	/* Signals are the caller's business. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	errno = pthread_create(&thread, NULL, drain, NULL);
+	if (errno)
+		die_errno("cannot start a thread");
+
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	pthread_detach(thread);
+}
+
+void capture_stop(void)
+{
+	eventfd_write(fds[STOP].fd, 1);
+}

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the files of capture/ share.  start.c sets the tracing up.  A failed system call then
+ * passes through these:
+ *
+ *	syscalls.bpf.h	logs its calls and branches in the kernel, and sends the log
+ *	drain.c		reads the BPF ring buffer
+ *	logs.c		puts the log together, and makes its chunk
+ *	symbols.c	replaces the real addresses, and makes the chunks of their symbols
+ *	queue.c		keeps the chunks for the caller
+ *
+ * A call of a named function goes from probes.bpf.h through drain.c to snapshots.c, and so does
+ * a deadly signal from signals.bpf.h.  Once the drain runs, only it uses any file but queue.c.
+ */
+#ifndef BRANCHSNAP_INTERNAL_H
+#define BRANCHSNAP_INTERNAL_H
+
+/* format.h has a struct branch_entry too. */
+#include <search.h>
+#include <string.h>
+
+#include "arch/arch.h"
+#include "capture/capture.h"
+#include "capture/messages.h"
+
+#define PRIVILEGES	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)
+
+#if defined(__x86_64__)
+#define NATIVE_ARCH	ARCH_X86
+#elif defined(__aarch64__)
+#define NATIVE_ARCH	ARCH_ARM64
+#else
+#define NATIVE_ARCH	ARCH_POWERPC
+#endif
+
+/* Is @result too small to be an address, or half of one?  An unsigned errno is. */
+static inline bool is_small(__s64 result)
+{
+	return result == sign_extend(result, 21) || (!(result >> 32) && is_errno((int)result));
+}
+
+static inline struct task task_in(const struct head *head)
+{
+	struct task task = { .pid = head->pid, .tid = head->tid };
+
+	memcpy(task.comm, head->comm, strnlen(head->comm, sizeof(task.comm) - 1));
+	return task;
+}
+
+/* queue.c */
+
+void open_queue(void);
+bool queue_has_room(enum chunk_type type, size_t size);
+void queue_chunk(struct chunk *chunk);
+
+/* mounts.c */
+
+int open_in_tracefs(const char *path);
+int open_in_sysfs(const char *path);
+
+/* programs.c */
+
+struct bpf_program;
+
+extern struct branchsnap *skel;
+
+void load_programs(const struct request *request, const struct settings *settings);
+void mark_process(pid_t pid, enum mark mark);
+size_t read_kernel(void *bytes, __u64 addr, size_t size);
+__u64 count_misses(const struct bpf_program *program);
+void detach_programs(void);
+
+/* recorder.c */
+
+bool kernel_has_holds(void);
+const char *try_recorder(bool holds, bool *user);
+void record_everywhere(__u64 filter);
+void record_traced(const struct request *request);
+void record_cpu(int cpu);
+int record_thread(pid_t tid);
+void stop_recorder(void);
+
+/* objects.c */
+
+/**
+ * struct kernel_object - the kernel, one load of a module, or all generated code
+ * @kind: an enum object_kind
+ * @number: in the capture, or 0 until a record needs it
+ * @base: the real address of its offset 0
+ * @id_size: 0 if the build ID is not known
+ * @id: the build ID
+ * @name: "vmlinux", a module's, or ""
+ */
+struct kernel_object {
+	enum object_kind kind;
+	__u32 number;
+	__u64 base;
+	__u32 id_size;
+	__u8 id[32];
+	char name[];
+};
+
+struct kernel_object *new_kernel_object(enum object_kind kind, const char *name, __u64 base);
+struct kernel_object *generated_object(void);
+__u32 number_of_object(struct kernel_object *object);
+__u32 number_of_file(const char *path, pid_t pid, const __u8 *id, __u32 id_size);
+
+/* kallsyms.c */
+
+/**
+ * struct ksym - a symbol of the running kernel's code
+ * @addr: its start
+ * @end: its end
+ * @name: its name
+ * @object: what it is in
+ * @function: 1 + its index in functions[], or 0 if ftrace cannot see it
+ * @offset: in @object, once it has been sent
+ * @sent: how much of it the capture has
+ */
+struct ksym {
+	__u64 addr, end;
+	const char *name;
+	struct kernel_object *object;
+	__u32 function, offset;
+	enum { SENT_NOTHING, SENT_NAME, SENT_CODE } sent;
+};
+
+void load_kallsyms(void);
+bool is_symbol_name(const char *name);
+void replace_ksyms(__u64 start, __u64 end, struct ksym *new, size_t nr);
+unsigned long ksyms_version(void);
+struct ksym *ksym_at(__u64 addr);
+struct ksym *ksym_named(const char *prefix, char end, const struct ksym *after);
+
+/* roles.c */
+
+enum role ksym_role(const struct ksym *ksym);
+bool is_denied(const char *name, bool named);
+
+/* functions.c */
+
+/* A kernel function that ftrace can see. */
+struct function {
+	__u64 site;		/* the address of ftrace's call in it */
+	const char *name;
+	const char *module;	/* "vmlinux" if it is built in */
+	enum result_kind kind;
+	int btf_id, btf_fd;	/* 0 if BTF lacks it, or its name is not unique */
+	bool is_void;		/* a RESULT_NONE can also be a structure */
+	bool probed;		/* it has had a probe of ours since tracing began */
+};
+
+extern struct function *functions;
+extern int nr_functions;
+
+struct btf;
+
+void load_functions(void);
+void add_function(__u64 site, const char *name, const char *module);
+void describe_functions(int first, const char *module);
+void join_functions(int first);
+void check_return_probes(size_t nr);
+__u64 probe_address(__u64 site);
+void visit_btfs(void (*visit)(const struct btf *btf, const char *module, int fd));
+
+/* probes.c */
+
+/* A function or tracepoint that the user has named. */
+struct probe {
+	const char *name;
+	enum result_kind kind;
+	int function;		/* its index in functions[], or -1 for a tracepoint */
+	int link;
+};
+
+extern struct probe *probes;
+
+void attach_probes(const struct request *request);
+void detach_probes(void);
+
+/* syscalls.c */
+
+bool names_syscalls(const struct request *request);
+bool name_syscall(const struct log_page *page, char *name, size_t size);
+void attach_syscalls(void);
+void attach_module(int first);
+void detach_syscalls(void);
+
+/* modules.c */
+
+void take_module(const struct module_message *message, bool probe);
+bool modules_are_current(void);
+
+/* sideband.c */
+
+int open_sideband(bool mappings);
+void read_sideband(void);
+
+/* mappings.c */
+
+void take_mapping(const struct perf_event_header *header);
+bool find_mapping(pid_t pid, __u64 addr, struct mapping *mapping);
+
+/* symbols.c */
+
+__u64 capture_address(__u64 addr);
+
+/* logs.c and snapshots.c */
+
+/* What has become of a message. */
+enum fate { NO_RECORD, QUEUED, DROPPED };
+
+enum fate take_page(const struct log_page *page);
+enum fate take_snapshot(const struct snapshot_message *message);
+
+/* drain.c */
+
+void follow_processes(const struct request *request);
+void start_drain(const struct request *request, int sideband);
+
+#endif /* BRANCHSNAP_INTERNAL_H */

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the BPF programs keep for each thread while system calls are traced.  It is in the
+ * task's own storage, so any number of threads can have it, and it goes when they do.
+ */
+#include "capture/common.bpf.h"
+
+/* Where a thread is: in no system call, in its root, or between the root and user space. */
+enum call_state { CALL_NONE, CALL_LOGGED, CALL_IGNORED, CALL_RETURNED };
+
+/**
+ * struct thread - a traced thread
+ * @state: an enum call_state
+ * @outside: it is in some function outside of any system call
+ * @sent: the tool has pages of its log
+ * @resume: the low half of the address at which it resumed after the last hit
+ * @nr_user: how many user branches it has saved
+ * @user_age: how many of its system calls have ended since then
+ * @user_address: where it then entered the kernel
+ * @page: the part of its log that has not been sent
+ */
+struct thread {
+	__u8 state;
+	bool outside;
+	bool sent;
+	__u32 resume;
+	__u32 nr_user;
+	__u32 user_age;
+	__u64 user_address;
+	struct log_page page;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+static __always_inline void *storage_in(void *map, bool create)
+{
+	return bpf_task_storage_get(map, bpf_get_current_task_btf(), NULL,
+				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+}
+
+static __always_inline struct thread *this_thread(bool create)
+{
+	return storage_in(&threads, create);
+}
