@@ -55,8 +55,8 @@ static void conceal_chain(__u8 *code, size_t size)
 	if (!bit(&first, 30))
 		value = ~value;
 
-	for (size_t i = 1; i < MAX_CHAIN && decode(&arch_arm64, &insn, 0, code + 4 * i, size - 4 * i);
-	     i++) {
+	for (size_t i = 1;
+	     i < MAX_CHAIN && decode(&arch_arm64, &insn, 0, code + 4 * i, size - 4 * i); i++) {
 		struct fields f = fields_at(code + 4 * i);
 		int shift = 16 * bits(&f, 22, 21);
 
@@ -68,7 +68,8 @@ static void conceal_chain(__u8 *code, size_t size)
 		}
 	}
 
-	if (members == 1 || !is_address(value))
+	/* Code that is patched with an address has room for any.  A shorter chain is a mask. */
+	if (__builtin_popcount(members) < 3 || !is_address(value))
 		return;
 
 	for (; members; members &= members - 1)
@@ -92,7 +93,7 @@ void arm64_conceal(__u8 *code, size_t size, __u64 addr)
 		struct fields f = fields_at(code + at);
 
 		if (bits(&f, 28, 24) == 0x10) {
-			/* For an erratum, the module loader turns some ADRPs into ADRs, if in reach. */
+			/* For an erratum, the module loader turns some near ADRPs into ADRs. */
 			set_bits(code + at, 31, 29, 4);
 			set_bits(code + at, 23, 5, CONCEALED_16);
 		} else if ((f.word & 0x3b000000) == 0x18000000) {

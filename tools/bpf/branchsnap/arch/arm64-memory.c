@@ -4,7 +4,7 @@
  */
 #include "arch/arm64.h"
 
-enum kind { STORE, LOAD, LOAD_SIGNED, LOAD_SIGNED_32 };
+enum direction { STORE, LOAD, LOAD_SIGNED, LOAD_SIGNED_32 };
 
 /* When an offset is added to the base register, if it is. */
 enum { AFTER = 1, BEFORE = 3 };
@@ -15,7 +15,7 @@ static bool is_vector(const struct fields *f)
 }
 
 /* A load or store of the register @number. */
-static void transfer(struct insn *insn, const struct fields *f, enum kind kind, int size,
+static void transfer(struct insn *insn, const struct fields *f, enum direction kind, int size,
 		     int number, struct operand place)
 {
 	if (is_vector(f)) {
@@ -36,7 +36,7 @@ static void write_back(struct insn *insn, const struct fields *f, int mode, __s6
 		emit(insn, OP_ADD, 8, reg(f->n), reg(f->n), constant(offset));
 }
 
-static void transfer_pair(struct insn *insn, const struct fields *f, enum kind kind, int size,
+static void transfer_pair(struct insn *insn, const struct fields *f, enum direction kind, int size,
 			  __s64 offset)
 {
 	/* A load may overwrite the base register, so load that register last. */
@@ -51,7 +51,7 @@ static void transfer_pair(struct insn *insn, const struct fields *f, enum kind k
 static void decode_pair(struct insn *insn, const struct fields *f)
 {
 	int size = is_vector(f) ? 4 << bits(f, 31, 30) : f->size, mode = bits(f, 24, 23);
-	enum kind kind = !bit(f, 22) ? STORE : bit(f, 30) ? LOAD_SIGNED : LOAD;
+	enum direction kind = !bit(f, 22) ? STORE : bit(f, 30) ? LOAD_SIGNED : LOAD;
 	__s64 offset;
 
 	/* STGP stores two whole registers, and counts its offset in tag granules. */
@@ -105,11 +105,14 @@ static void decode_exclusive(struct insn *insn, const struct fields *f)
 /* LD1 to LD4 and ST1 to ST4, of whole vectors or of one element of each. */
 static void decode_structure(struct insn *insn, const struct fields *f)
 {
-	static const __u8 vectors[16] = { [0] = 4, [2] = 4, [4] = 3, [6] = 3, [7] = 1, [8] = 2, [10] = 2 };
+	static const __u8 vectors[16] = { 4, 0, 4, 0, 3, 0, 3, 1, 2, 0, 2 };
 	int size = vectors[bits(f, 15, 12)] * (8 << bit(f, 30));
 
-	if (bit(f, 24))
-		size = ((bit(f, 13) << 1 | bit(f, 21)) + 1) << (bits(f, 15, 14) + (bit(f, 15) && bit(f, 10)));
+	if (bit(f, 24)) {
+		int element = bit(f, 15) && bit(f, 10) ? 8 : 1 << bits(f, 15, 14);
+
+		size = (1 + 2 * bit(f, 13) + bit(f, 21)) * element;
+	}
 
 	/* A long store has more effects than can be listed, and the stack pointer must be one. */
 	if (bit(f, 23) && f->m == SP && !bit(f, 22)) {
@@ -128,7 +131,7 @@ static void decode_single(struct insn *insn, const struct fields *f)
 {
 	int size = 1 << bits(f, 31, 30), mode = bits(f, 11, 10);
 	__s64 offset = sign_extend(bits(f, 20, 12), 9);
-	enum kind kind = bits(f, 23, 22);
+	enum direction kind = bits(f, 23, 22);
 
 	if (is_vector(f) && bit(f, 23)) {
 		size = 16;

@@ -170,7 +170,8 @@ static void with_carry(struct insn *insn, const struct fields *f)
 	insn->condition = flags_condition(FLAG_BELOW, !bit(f, 30));
 	emit(insn, OP_SELECT, 8, scratch(), constant(1), constant(0));
 	emit(insn, OP_ADD, 8, scratch(), scratch(), source(f->m));
-	emit(insn, bit(f, 30) ? OP_SUBTRACT : OP_ADD, f->size, result(f->d), source(f->n), scratch());
+	emit(insn, bit(f, 30) ? OP_SUBTRACT : OP_ADD, f->size, result(f->d), source(f->n),
+	     scratch());
 	if (bit(f, 29))
 		mix_flags(insn, result(f->d), constant(0));
 }
@@ -182,7 +183,8 @@ static void compare_if(struct insn *insn, const struct fields *f)
 		    (bit(f, 1) ? 0 : FLAG_BELOW) | (bit(f, 3) ? FLAG_NEGATIVE : 0);
 
 	insn->condition = condition_of(bits(f, 15, 12));
-	compare_into(insn, f, REG_SCRATCH, source(f->n), bit(f, 11) ? constant(f->m) : source(f->m));
+	compare_into(insn, f, REG_SCRATCH, source(f->n),
+		     bit(f, 11) ? constant(f->m) : source(f->m));
 	emit(insn, OP_FLAGS, 8, reg(REG_FLAGS), constant(flags), constant(0));
 	emit(insn, OP_SELECT, 8, reg(REG_CARRY), scratch(), reg(REG_FLAGS));
 	emit(insn, OP_SELECT, 8, reg(REG_FLAGS), scratch(), reg(REG_FLAGS));
@@ -322,7 +324,7 @@ static void hint(struct insn *insn, const struct fields *f)
 
 static void decode_system(struct insn *insn, const struct fields *f)
 {
-	enum { CFINV = 0x0200, AXFLAG = 0x0202, RNDR = 0xd920, RNDRRS, NZCV = 0xda10, ZVA = 0x5ba1 };
+	enum { CFINV = 0x200, AXFLAG = 0x202, RNDR = 0xd920, RNDRRS, NZCV = 0xda10, ZVA = 0x5ba1 };
 	int name = bits(f, 20, 5);
 
 	if (bit(f, 22)) {

@@ -22,7 +22,9 @@ static inline struct fields fields_at(const __u8 *bytes)
 {
 	__u32 word = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (__u32)bytes[3] << 24;
 
-	return (struct fields) { word, word & 31, word >> 5 & 31, word >> 16 & 31, 4 << (word >> 31) };
+	return (struct fields) {
+		word, word & 31, word >> 5 & 31, word >> 16 & 31, word >> 31 ? 8 : 4
+	};
 }
 
 static inline int bits(const struct fields *f, int high, int low)

@@ -89,7 +89,9 @@ static inline void mix_as(struct insn *insn, enum mix how, int size, struct oper
 	append(insn, (struct op) { OP_MIX, how, size, false, to, a, b });
 }
 
-/* The next three are for x86 and arm64, which have their flags in two registers. */
+/* The rest are for x86 and arm64, which have their flags in two registers. */
+
+#define BOTH_FLAGS	((__u64)1 << REG_FLAGS | (__u64)1 << REG_CARRY)
 
 static inline void compare_flags(struct insn *insn, int size, struct operand a, struct operand b)
 {

@@ -54,7 +54,8 @@ static void conceal_pointers(__u8 *code, size_t size, __u64 addr)
 		__u64 value;
 
 		memcpy(&value, code + at, sizeof(value));
-		if (value >> 52 == KERNEL_TOP || (at + 8 == size && is_toc_distance(code + at, value)))
+		if (value >> 52 == KERNEL_TOP ||
+		    (at + 8 == size && is_toc_distance(code + at, value)))
 			memcpy(code + at, &concealed, sizeof(concealed));
 	}
 }

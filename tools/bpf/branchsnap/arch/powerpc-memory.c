@@ -5,18 +5,20 @@
 #include "arch/powerpc.h"
 
 /* LOAD_OTHER changes no general register.  STORE_OTHER stores a value that is not followed. */
-enum kind { UNKNOWN, LOAD, LOAD_SIGNED, LOAD_REVERSED, LOAD_OTHER, STORE, STORE_OTHER, STORE_IF };
+enum direction {
+	UNKNOWN, LOAD, LOAD_SIGNED, LOAD_REVERSED, LOAD_OTHER, STORE, STORE_OTHER, STORE_IF
+};
 
 /* The types of prefix for loads and stores.  After MODIFIED, an opcode keeps its meaning. */
 enum { EIGHT_BYTE = 0, MODIFIED = 4 };
 
-struct access {
+struct form {
 	__u8 kind, size;
 	bool update;	/* the address goes to the base register */
 };
 
 /* By primary opcode. */
-static const struct access displaced[64] = {
+static const struct form displaced[64] = {
 	[32] = { LOAD, 4, false },		[33] = { LOAD, 4, true },
 	[34] = { LOAD, 1, false },		[35] = { LOAD, 1, true },
 	[36] = { STORE, 4, false },		[37] = { STORE, 4, true },
@@ -30,54 +32,54 @@ static const struct access displaced[64] = {
 	[54] = { STORE_OTHER, 8, false },	[55] = { STORE_OTHER, 8, true },
 };
 
-static struct access plain(enum kind kind, int size)
+static struct form plain(enum direction kind, int size)
 {
-	return (struct access) { kind, size, false };
+	return (struct form) { kind, size, false };
 }
 
-static bool transfer(struct insn *insn, const struct fields *f, struct access access,
+static bool transfer(struct insn *insn, const struct fields *f, struct form how,
 		     struct operand place, struct operand offset)
 {
-	switch (access.kind) {
+	switch (how.kind) {
 	case UNKNOWN:
 		return false;
 	case LOAD: case LOAD_SIGNED:
 		/* The offset of an update may be in the register that is loaded. */
-		if (access.update && offset.kind == REGISTER) {
+		if (how.update && offset.kind == REGISTER) {
 			move(insn, 8, scratch(), offset);
 			offset = scratch();
 		}
-		emit(insn, access.kind == LOAD ? OP_MOVE : OP_EXTEND, access.size, reg(f->t), place,
+		emit(insn, how.kind == LOAD ? OP_MOVE : OP_EXTEND, how.size, reg(f->t), place,
 		     constant(0));
 		break;
 	case LOAD_REVERSED:
-		move(insn, access.size, reg(f->t), anything());
+		move(insn, how.size, reg(f->t), anything());
 		break;
 	case STORE:
-		move(insn, access.size, place, reg(f->t));
+		move(insn, how.size, place, reg(f->t));
 		break;
 	case STORE_IF:
 		overwrite(insn, reg(REG_FLAGS));
 		fallthrough;
 	case STORE_OTHER:
-		overwrite_memory(insn, place, access.size);
+		overwrite_memory(insn, place, how.size);
 		break;
 	}
 
-	if (access.update)
+	if (how.update)
 		emit(insn, OP_ADD, 8, reg(f->a), reg(f->a), offset);
 	return true;
 }
 
-static bool transfer_at(struct insn *insn, const struct fields *f, struct access access, __s64 d)
+static bool transfer_at(struct insn *insn, const struct fields *f, struct form how, __s64 d)
 {
-	return transfer(insn, f, access, f->a ? memory(f->a, d) : anything(), constant(d));
+	return transfer(insn, f, how, f->a ? memory(f->a, d) : anything(), constant(d));
 }
 
 bool powerpc_decode_memory(struct insn *insn, const struct fields *f)
 {
 	/* These opcodes are extended by the two low bits of the displacement. */
-	static const struct access aligned[64][4] = {
+	static const struct form aligned[64][4] = {
 		[58] = { { LOAD, 8, false }, { LOAD, 8, true }, { LOAD_SIGNED, 4, false } },
 		[61] = { [2] = { STORE_OTHER, 8, false }, { STORE_OTHER, 4, false } },
 		[62] = { { STORE, 8, false }, { STORE, 8, true }, { STORE_OTHER, 16, false } },
@@ -93,7 +95,7 @@ bool powerpc_decode_memory(struct insn *insn, const struct fields *f)
 	return transfer_at(insn, f, aligned[f->opcode][f->word & 3], f->d & ~3);
 }
 
-static struct access indexed_access(int code)
+static struct form indexed_form(int code)
 {
 	/* Each of those with a displacement has a twin with an index. */
 	if ((code & 31) == 23 && code < 768)
@@ -101,11 +103,11 @@ static struct access indexed_access(int code)
 
 	switch (code) {
 	case 21: case 53:
-		return (struct access) { LOAD, 8, code == 53 };
+		return (struct form) { LOAD, 8, code == 53 };
 	case 341: case 373:
-		return (struct access) { LOAD_SIGNED, 4, code == 373 };
+		return (struct form) { LOAD_SIGNED, 4, code == 373 };
 	case 149: case 181:
-		return (struct access) { STORE, 8, code == 181 };
+		return (struct form) { STORE, 8, code == 181 };
 	/* With a reservation, or past the cache: */
 	case 52: case 853:
 		return plain(LOAD, 1);
@@ -144,7 +146,11 @@ bool powerpc_decode_indexed(struct insn *insn, const struct fields *f)
 	if (f->extended == 722 || f->extended == 754)
 		return true;
 
-	return transfer(insn, f, indexed_access(f->extended), f->a ? anything() : memory(f->b, 0),
+	/* stvx and stvxl round their address down. */
+	if ((f->extended == 231 || f->extended == 487) && !f->a)
+		overwrite_memory(insn, memory(f->b, -16), 16);
+
+	return transfer(insn, f, indexed_form(f->extended), f->a ? anything() : memory(f->b, 0),
 			reg(f->b));
 }
 
@@ -152,7 +158,7 @@ bool powerpc_decode_indexed(struct insn *insn, const struct fields *f)
 bool powerpc_decode_prefixed(struct insn *insn, __u32 prefix, struct fields f)
 {
 	/* The meanings of opcodes after a prefix of type EIGHT_BYTE. */
-	static const struct access wide[64] = {
+	static const struct form wide[64] = {
 		[41] = { LOAD_SIGNED, 4, false },	[57] = { LOAD, 8, false },
 		[61] = { STORE, 8, false },		[46] = { STORE_OTHER, 8, false },
 		[54] = { STORE_OTHER, 16, false },	[55] = { STORE_OTHER, 16, false },

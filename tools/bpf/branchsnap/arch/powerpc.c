@@ -102,7 +102,7 @@ static bool rotate_word(struct insn *insn, const struct fields *f)
 		emit(insn, OP_AND, 4, to, from, constant(mask));
 		emit(insn, OP_OR, 8, to, to, scratch());
 	} else {
-		mix(insn, to, from, f->opcode == 20 ? to : f->opcode == 23 ? reg(f->b) : constant(0));
+		mix(insn, to, from, f->opcode == 20 ? to : f->opcode == 23 ? reg(f->b) : from);
 	}
 
 	return finish(insn, f, f->a);
@@ -169,7 +169,8 @@ static bool decode_19(struct insn *insn, const struct fields *f)
 }
 
 /* @b plus the register a and the carry, or @b less that register and the borrow. */
-static bool with_carry(struct insn *insn, const struct fields *f, enum opcode code, struct operand b)
+static bool with_carry(struct insn *insn, const struct fields *f, enum opcode code,
+		       struct operand b)
 {
 	insn->condition = (struct condition) { REG_CARRY, FLAG_BELOW, code == OP_ADD };
 
@@ -232,8 +233,8 @@ static bool decode_arithmetic(struct insn *insn, const struct fields *f)
 		mix_as(insn, MIX_PRODUCT, 8, reg(f->t), scratch(), reg(f->t));
 		return finish(insn, f, f->t);
 	/* The upper halves of products, quotients and remainders: */
-	case 9: case 11: case 73: case 75: case 393: case 395: case 425: case 427: case 457: case 459:
-	case 489: case 491: case 265: case 267: case 777: case 779:
+	case 9: case 11: case 73: case 75: case 393: case 395: case 425: case 427: case 457:
+	case 459: case 489: case 491: case 265: case 267: case 777: case 779:
 		return compute(insn, f, OP_MIX, 8, f->t, a, b);
 	default:
 		return false;
@@ -244,7 +245,8 @@ static bool decode_arithmetic(struct insn *insn, const struct fields *f)
 static bool shift_word(struct insn *insn, const struct fields *f, enum opcode code)
 {
 	emit(insn, OP_AND, 4, scratch(), reg(f->b), constant(63));
-	emit(insn, code == OP_RIGHT_SIGNED ? OP_EXTEND : OP_MOVE, 4, reg(f->a), reg(f->t), constant(0));
+	emit(insn, code == OP_RIGHT_SIGNED ? OP_EXTEND : OP_MOVE, 4, reg(f->a), reg(f->t),
+	     constant(0));
 	emit(insn, code, 8, reg(f->a), reg(f->a), scratch());
 	if (code == OP_LEFT)
 		move(insn, 4, reg(f->a), reg(f->a));
@@ -390,7 +392,8 @@ static bool decode_immediate(struct insn *insn, const struct fields *f)
 	case 24 ... 29:
 		insn->nop = f->word == NOP;
 		if (bits || f->a != f->t || f->opcode >= 28)
-			emit(insn, logic[(f->opcode - 24) / 2], 8, a, reg(f->t), immediate(f, bits));
+			emit(insn, logic[(f->opcode - 24) / 2], 8, a, reg(f->t),
+			     immediate(f, bits));
 		if (f->opcode >= 28)
 			record(insn, f->a);
 		return true;

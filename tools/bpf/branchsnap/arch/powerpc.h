@@ -16,7 +16,7 @@
 enum { PREFIX = 1, ADDI = 14, ADDIS, BC, B = 18, ORI = 24, ORIS };
 
 /* In a prefix: the address is relative to the instruction's own. */
-#define PREFIX_RELATIVE	(1 << 20)
+#define PREFIX_RELATIVE	0x100000
 
 struct fields {
 	__u32 word;

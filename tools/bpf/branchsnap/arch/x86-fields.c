@@ -10,6 +10,9 @@
 #define MODULES_END	(-(1LL << 24))
 /* The kernel's half of the address space, with five levels of page tables. */
 #define KERNEL_START	(-(1LL << 56))
+/* The kernel is moved by a multiple of the first, and stays within the second. */
+#define KERNEL_ALIGN	(1LL << 21)
+#define KERNEL_SPAN	(1LL << 30)
 
 /* AMD's XOP prefix has maps of its own. */
 enum { MAP_XOP8 = MAP_OTHER + 0x800, MAP_XOP10 = MAP_OTHER + 0xa00 };
@@ -229,12 +232,25 @@ static bool is_address(struct number number)
 	return number.value >= KERNEL_START && number.value < MODULES_END;
 }
 
+/*
+ * Where the source takes a constant from a symbol, as kaslr_offset() and __pa_symbol() do, the
+ * linker leaves only their difference.  That is moved or added, but is never a mask.
+ */
+static bool is_slide(const struct fields *f, struct number number)
+{
+	if (f->size != 8 || number.value < KERNEL_ALIGN || number.value >= KERNEL_SPAN)
+		return false;
+
+	return f->opcode == 0x05 || (f->opcode == 0x81 && !f->digit) || f->opcode == 0x8d ||
+	       (f->opcode >= 0xb8 && f->opcode <= 0xbf) || f->opcode == 0xc7;
+}
+
 /* @offset is that of the instruction, in a symbol of @size bytes. */
 static bool immediate_tells(const struct fields *f, size_t offset, size_t size)
 {
 	if (x86_is_direct(f))
 		return offset + f->length + (__u64)f->immediate.value >= size;
-	if (f->opcode >= 0xa0 && f->opcode <= 0xa3)
+	if ((f->opcode >= 0xa0 && f->opcode <= 0xa3) || is_slide(f, f->immediate))
 		return true;
 
 	/* No address fits an operation on 32 bits, but the numbers of many ioctls look like one. */
@@ -258,7 +274,7 @@ void x86_conceal(__u8 *code, size_t size, __u64 addr)
 		memcpy(padded, code + at, left);
 		x86_parse(&f, padded);
 
-		/* What is cut off may be part of an address.  Mere prefixes do not decode either. */
+		/* What is cut short may hold part of an address.  Prefixes are as undecodable. */
 		if ((size_t)f.length > left) {
 			memset(code + at, 0x66, left);
 			f.length = left;
@@ -266,7 +282,8 @@ void x86_conceal(__u8 *code, size_t size, __u64 addr)
 		}
 
 		if (f.displacement.size == 4 &&
-		    (f.relative || f.segment || is_address(f.displacement)))
+		    (f.relative || f.segment || is_address(f.displacement) ||
+		     is_slide(&f, f.displacement)))
 			blank(code + at, f.displacement);
 		if (immediate_tells(&f, at, size))
 			blank(code + at, f.immediate);

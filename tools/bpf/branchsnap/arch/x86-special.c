@@ -5,8 +5,6 @@
  */
 #include "arch/x86.h"
 
-#define FLAGS	(1ULL << REG_FLAGS | 1ULL << REG_CARRY)
-
 /* @registers has a bit for each. */
 static bool changes(struct insn *insn, __u64 registers)
 {
@@ -76,11 +74,11 @@ static bool group_0fc7(struct insn *insn, const struct fields *f)
 {
 	/* RDRAND, RDSEED and RDPID: */
 	if (f->modrm >= 0xc0)
-		return f->digit >= 6 && changes_rm(insn, f, 8) && changes(insn, FLAGS);
+		return f->digit >= 6 && changes_rm(insn, f, 8) && changes(insn, BOTH_FLAGS);
 
 	/* CMPXCHG8B and CMPXCHG16B, whose six effects are one too many. */
 	return f->digit == 1 && changes_rm(insn, f, f->size == 8 ? 16 : 8) &&
-	       changes(insn, 1 << AX | 1 << DX | FLAGS);
+	       changes(insn, 1 << AX | 1 << DX | BOTH_FLAGS);
 }
 
 static bool hint(struct insn *insn, const struct fields *f)
@@ -104,13 +102,13 @@ bool x86_decode_system(struct insn *insn, const struct fields *f)
 	case 0xa4 ... 0xa5:
 		return string(insn, f, true, 1 << SI | 1 << DI);
 	case 0xa6 ... 0xa7:
-		return string(insn, f, false, 1 << SI | 1 << DI | FLAGS);
+		return string(insn, f, false, 1 << SI | 1 << DI | BOTH_FLAGS);
 	case 0xaa ... 0xab: case 0x6c ... 0x6d:
 		return string(insn, f, true, 1 << DI);
 	case 0xac ... 0xad:
 		return string(insn, f, false, 1 << AX | 1 << SI);
 	case 0xae ... 0xaf:
-		return string(insn, f, false, 1 << DI | FLAGS);
+		return string(insn, f, false, 1 << DI | BOTH_FLAGS);
 	case 0x6e ... 0x6f:
 		return string(insn, f, false, 1 << SI);
 	/* LAHF, XLAT and IN: */
@@ -118,18 +116,19 @@ bool x86_decode_system(struct insn *insn, const struct fields *f)
 		return changes(insn, 1 << AX);
 	/* SAHF, CMC, CLC and STC: */
 	case 0x9e: case 0xf5: case 0xf8 ... 0xf9:
-		return changes(insn, FLAGS);
+		return changes(insn, BOTH_FLAGS);
 	/* Moves from segment, control and debug registers: */
 	case 0x8c: case 0xf20 ... 0xf21:
 		return changes_rm(insn, f, 2);
 	/* SLDT, STR, LLDT, LTR, VERR and VERW: */
 	case 0xf00:
-		return f->digit < 2 ? changes_rm(insn, f, 2) : f->digit < 4 || changes(insn, FLAGS);
+		return f->digit < 2 ? changes_rm(insn, f, 2) :
+		       f->digit < 4 || changes(insn, BOTH_FLAGS);
 	case 0xf01:
 		return group_0f01(insn, f);
 	/* LAR and LSL: */
 	case 0xf02 ... 0xf03:
-		return changes(insn, 1 << f->reg.reg | FLAGS);
+		return changes(insn, 1 << f->reg.reg | BOTH_FLAGS);
 	case 0xf1e ... 0xf1f:
 		return hint(insn, f);
 	/* RDTSC, RDMSR and RDPMC, and then CPUID: */
@@ -152,7 +151,8 @@ bool x86_decode_system(struct insn *insn, const struct fields *f)
 		return true;
 	/* Moves to system registers, WAIT, OUT, HLT, CLI to STD, WBINVD, prefetches, INVPCID: */
 	case 0x8e: case 0x9b: case 0xe6 ... 0xe7: case 0xee ... 0xef: case 0xf4: case 0xfa ... 0xfd:
-	case 0xf06: case 0xf09: case 0xf0d: case 0xf18: case 0xf22 ... 0xf23: case 0xf30: case 0x3882:
+	case 0xf06: case 0xf09: case 0xf0d: case 0xf18: case 0xf22 ... 0xf23: case 0xf30:
+	case 0x3882:
 		return true;
 	default:
 		return false;
@@ -225,7 +225,7 @@ static bool vector(struct insn *insn, const struct fields *f)
 		return changes(insn, 1 << f->reg.reg);
 	/* Comparisons: */
 	case 0xf2e ... 0xf2f: case 0x380e ... 0x380f: case 0x3817:
-		return changes(insn, FLAGS);
+		return changes(insn, BOTH_FLAGS);
 	/* These change only vector registers: */
 	case 0xf10: case 0xf12: case 0xf14 ... 0xf16: case 0xf28: case 0xf2a: case 0xf51 ... 0xf77:
 	case 0xf7c ... 0xf7d: case 0xfc2: case 0xfc4: case 0xfc6: case 0xfd0 ... 0xfd5:

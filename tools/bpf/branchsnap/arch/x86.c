@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decoding x86-64's branches, and the integer instructions that every such CPU has.
+ * Decoding the integer instructions that every x86-64 CPU has.
  */
 #include "arch/x86.h"
 
 enum { ADD, OR, ADC, SBB, AND, SUB, XOR, CMP };
-
-static struct condition condition_of(int opcode)
-{
-	static const __u8 flags[] = {
-		FLAG_OTHER, FLAG_BELOW, FLAG_EQUAL, FLAG_BELOW | FLAG_EQUAL,
-		FLAG_NEGATIVE, FLAG_OTHER, FLAG_LESS, FLAG_LESS | FLAG_EQUAL,
-	};
-
-	return flags_condition(flags[opcode >> 1 & 7], opcode & 1);
-}
 
 static struct operand value_of(struct number number)
 {
@@ -32,7 +22,7 @@ static bool is_high(const struct fields *f, struct operand operand)
 static void put(struct insn *insn, const struct fields *f, enum opcode code, struct operand to,
 		struct operand a, struct operand b)
 {
-	struct op op = { .code = code, .size = is_high(f, to) ? 2 : f->size, .to = to, .a = a, .b = b };
+	struct op op = { code, MIX_OTHER, is_high(f, to) ? 2 : f->size, false, to, a, b };
 	struct operand *all[] = { &op.to, &op.a, &op.b };
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
@@ -124,8 +114,10 @@ static void arithmetic(struct insn *insn, const struct fields *f, int which, str
 		if (which == SUB)
 			put(insn, f, OP_SUBTRACT, to, to, b);
 		return;
+	case AND:
+		return logic(insn, f, OP_AND, to, to, b);
 	default:
-		return logic(insn, f, which == OR ? OP_OR : which == AND ? OP_AND : OP_XOR, to, to, b);
+		return logic(insn, f, which == OR ? OP_OR : OP_XOR, to, to, b);
 	}
 }
 
@@ -202,20 +194,13 @@ static void shift(struct insn *insn, const struct fields *f)
 	};
 	int mask = f->size == 8 ? 63 : 31;
 	struct operand count = constant(f->opcode < 0xd0 ? f->immediate.value & mask : 1);
-	enum opcode code = codes[f->digit];
 
 	if (f->opcode >= 0xd2) {
 		emit(insn, OP_AND, 4, scratch(), reg(CX), constant(mask));
 		count = scratch();
 	}
-	put(insn, f, code, f->rm, f->rm, count);
-
-	/* A count of 0 keeps the flags.  Only one of 1 defines overflow, which SAR then clears. */
-	if (code != OP_MIX && count.number > (code != OP_RIGHT_SIGNED))
-		put(insn, f, OP_COMPARE, reg(REG_FLAGS), f->rm, constant(0));
-	else
-		put(insn, f, OP_MIX, reg(REG_FLAGS), f->rm, count);
-	put(insn, f, OP_MIX, reg(REG_CARRY), f->rm, count);
+	put(insn, f, codes[f->digit], f->rm, f->rm, count);
+	set_flags(insn, f, OP_MIX, f->rm, count);
 }
 
 static void unary(struct insn *insn, const struct fields *f)
@@ -250,6 +235,10 @@ static void test_bit(struct insn *insn, const struct fields *f, struct operand b
 	set_flags(insn, f, OP_MIX, f->rm, bit);
 	if (changes)
 		put(insn, f, OP_MIX, f->rm, f->rm, bit);
+
+	/* In memory, a bit whose number is in a register may lie in any other word. */
+	if (changes && f->rm.kind == MEMORY && bit.kind == REGISTER)
+		overwrite(insn, anything());
 }
 
 static void compare_and_exchange(struct insn *insn, const struct fields *f)
@@ -267,57 +256,6 @@ static void exchange_and_add(struct insn *insn, const struct fields *f)
 	put(insn, f, OP_ADD, f->rm, f->rm, f->reg);
 	if (!is_same(f->rm, f->reg))
 		copy(insn, f, f->reg, scratch());
-}
-
-static bool decode_flow(struct insn *insn, const struct fields *f)
-{
-	switch (f->opcode) {
-	case 0x70 ... 0x7f: case 0xf80 ... 0xf8f:
-		insn->condition = condition_of(f->opcode);
-		break;
-	case 0xe0 ... 0xe2:	/* LOOP */
-		insn->condition = flags_condition(FLAG_OTHER, false);
-		mix(insn, reg(CX), reg(CX), constant(0));
-		break;
-	case 0xe3:		/* JRCXZ */
-		insn->condition = (struct condition) { CX, FLAG_EQUAL, false };
-		insn->tested_bits = ones(f->short_address ? 32 : 64);
-		break;
-	case 0xc7:		/* XBEGIN */
-		if (!x86_is_direct(f))
-			break;
-		insn->condition = flags_condition(FLAG_OTHER, false);
-		overwrite(insn, reg(AX));
-		break;
-	case 0xff:
-		if (f->digit >= 2 && f->digit <= 5)
-			insn->flow = f->digit < 4 ? FLOW_CALL : FLOW_JUMP;
-		break;
-	case 0xc2 ... 0xc3: case 0xca ... 0xcb:
-		insn->flow = FLOW_RETURN;
-		break;
-	case 0xf01:		/* ERETS and ERETU */
-		if (f->modrm != 0xca || f->selector < 0xf2)
-			break;
-		fallthrough;
-	case 0xcf: case 0xf07: case 0xf35:
-		insn->flow = FLOW_END_INTERRUPT;
-		break;
-	/* INT3, INT1, UDB, UD2, UD1 and UD0, and then what only 32-bit code has: */
-	case 0xcc: case 0xf1: case 0xd6: case 0xf0b: case 0xfb9: case 0xfff:
-	case 0x06 ... 0x07: case 0x0e: case 0x16 ... 0x17: case 0x1e ... 0x1f: case 0x27: case 0x2f:
-	case 0x37: case 0x3f: case 0x60 ... 0x61: case 0x82: case 0x9a: case 0xce: case 0xd4 ... 0xd5:
-	case 0xea:
-		insn->flow = FLOW_TRAP;
-		break;
-	}
-
-	if (x86_is_direct(f)) {
-		insn->flow = f->opcode == 0xe8 ? FLOW_CALL : FLOW_JUMP;
-		insn->target = insn->addr + insn->size + f->immediate.value;
-	}
-
-	return insn->flow != FLOW_NEXT;
 }
 
 static bool decode_arithmetic(struct insn *insn, const struct fields *f)
@@ -348,7 +286,7 @@ static bool decode_arithmetic(struct insn *insn, const struct fields *f)
 	case 0xf6 ... 0xf7:
 		unary(insn, f);
 		break;
-	/* INC and DEC keep the carry.  But REG_CARRY has the zero flag too, so it cannot be kept. */
+	/* INC and DEC keep the carry, but REG_CARRY holds the zero flag too, and so is lost. */
 	case 0xfe ... 0xff:
 		if (f->digit > 1)
 			return false;
@@ -421,7 +359,8 @@ static bool decode_move(struct insn *insn, const struct fields *f)
 		widen(insn, f, OP_EXTEND, 4, f->reg, f->rm);
 		break;
 	case 0xfb6 ... 0xfb7: case 0xfbe ... 0xfbf:
-		widen(insn, f, f->opcode & 8 ? OP_EXTEND : OP_MOVE, 1 + (f->opcode & 1), f->reg, f->rm);
+		widen(insn, f, f->opcode & 8 ? OP_EXTEND : OP_MOVE, 1 + (f->opcode & 1), f->reg,
+		      f->rm);
 		break;
 	case 0x98:
 		widen(insn, f, OP_EXTEND, f->size / 2, reg(AX), reg(AX));
@@ -510,7 +449,7 @@ static void decode_insn(struct insn *insn, const __u8 *bytes)
 	}
 
 	if (f.encoding == LEGACY &&
-	    (decode_flow(insn, &f) || decode_move(insn, &f) || decode_arithmetic(insn, &f) ||
+	    (x86_decode_flow(insn, &f) || decode_move(insn, &f) || decode_arithmetic(insn, &f) ||
 	     decode_stack(insn, &f) || x86_decode_system(insn, &f)))
 		return;
 

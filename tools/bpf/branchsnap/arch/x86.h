@@ -53,14 +53,26 @@ struct fields {
 	struct number displacement, immediate;
 };
 
+/* The condition in the low bits of the @opcode of a jump, a SETcc or a CMOVcc. */
+static inline struct condition condition_of(int opcode)
+{
+	static const __u8 flags[] = {
+		FLAG_OTHER, FLAG_BELOW, FLAG_EQUAL, FLAG_BELOW | FLAG_EQUAL,
+		FLAG_NEGATIVE, FLAG_OTHER, FLAG_LESS, FLAG_LESS | FLAG_EQUAL,
+	};
+
+	return flags_condition(flags[opcode >> 1 & 7], opcode & 1);
+}
+
 /* x86-fields.c */
 
 void x86_parse(struct fields *f, const __u8 *bytes);
 bool x86_is_direct(const struct fields *f);
 void x86_conceal(__u8 *code, size_t size, __u64 addr);
 
-/* x86-special.c.  These return false for an instruction that they do not know. */
+/* x86-flow.c and x86-special.c.  These return false for an instruction that is not theirs. */
 
+bool x86_decode_flow(struct insn *insn, const struct fields *f);
 bool x86_decode_system(struct insn *insn, const struct fields *f);
 bool x86_decode_extension(struct insn *insn, const struct fields *f);
 
