@@ -7,11 +7,6 @@
 /* How many forks before a check are looked at. */
 #define MAX_EARLIER	8
 
-static bool is_doomed(const struct refusals *refusals, int node)
-{
-	return (refusals->fate[node] & ~MAKES_OTHER) == MAKES_IT;
-}
-
 /* Does @node lead to @place by tests alone? */
 static bool comes_to(const struct outline *outline, int node, int place, int depth)
 {
@@ -114,7 +109,7 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 			return;
 
 		/* Stop at a check that has passed. */
-		prospects = prospects_of(search->visit, edge, &search->result, NULL, refusals, 0);
+		prospects = prospects_of(search->visit, edge, &search->result, refusals, 0);
 		if (prospects & OTHER_ERRNO && !(prospects & (SUCCESS | SAME_RESULT)))
 			return;
 
@@ -154,7 +149,7 @@ bool add_retried(struct search *search, struct edge edge)
 		if (point->kind == AT_CALL && visit->calls[point->call].probed)
 			last = refusing_callee(search, point->call);
 
-	if (!last || !(prospects_of(visit, edge, &search->result, NULL, &search->refusals,
+	if (!last || !(prospects_of(visit, edge, &search->result, &search->refusals,
 				    last->site) & SAME_CALL))
 		return false;
 

@@ -13,9 +13,16 @@
 #include "infer/causes.h"
 
 /* How many open forks in a row can be guards. */
-#define MAX_GUARDS	8
+#define MAX_GUARDS	256
 /* Without the source, how many open forks are candidates. */
 #define MAX_GUESSES	3
+
+/* An open fork that has run after the one that is being judged, and the test it is filed under. */
+struct guard {
+	const struct guard *later;
+	const struct fork *fork;
+	int test;
+};
 
 static bool go_back(struct search *search, struct edge edge, const struct guard *guards, int nr);
 
@@ -62,7 +69,7 @@ static void add_callee(struct search *search, int kind, int call, int rank)
 void trail_to(const struct graph *graph, const struct insn *insn, const struct edge *edges,
 	      int nr_edges, struct trail *trail)
 {
-	*trail = (struct trail) { { insn }, 1, false };
+	*trail = (struct trail) { .insns = { insn }, .nr = 1 };
 
 	while (trail->nr < MAX_TRAIL) {
 		trail->unclear |= nr_edges > 1 && trail->nr < MAX_TRAIL / 8;
@@ -107,18 +114,14 @@ static int tested_call(const struct fork *fork)
 	return fork && is_from_call(tested_at(fork)) ? tested_at(fork)->source : -1;
 }
 
-/* Note that @insn has run after the forks that are still to be judged. */
 static void pass(struct search *search, const struct insn *insn)
 {
 	const struct arch *arch = search->visit->inquiry->image->arch;
-	struct tests tests = {};
+	int node = spot_of(search->visit->function, insn)->node;
 
-	if (has_effect(arch, insn))
-		search->refusals.passed[spot_of(search->visit->function, insn)->node] |= HAS_EFFECT;
-	if (search->refusals.outline && insn->condition.flags)
-		filed_tests(arch, search->visit->function, insn, &tests);
-	for (int i = 0; i < tests.nr; i++)
-		search->refusals.passed[tests.nodes[i]] |= HAS_FORK;
+	note_passed(&search->refusals, arch, insn);
+	if (node && has_effect(arch, insn))
+		search->next_effect = node;
 }
 
 /* The test in a caller that has made the errno of what the inlined helper with @node gave. */
@@ -141,23 +144,29 @@ static int translator_of(const struct refusals *refusals, int node)
 	return found;
 }
 
-/* Add @tests as what @cause, at @fork if that is not NULL, may stand for. */
-static void add_tests(struct search *search, const struct tests *tests, int renaming,
-		      const struct fork *fork, struct cause cause)
+/* Add the @test as what @cause, at @fork if that is not NULL, may stand for. */
+void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
+		    struct cause cause)
 {
 	const struct function *function = search->visit->function;
+	struct cause *added;
 
-	for (int i = 0; i < tests->nr; i++) {
-		int translator = renaming ?: translator_of(&search->refusals, tests->nodes[i]);
-		struct cause *added;
+	cause.line = line_of_node(function, test, cause.line.addr);
+	if (translator)
+		cause.tested_by = line_of_node(function, translator, cause.line.addr);
 
-		cause.line = line_of_node(function, tests->nodes[i], cause.line.addr);
-		cause.tested_by = translator ? line_of_node(function, translator, cause.line.addr) :
-					       (struct line) {};
-		added = add_cause(search, cause);
-		if (added && !i)
-			find_because(search, fork, tests->nodes[i], added);
-	}
+	added = add_cause(search, cause);
+	if (added && search->nr == 1)
+		find_because(search, fork, test, added);
+}
+
+static void add_tests(struct search *search, const struct tests *tests, const struct fork *fork,
+		      struct cause cause)
+{
+	for (int i = 0; i < tests->nr; i++)
+		if (!fork || !add_renamed(search, tests->nodes[i], fork, cause))
+			add_test_cause(search, tests->nodes[i],
+				       translator_of(&search->refusals, tests->nodes[i]), fork, cause);
 }
 
 static void add_line(struct search *search, struct cause cause)
@@ -166,40 +175,69 @@ static void add_line(struct search *search, struct cause cause)
 	add_cause(search, cause);
 }
 
+/* Add the statements that name the errno, if the source can come there from @from, or at all. */
+static void add_makers(struct search *search, int from, struct cause cause)
+{
+	const struct refusals *refusals = &search->refusals;
+
+	cause.call = -1;
+	for (int i = 1; i < refusals->outline->nr_nodes; i++)
+		if (has_its_errno(refusals, i) &&
+		    (!from || reaches(refusals, search->visit->inquiry, from, i, PAST_TESTS)))
+			add_test_cause(search, i, 0, NULL, cause);
+}
+
 static int count_makers(const struct refusals *refusals)
 {
-	int nr = 0;
+	int nr = 2 * refusals->function->filing->partial;
 
 	for (int i = 1; i < refusals->outline->nr_nodes; i++)
-		nr += has_its_errno(refusals, i) || refusals->makes[i] == MAKES_IT;
+		nr += has_its_errno(refusals, i);
 
 	return nr;
 }
 
+/* Nothing is known of the path, so each refusal is a candidate, and something else is too. */
+static void add_all(struct search *search, __u64 addr, const char *reason)
+{
+	struct cause cause = { .line.addr = addr, .call = -1, .rank = 50 };
+
+	for (int i = 1; search->refusals.outline && i < search->refusals.outline->nr_nodes; i++)
+		if (search->refusals.refuses[i])
+			add_test_cause(search, i, 0, NULL, cause);
+
+	add_unknown(search, addr, reason);
+}
+
 /*
- * Nothing better has turned up than an open fork that is not confirmed.  It may be the check
- * all the same.  But the compiler may also have known, on this path, the outcome of a refusal
- * that comes after it.
+ * Nothing better has turned up than an open fork that is not confirmed.  If the source does not
+ * name the errno, a macro has made it, and this is its check.  Otherwise the compiler may have
+ * known, on this path, the outcome of a refusal that comes after it.
  */
-static void add_unconfirmed(struct search *search, const struct suspects *suspects,
+static void add_unconfirmed(struct search *search, const struct tests *filed,
 			    const struct fork *fork, struct cause cause)
 {
+	struct cause other = { .line = cause.line, .call = -1, .point = cause.point };
+	int makers = count_makers(&search->refusals), nr = search->nr;
 	struct tests later = {};
 
-	for (int i = 0; i < suspects->filed.nr; i++)
-		add_refusals_after(&search->refusals, search->visit->inquiry, suspects->filed.nodes[i],
-				   true, &later);
+	for (int i = 0; i < filed->nr; i++)
+		add_refusals_after(&search->refusals, search->visit->inquiry, filed->nodes[i], true,
+				   &later);
 
-	add_tests(search, &later, 0, NULL, (struct cause) {
-		.line = cause.line, .call = -1, .point = cause.point, .rank = cause.rank
-	});
-	if (later.nr == 1 && count_makers(&search->refusals) == 1)
+	add_tests(search, &later, fork, other);
+	if (later.nr == 1 && makers == 1)
 		return;
 
-	if (suspects->filed.nr)
-		add_tests(search, &suspects->filed, 0, fork, cause);
-	else
+	add_tests(search, filed, fork, cause);
+	if (!filed->nr)
 		add_line(search, cause);
+
+	other.rank = cause.rank + 1;
+	for (int i = 0; !later.nr && i < filed->nr; i++)
+		add_makers(search, filed->nodes[i], other);
+	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)))
+		add_all(search, cause.line.addr, REASON_GAP);
 }
 
 static bool go_before(struct search *search, const struct fork *fork, const struct guard *guards,
@@ -215,82 +253,130 @@ static bool go_before(struct search *search, const struct fork *fork, const stru
 }
 
 /* Without the source no fork is confirmed or ruled out.  So take the last few. */
-static bool guess_at(struct search *search, struct edge edge, const struct trail *trail,
-		     unsigned int prospects, const struct guard *guards, int nr, struct cause cause)
+static bool guess_at(struct search *search, const struct fork *fork, const struct trail *trail,
+		     unsigned int prospects, int nr, struct cause cause)
 {
-	bool held = holds_result(search, edge.fork), open = prospects & (SUCCESS | UNCLEAR);
-	struct guard guard = { guards, edge };
+	bool open = prospects & (SUCCESS | UNCLEAR);
 
-	if (!open && (held || prospects != OTHER_ERRNO))
-		return go_before(search, edge.fork, guards, nr);
+	if (refusing_callee(search, cause.call)) {
+		add_callee(search, CAUSE_CALLEE, cause.call, !!nr);
+		return true;
+	}
+
+	if (!open && (holds_result(search, fork) || prospects != OTHER_ERRNO))
+		return go_before(search, fork, NULL, nr);
 
 	cause.rank += open ? 0 : 3;
 	guess_lines(search, trail, cause);
 	if (nr + 1 < MAX_GUESSES)
-		go_before(search, edge.fork, held ? &guard : guards, nr + 1);
+		go_before(search, fork, NULL, nr + 1);
 
 	return true;
+}
+
+/* @node has run after a fork.  That fork may have settled a @test that came even later. */
+static bool can_follow(struct search *search, int test, int outcome, int node)
+{
+	struct inquiry *inquiry = search->visit->inquiry;
+
+	return !node || reaches(&search->refusals, inquiry, outcome, node, ANYWHERE) ||
+	       reaches(&search->refusals, inquiry, node, test, PAST_TESTS);
+}
+
+/* Could the @guards, and all else that has run since, have come after a failure of @test? */
+static bool may_have_failed(struct search *search, int test, const struct guard *guards)
+{
+	const struct node *node = &search->refusals.outline->nodes[test];
+
+	for (int i = 0; i < node->nr_next; i++) {
+		bool fits = is_doomed(&search->refusals, node->next[i]) &&
+			    can_follow(search, test, node->next[i], search->next_effect);
+
+		for (const struct guard *guard = guards; fits && guard; guard = guard->later)
+			fits = (guard->later && guard->later->test == guard->test) ||
+			       can_follow(search, test, node->next[i], guard->test);
+		if (fits)
+			return true;
+	}
+
+	return false;
+}
+
+static bool add_confirmed(struct search *search, struct edge edge, struct tests *tests,
+			  const struct guard *guards, int nr, struct cause cause)
+{
+	int kept = 0;
+
+	for (int i = 0; i < tests->nr; i++)
+		if (!nr || may_have_failed(search, tests->nodes[i], guards))
+			tests->nodes[kept++] = tests->nodes[i];
+
+	tests->nr = kept;
+	if (kept && !add_retried(search, edge))
+		add_tests(search, tests, edge.fork, cause);
+
+	return kept;
+}
+
+/* Does the source say that the fork filed under @filed has had no say? */
+static bool is_idle(const struct refusals *refusals, const struct tests *filed)
+{
+	for (int i = 0; i < filed->nr; i++)
+		if (!is_doomed(refusals, filed->nodes[i]) &&
+		    !passes_on(refusals->outline, filed->nodes[i]))
+			return false;
+
+	return filed->nr;
 }
 
 /* @guards are the @nr open forks after @edge.  Return: true if a check or a callee is found. */
 static bool judge(struct search *search, struct edge edge, const struct guard *guards, int nr)
 {
 	const struct fork *fork = edge.fork;
+	unsigned int prospects = prospects_of(search->visit, edge, &search->result,
+					      &search->refusals, 0);
+	bool open = prospects & (SUCCESS | UNCLEAR), held = holds_result(search, fork), settled;
 	struct cause cause = {
 		.rank = 2 * nr, .line.addr = fork->state.insn->addr, .call = tested_call(fork),
 		.point = fork->state.point,
 	};
-	struct guard guard = { guards, edge };
+	struct guard guard = { guards, fork, 0 };
 	struct suspects suspects;
-	unsigned int prospects;
 	struct trail trail;
-	bool held, settled;
 
-	prospects = prospects_of(search->visit, edge, &search->result, guards, &search->refusals, 0);
-	held = holds_result(search, fork);
-	if (!prospects || (!(prospects & ~(SAME_RESULT | OTHER_ERRNO)) && (held || nr) &&
-			   prospects & SAME_RESULT))
+	if (!prospects || (!open && nr) || (prospects == SAME_RESULT && held))
 		return go_before(search, fork, guards, nr);
-
-	/* The compiler knew the callee's errno, and has passed it on as a constant. */
-	if (refusing_callee(search, cause.call) && (nr || !search->refusals.outline)) {
-		add_callee(search, CAUSE_CALLEE, cause.call, !!nr);
-		return true;
-	}
 
 	trail_to(&search->graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
 	if (spot_of(search->visit->function, fork->state.insn)->unread)
-		return guess_at(search, edge, &trail, prospects, guards, nr, cause);
+		return guess_at(search, fork, &trail, prospects, nr, cause);
 
 	find_suspects(&search->refusals, search->visit->inquiry, &trail, &suspects);
-	if (suspects.confirmed && (prospects & SUCCESS || !(prospects & SAME_RESULT))) {
-		cause.rank = 0;
-		if (!add_retried(search, edge))
-			add_tests(search, &suspects.refusals, suspects.renaming, fork, cause);
-		return prospects != UNCLEAR || !nr;
-	}
+	guard.test = suspects.filed.nr ? *suspects.filed.nodes : 0;
 
-	if (suspects.confirmed)
-		add_tests(search, &suspects.refusals, suspects.renaming, fork, cause);
-	if (!(prospects & (SUCCESS | UNCLEAR)))
-		return go_before(search, fork, guards, nr) || suspects.confirmed;
-
-	/* A callee that is given the place for the errno has returned NULL. */
-	if (refusing_callee(search, cause.call) ||
-	    (!is_errno(search->outcome.result) && search->outcome.error && cause.call >= 0)) {
+	/* The compiler knew the callee's errno, and has passed it on as a constant. */
+	if (open && (nr || !suspects.refusals.nr) && refusing_callee(search, cause.call)) {
 		add_callee(search, CAUSE_CALLEE, cause.call, 0);
 		return true;
 	}
 
-	settled = nr < MAX_GUARDS && go_before(search, fork, &guard, nr + 1);
-	if (suspects.confirmed || (settled && suspects.filed.nr))
-		return true;
+	if (suspects.refusals.nr) {
+		cause.rank = 0;
+		settled = add_confirmed(search, edge, &suspects.refusals, guards, nr, cause);
 
-	/* After a fork that already had the errno, the one before it is as likely. */
-	if (!nr || (nr == 1 && holds_result(search, guards->edge.fork)) || settled)
-		add_unconfirmed(search, &suspects, fork, cause);
-	if (!settled && !is_errno(search->outcome.result) && search->outcome.error)
-		add_unknown(search, cause.line.addr, REASON_MEMORY);
+		/* If either witness is not positive, an earlier fork is not ruled out. */
+		if (settled && (!guard.test || (!open && prospects & SAME_RESULT)))
+			go_before(search, fork, &guard, nr + 2);
+		return settled;
+	}
+
+	if (!open || is_idle(&search->refusals, &suspects.filed))
+		return go_before(search, fork, guards, nr);
+
+	settled = nr < MAX_GUARDS && go_before(search, fork, &guard, nr + 1);
+	if (!nr && (!settled || (!guard.test && spot_of(search->visit->function, fork->state.insn)->node &&
+				 !held)))
+		add_unconfirmed(search, &suspects.filed, fork, cause);
 
 	return settled;
 }
@@ -298,32 +384,27 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 /* No fork has had a say: from its start on, this call was bound to fail. */
 static void add_always(struct search *search)
 {
-	const struct function *function = search->visit->function;
 	const struct refusals *refusals = &search->refusals;
 	__u64 start = search->visit->call.function;
 	struct cause cause = { .line.addr = start, .call = -1, .point = search->visit->nr_points };
 	struct tests tests = {};
-	int maker = 0;
+	int nr = search->nr;
 
 	if (is_literal_errno(&search->result))
 		cause.line.addr += (__s32)(search->result.source - start);
+
 	if (refusals->outline) {
 		add_refusals_after(refusals, search->visit->inquiry, refusals->outline->scopes->entry,
 				   false, &tests);
-		maker = insn_in(function, cause.line.addr) ?
-			spot_of(function, insn_in(function, cause.line.addr))->node : 0;
+		add_tests(search, &tests, NULL, cause);
+		add_makers(search, refusals->outline->scopes->entry, cause);
 	}
 
-	if (!tests.nr && refusals->outline && refusals->makes[maker] == MAKES_IT &&
-	    count_makers(refusals) == 1)
-		add_test(&tests, maker);
-	for (int i = 1, nr = tests.nr; !nr && refusals->outline && i < refusals->outline->nr_nodes; i++)
-		if (has_its_errno(refusals, i))
-			add_test(&tests, i);
-
-	add_tests(search, &tests, 0, NULL, cause);
-	if (!tests.nr)
+	if (search->nr == nr && refusals->outline)
+		add_makers(search, 0, cause);
+	if (search->nr == nr)
 		add_line(search, cause);
+	search->guessed |= !refusals->outline && search->graph.nr_forks;
 }
 
 /* A static key has no fork: its direction is in the code. */
@@ -342,7 +423,7 @@ static void add_patched(struct search *search, struct edge edge, int move, int n
 	edge.end = move;
 	trail_to(&search->graph, at->insn, &edge, 1, &trail);
 	find_suspects(&search->refusals, search->visit->inquiry, &trail, &suspects);
-	add_tests(search, &suspects.refusals, 0, NULL, cause);
+	add_tests(search, &suspects.refusals, NULL, cause);
 }
 
 static bool uses_result(const struct search *search, const struct insn *call)
@@ -439,9 +520,13 @@ static void explain_computed(struct search *search, const struct ending *ending)
 		op = NULL;
 	}
 
-	if (!op)
+	if (first < trail.nr && trail.insns[first]->opaque)
+		return add_all(search, trail.insns[first]->addr,
+			       "the errno has passed through an instruction that is not known");
+	if (!op || search->outcome.stored)
 		return add_unknown(search, search->visit->call.function, REASON_MEMORY);
 
+	trail.computes = true;
 	trail.nr -= first;
 	for (int i = 0; i < trail.nr; i++)
 		trail.insns[i] = trail.insns[first + i];
@@ -452,22 +537,32 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	if (search->refusals.outline)
 		find_suspects(&search->refusals, inquiry, &trail, &suspects);
 
-	if (suspects.confirmed && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
-		add_tests(search, &suspects.refusals, suspects.renaming, ending->edge.fork, cause);
+	if (suspects.refusals.nr && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
+		add_tests(search, &suspects.refusals, ending->edge.fork, cause);
 	} else if (loaded) {
 		add_unknown(search, cause.line.addr, REASON_MEMORY);
 	} else {
 		/* It may be arithmetic on an errno from elsewhere, or after a check. */
-		guess_lines(search, &trail, cause);
 		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
-		go_back(search, ending->edge, NULL, 0);
+		if (!go_back(search, ending->edge, NULL, 0) || !search->refusals.outline)
+			guess_lines(search, &trail, cause);
 	}
+}
+
+/* Return: false if debug info has to be wished for. */
+static bool read_source(struct search *search)
+{
+	struct visit *visit = search->visit;
+
+	if (!search->refusals.function && filing_of(visit->inquiry, visit->function))
+		find_refusals(&search->refusals, visit->inquiry, visit->function, &search->outcome);
+
+	return search->refusals.function;
 }
 
 static void explain_ending(struct search *search, const struct ending *ending)
 {
 	const struct value *result = &ending->result;
-	struct visit *visit = search->visit;
 
 	if (result->origin == RETURNED ||
 	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
@@ -477,10 +572,8 @@ static void explain_ending(struct search *search, const struct ending *ending)
 
 	if (result->origin == STORED)
 		return add_callee(search, CAUSE_STORED, result->source, 0);
-	if (!filing_of(visit->inquiry, visit->function))
+	if (!read_source(search))
 		return;
-	if (!search->refusals.function)
-		find_refusals(&search->refusals, visit->inquiry, visit->function, &search->outcome);
 
 	search->round += !search->round || result->origin != search->result.origin ||
 			 result->source != search->result.source;
@@ -507,11 +600,14 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	const char *reason = NULL;
 
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
-	find_paths(&search->graph, visit, outcome);
+	if (!visit->call.unimportant)
+		find_paths(&search->graph, visit, outcome);
 	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)
 		explain_ending(search, &search->graph.endings[i]);
 
-	if (search->graph.incomplete || visit->inquiry->budget <= 0)
+	if (visit->call.unimportant)
+		reason = REASON_MEMORY;
+	else if (search->graph.incomplete || visit->inquiry->budget <= 0)
 		reason = has_gap(visit) ? REASON_GAP : "its code has too many paths to follow";
 	else if (!search->nr)
 		reason = has_gap(visit) ? REASON_GAP : "the recorded branches do not fit its code";
@@ -521,11 +617,10 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 		if (search->causes[i].call < 0)
 			reason = "a page fault has overwritten the branches that would tell";
 
-	/* What could not be followed may hide any check, so the list would mislead. */
-	if (reason) {
-		search->nr = 0;
+	if (reason && visit->inquiry->budget > 0 && read_source(search))
+		add_all(search, visit->call.function, reason);
+	else if (reason)
 		add_unknown(search, visit->call.function, reason);
-	}
 
 	free_refusals(&search->refusals);
 	free_graph(&search->graph);

@@ -42,6 +42,7 @@ struct cause {
  * @refusals: what its source says.  It has no function until that is needed.
  * @result: what the paths that are being followed return
  * @round: counts the values that @result has had
+ * @next_effect: the node of the first call or store after the fork that is being judged
  * @causes: what has been found
  * @nr: how many those are
  * @guessed: the source was missing, so there may be causes that it would have shown
@@ -52,7 +53,7 @@ struct search {
 	struct outcome outcome;
 	struct refusals refusals;
 	struct value result;
-	int round;
+	int round, next_effect;
 	struct cause causes[MAX_CANDIDATES];
 	int nr;
 	bool guessed;
@@ -66,6 +67,12 @@ void trail_to(const struct graph *graph, const struct insn *insn, const struct e
 	      int nr_edges, struct trail *trail);
 bool holds_result(const struct search *search, const struct fork *fork);
 struct call *refusing_callee(struct search *search, int index);
+void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
+		    struct cause cause);
+
+/* renaming.c */
+
+bool add_renamed(struct search *search, int test, const struct fork *fork, struct cause cause);
 
 /* because.c */
 

@@ -109,8 +109,9 @@ void filed_tests(const struct arch *arch, const struct function *function, const
 	     (at[-1].flow == FLOW_NEXT || at[-1].flow == FLOW_CALL);) {
 		const struct spot *spot = spot_of(function, --at);
 
-		if (is_operand(&slice, at) && !outline->tokens[spot->token].glue &&
-		    (!test || is_in_condition(outline, spot->node, test)))
+		if (is_operand(&slice, at) &&
+		    (!test || (!outline->tokens[spot->token].glue &&
+			       is_in_condition(outline, spot->node, test))))
 			add_tests_at(outline, spot, tests);
 	}
 
@@ -156,6 +157,38 @@ static bool is_patchable(const char *file)
 				      strstr(file, "alternative") || strstr(file, "/mmu.h"));
 }
 
+/* A function that a macro defines has no text to read, and is like a primitive. */
+static bool is_unread(const struct filing *filing, const struct debug_chunk *debug, int scope)
+{
+	const struct debug_scope *about = &scopes_of(debug)[scope];
+
+	return !filing->outline->scopes[scope].entry && !is_primitive(text_of(debug, about->file)) &&
+	       (about->source || debug->flags & DEBUG_NO_SOURCE);
+}
+
+/* A row may be in another scope than the ranges say.  Then take it if only one can have it. */
+static int token_for(const struct outline *outline, const struct debug_chunk *debug, int scope,
+		     const struct debug_row *row)
+{
+	int found = 0, token;
+
+	for (int i = scope;; i = scopes_of(debug)[i].parent) {
+		token = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
+		if (token || !i)
+			break;
+	}
+
+	for (int i = 1; !token && i < outline->nr_scopes; i++) {
+		int other = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
+
+		if (other && found)
+			return 0;
+		found = found ?: other;
+	}
+
+	return token ?: found;
+}
+
 static struct spot spot_at(const struct filing *filing, const struct debug_chunk *debug, int scope,
 			   const struct insn *insn, __u32 offset)
 {
@@ -169,12 +202,13 @@ static struct spot spot_at(const struct filing *filing, const struct debug_chunk
 
 	spot.patch_site = (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags)) &&
 			  is_patchable(text_of(debug, row->file));
-	spot.unread = !outline || (debug->flags & DEBUG_NO_SOURCE && !about->source &&
-				   !is_primitive(text_of(debug, about->file)));
+	spot.unread = !outline || is_unread(filing, debug, scope);
 	if (!outline)
 		return spot;
 
-	if (row->file == about->file)
+	if (row->line && !is_primitive(text_of(debug, row->file)))
+		spot.token = token_for(outline, debug, scope, row);
+	if (!spot.token && !scope && row->file == about->file)
 		spot.token = token_at(outline, scope, row->line, row->column);
 	spot.node = outline->tokens[spot.token].node ?: outline->scopes[scope].call;
 	return spot;
@@ -251,6 +285,8 @@ struct filing *filing_of(struct inquiry *inquiry, struct function *function)
 
 	for (int i = 0; i < function->nr_parts; i++)
 		file_part(function, i);
+	for (int i = 0; i < function->nr_insns; i++)
+		filing->partial |= filing->spots[i].unread;
 	if (filing->outline)
 		count_code(inquiry->image->arch, function);
 

@@ -36,6 +36,7 @@ struct filing {
 	struct outline *outline;
 	struct spot *spots;
 	__u8 *has;
+	bool partial;		/* some spots are unread */
 };
 
 /* A set of nodes, best first.  It is @full if there were too many. */

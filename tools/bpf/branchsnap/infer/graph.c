@@ -106,6 +106,7 @@ static int unseen_call(struct visit *visit, const struct state *state)
 int returned_argument(struct visit *caller, const struct call *call)
 {
 	struct step *entry = call->probed ? &caller->inquiry->trace->steps[call->first - 1] : NULL;
+	struct outcome outcome = outcome_for(call->result);
 	struct graph graph;
 	struct visit visit;
 
@@ -117,7 +118,7 @@ int returned_argument(struct visit *caller, const struct call *call)
 	entry->looked_at = true;
 	entry->argument = -1;
 	visit_of(&visit, caller->inquiry, call);
-	find_paths(&graph, &visit, &(struct outcome) { (int)call->result, (int)call->result });
+	find_paths(&graph, &visit, &outcome);
 
 	for (int i = 0; i < graph.nr_endings && !graph.incomplete; i++) {
 		const struct value *result = &graph.endings[i].result;
@@ -193,6 +194,7 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 	const struct arch *arch = graph->visit->inquiry->image->arch;
 	const struct waypoint *point = &graph->visit->points[state->point];
 	const struct value *stack = &state->machine.values[arch->stack];
+	struct value result = state->machine.values[result_register(arch, graph->outcome)];
 	const struct insn *insn = state->insn;
 	int call = point->call;
 
@@ -211,12 +213,14 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 	if (insn->flow != (call < 0 ? FLOW_RETURN : FLOW_JUMP))
 		return;
 
+	if (call >= 0 && (!graph->outcome || !graph->outcome->stored))
+		result = result_of(graph->visit, call, &state->machine);
+	else if (call >= 0 && !result.known)
+		result = (struct value) { .source = call, .origin = STORED };
+
 	edge.end = graph->nr_moves;
 	graph->endings = grow(graph->endings, graph->nr_endings, sizeof(*graph->endings));
-	graph->endings[graph->nr_endings++] = (struct ending) {
-		edge, call < 0 ? state->machine.values[arch->result] :
-				 result_of(graph->visit, call, &state->machine)
-	};
+	graph->endings[graph->nr_endings++] = (struct ending) { edge, result };
 }
 
 static bool go_to(struct graph *graph, struct state *state, __u64 addr)
@@ -236,6 +240,8 @@ static bool make_call(struct graph *graph, struct state *state, struct edge edge
 	const struct insn *insn = state->insn;
 	bool here = point->from == insn->addr;
 	int call = here ? point->call : unseen_call(graph->visit, state);
+	const struct call *callee;
+	bool refuses;
 
 	if (call < 0 || (here && point->kind != AT_CALL))
 		return false;
@@ -243,7 +249,9 @@ static bool make_call(struct graph *graph, struct state *state, struct edge edge
 	if (graph->nr_moves > edge.first)
 		graph->moves[graph->nr_moves - 1].call = call;
 	state->point += here;
-	machine_call(&state->machine, image->arch, callee_kind(image, insn),
+	callee = &graph->visit->calls[call];
+	refuses = callee->probed && !callee->unimportant && !callee->result;
+	machine_call(&state->machine, image->arch, refuses ? CALLEE_REFUSES : callee_kind(image, insn),
 		     result_of(graph->visit, call, &state->machine));
 	return go_to(graph, state, insn->addr + insn->size);
 }
@@ -381,7 +389,7 @@ static bool fits(const struct value *value, const struct outcome *outcome)
 	       !((value->number ^ outcome->result) & (is_errno(outcome->result) ? ~0U : 0xff));
 }
 
-static void explore(struct graph *graph, const struct outcome *outcome)
+static void explore(struct graph *graph)
 {
 	struct visit *visit = graph->visit;
 	struct state state = { .insn = insn_in(visit->function, visit->call.function) };
@@ -398,7 +406,7 @@ static void explore(struct graph *graph, const struct outcome *outcome)
 	graph->incomplete |= graph->nr_forks >= MAX_FORKS || visit->inquiry->budget <= 0;
 
 	for (int i = 0; i < graph->nr_endings; i++)
-		if (fits(&graph->endings[i].result, outcome))
+		if (fits(&graph->endings[i].result, graph->outcome))
 			graph->endings[kept++] = graph->endings[i];
 	graph->nr_endings = kept;
 }
@@ -406,12 +414,12 @@ static void explore(struct graph *graph, const struct outcome *outcome)
 /* Find the paths that fit @visit, and on which the function may return @outcome, if any. */
 void find_paths(struct graph *graph, struct visit *visit, const struct outcome *outcome)
 {
-	*graph = (struct graph) { .visit = visit };
-	explore(graph, outcome);
+	*graph = (struct graph) { .visit = visit, .outcome = outcome };
+	explore(graph);
 	if (graph->nr_endings || graph->incomplete)
 		return;
 
 	free_graph(graph);
-	*graph = (struct graph) { .visit = visit, .lenient = true };
-	explore(graph, outcome);
+	*graph = (struct graph) { .visit = visit, .outcome = outcome, .lenient = true };
+	explore(graph);
 }

@@ -53,6 +53,7 @@ struct ending {
 /* @known finds a fork by its state. */
 struct graph {
 	struct visit *visit;
+	const struct outcome *outcome;
 	struct fork **forks;
 	struct ending *endings;
 	struct move *moves;
@@ -62,11 +63,22 @@ struct graph {
 	bool incomplete;	/* there are paths that could not be followed */
 };
 
-/* What a function is known to have returned, and the errno that it stands for, or 0. */
+/* What a function has given: an @error, or else a bool.  It may have @stored that, not returned. */
 struct outcome {
 	__s64 result;
 	int error;
+	bool stored;
 };
+
+static inline struct outcome outcome_for(__s64 result)
+{
+	return (struct outcome) { (int)result, is_errno((int)result) ? (int)result : 0, false };
+}
+
+static inline int result_register(const struct arch *arch, const struct outcome *outcome)
+{
+	return outcome && outcome->stored ? HANDED_OVER : arch->result;
+}
 
 /* graph.c */
 
@@ -90,15 +102,9 @@ enum prospect {
 	UNCLEAR = 16,		/* it could not be followed to its end */
 };
 
-/* A fork that the call came to later, and that other paths are assumed to leave as it did. */
-struct guard {
-	const struct guard *later;
-	struct edge edge;
-};
-
 struct refusals;
 
 unsigned int prospects_of(struct visit *visit, struct edge instead_of, const struct value *result,
-			  const struct guard *guards, const struct refusals *refusals, __u64 call);
+			  const struct refusals *refusals, __u64 call);
 
 #endif /* BRANCHSNAP_GRAPH_H */

@@ -243,9 +243,12 @@ static void assign(struct machine *machine, const struct insn *insn, const struc
 	}
 
 	if (op->to.kind == REGISTER)
-		set_register(machine, op->to.reg, value);
-	else if (locate(machine, op->to, &offset))
+		return set_register(machine, op->to.reg, value);
+	if (locate(machine, op->to, &offset))
 		store(machine, offset, op->size, value);
+	if ((op->to.kind != MEMORY || old->origin != STACK) && op->size >= 4 &&
+	    (value.origin == STORED || (value.known && is_errno((int)value.number))))
+		machine->values[HANDED_OVER] = value;
 }
 
 /* @condition is the outcome for an OP_SELECT. */
@@ -289,6 +292,14 @@ static bool may_be_spared(const struct value *value)
 	return is_literal_errno(value);
 }
 
+/* Does @reg point to an errno?  A callee that has not failed is assumed to leave that alone. */
+static bool holds_errno(const struct machine *machine, int reg)
+{
+	struct value value = fetch(machine, (struct operand) { MEMORY, reg, 0 }, sizeof(int));
+
+	return value.known && is_errno((int)value.number);
+}
+
 /* Apply the effects of a call whose callee has returned @result. */
 void machine_call(struct machine *machine, const struct arch *arch, enum callee_kind kind,
 		  struct value result)
@@ -301,6 +312,8 @@ void machine_call(struct machine *machine, const struct arch *arch, enum callee_
 
 	if (result.origin == RETURNED)
 		stored = (struct value) { .source = result.source, .origin = STORED };
+	if (kind == CALLEE_REFUSES && !machine->values[HANDED_OVER].known)
+		machine->values[HANDED_OVER] = stored;
 
 	/* A callee in assembly may return its result in any register, as x86's put_user() does. */
 	if (kind == CALLEE_UNSEEN && result.origin == RETURNED)
@@ -311,7 +324,8 @@ void machine_call(struct machine *machine, const struct arch *arch, enum callee_
 
 		/* On a path not taken, forget little: a lost errno would count as a success. */
 		if (arch->arguments & 1ULL << i && value->origin == STACK &&
-		    locate(machine, (struct operand) { MEMORY, i, 0 }, &offset))
+		    locate(machine, (struct operand) { MEMORY, i, 0 }, &offset) &&
+		    (kind == CALLEE_REFUSES || !holds_errno(machine, i)))
 			store(machine, offset, result.origin == RETURNED ? ARGUMENT_SIZE : 1, stored);
 
 		if (arch->clobbered & 1ULL << i && (i >= REG_FLAGS || !may_be_spared(value)))

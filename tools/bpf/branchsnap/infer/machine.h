@@ -9,7 +9,9 @@
 #include "arch/arch.h"
 
 #define MAX_VARIABLES	6
-#define NR_VALUES	(NR_REGS + MAX_VARIABLES)
+/* After the registers and variables, a value for the last errno that was stored for the caller. */
+#define HANDED_OVER	(NR_REGS + MAX_VARIABLES)
+#define NR_VALUES	(HANDED_OVER + 1)
 
 /* The answer to a question that the machine may not be able to settle. */
 enum truth { NO, YES, UNKNOWN };
@@ -59,8 +61,8 @@ static inline bool is_literal_errno(const struct value *value)
 	return value->origin == LITERAL && is_errno((int)value->number);
 }
 
-/* What a callee does to the registers that it may clobber. */
-enum callee_kind { CALLEE_COMPILED, CALLEE_UNSEEN, CALLEE_SAVES_ALL };
+/* CALLEE_REFUSES: it has returned NULL or false, and so may have stored an errno for that. */
+enum callee_kind { CALLEE_COMPILED, CALLEE_REFUSES, CALLEE_UNSEEN, CALLEE_SAVES_ALL };
 
 void machine_start(struct machine *machine, const struct arch *arch);
 void machine_run(struct machine *machine, const struct arch *arch, const struct insn *insn,

@@ -159,6 +159,22 @@ bool mentions(const struct outline *outline, int node, const struct token *token
 	return false;
 }
 
+/* The node whose inlined calls give the value that the test @node looks at, or 0. */
+int source_of(const struct outline *outline, int node)
+{
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
+
+	if (outline->nodes[outline->nodes[node].door].inlined)
+		return node;
+
+	for (int i = node - 1; i > scope->entry; i--)
+		if (outline->nodes[i].variable &&
+		    mentions(outline, node, &outline->tokens[outline->nodes[i].variable]))
+			return outline->nodes[outline->nodes[i].door].inlined ? i : 0;
+
+	return 0;
+}
+
 bool same_text(const struct outline *outline, int a, int b)
 {
 	const struct node *x = &outline->nodes[a], *y = &outline->nodes[b];

@@ -99,6 +99,7 @@ int successors(const struct outline *outline, int node, const int **next);
 int landing(const struct outline *outline, int node);
 int node_above(const struct outline *outline, int node);
 bool mentions(const struct outline *outline, int node, const struct token *token);
+int source_of(const struct outline *outline, int node);
 bool same_text(const struct outline *outline, int a, int b);
 
 #endif /* BRANCHSNAP_OUTLINE_H */

@@ -235,7 +235,7 @@ static int add_value(struct parser *parser, int from, int start, int first, int 
 	index = parser->outline->nr_nodes;
 	add_condition(parser, from, start, colon < inner_end ? inner : first,
 		      colon < inner_end ? mark : end, arms[0], arms[1]);
-	while (index < parser->outline->nr_nodes)
+	while (colon < inner_end && index < parser->outline->nr_nodes)
 		node(parser, index++)->picks = true;
 
 	parser->depth++;
@@ -330,8 +330,10 @@ static int parse_body(struct parser *parser, int from, int leave, int again)
 static int parse_loop(struct parser *parser, int from)
 {
 	int first = parser->at, close = pass_head(parser), test = first + 2, test_end = close;
-	int body = new_point(parser), again = new_point(parser), to = new_point(parser);
+	int body = new_point(parser), again = new_point(parser), done = new_point(parser);
+	int to = new_point(parser);
 
+	join(parser, done, to);
 	if (is(parser, first, "for")) {
 		test = find(parser, first + 2, close, ";") + 1;
 		test_end = find(parser, test, close, ";");
@@ -344,7 +346,7 @@ static int parse_loop(struct parser *parser, int from)
 	if (test >= test_end || truth_of(parser, test, test_end) == 2)
 		join(parser, from, body);
 	else
-		add_condition(parser, from, first, test, test_end, body, to);
+		add_condition(parser, from, first, test, test_end, body, done);
 
 	join(parser, add_actions(parser, again, test_end + 1, close), from);
 	join(parser, parse_body(parser, body, to, again), again);
@@ -382,7 +384,7 @@ static int parse_switch(struct parser *parser, int from)
 
 	join(parser, parse_body(parser, new_point(parser), to, parser->again), to);
 	if (!parser->has_default)
-		join(parser, parser->choice, to);
+		join(parser, go_on(parser, parser->choice), to);
 
 	parser->choice = outer;
 	parser->has_default = has_default;

@@ -13,7 +13,6 @@
 struct survey {
 	struct graph graph;
 	const struct value *result;
-	const struct guard *guards;
 	const struct refusals *refusals;
 	__u64 call;
 	struct fork **todo;
@@ -72,26 +71,14 @@ static const struct insn *step(struct survey *survey, struct state *state, enum 
 		return insn_in(visit->function, insn->addr + insn->size);
 	}
 
-	result = insn->flow == FLOW_RETURN ? state->machine.values[image->arch->result] :
-					     result_of(visit, state);
+	result = insn->flow != FLOW_RETURN ? result_of(visit, state) :
+		 state->machine.values[result_register(image->arch, &survey->refusals->outcome)];
 	survey->found |= insn->flow == FLOW_JUMP && !insn->target ?
 			 UNCLEAR : prospect_of(&result, survey->result);
 	return NULL;
 }
 
-static enum truth outcome_at(const struct survey *survey, const struct state *state)
-{
-	enum truth outcome = machine_test(&state->machine, state->insn);
-
-	for (const struct guard *guard = survey->guards; guard && outcome == UNKNOWN;
-	     guard = guard->later)
-		if (guard->edge.fork->state.insn == state->insn)
-			outcome = guard->edge.taken;
-
-	return outcome;
-}
-
-/* Run on to the next fork.  A path that a guard sends round in a circle just ends. */
+/* Run on to the next fork. */
 static void wander(struct survey *survey, struct state state, enum truth taken)
 {
 	struct inquiry *inquiry = survey->graph.visit->inquiry;
@@ -103,7 +90,7 @@ static void wander(struct survey *survey, struct state state, enum truth taken)
 		if (!state.insn)
 			return;
 
-		taken = outcome_at(survey, &state);
+		taken = machine_test(&state.machine, state.insn);
 		if (taken != UNKNOWN ||
 		    (!is_branch(state.insn) &&
 		     !machine_chooses(&state.machine, inquiry->image->arch, state.insn)))
@@ -115,7 +102,7 @@ static void wander(struct survey *survey, struct state state, enum truth taken)
 		return;
 	}
 
-	survey->found |= survey->guards ? 0 : UNCLEAR;
+	survey->found |= UNCLEAR;
 }
 
 /**
@@ -123,7 +110,6 @@ static void wander(struct survey *survey, struct state state, enum truth taken)
  * @visit: the call
  * @instead_of: the edge
  * @result: what the call has returned
- * @guards: later forks, whose other directions are not to be tried
  * @refusals: the function's checks for that result
  * @call: the address of a call to look out for, or 0
  *
@@ -131,9 +117,9 @@ static void wander(struct survey *survey, struct state state, enum truth taken)
  * it may lack the others.
  */
 unsigned int prospects_of(struct visit *visit, struct edge instead_of, const struct value *result,
-			  const struct guard *guards, const struct refusals *refusals, __u64 call)
+			  const struct refusals *refusals, __u64 call)
 {
-	struct survey survey = { { .visit = visit }, result, guards, refusals, call, NULL, 0, 0 };
+	struct survey survey = { { .visit = visit }, result, refusals, call, NULL, 0, 0 };
 	const struct value *tested = tested_at(instead_of.fork);
 	struct state state = instead_of.fork->state;
 

@@ -100,7 +100,50 @@ bool has_its_errno(const struct refusals *refusals, int node)
 {
 	int error = refusals->outline->nodes[node].error;
 
-	return refusals->outcome.error && (error == refusals->outcome.error || error == SOME_ERRNO);
+	return error && refusals->outcome.error &&
+	       (error == refusals->outcome.error || error == SOME_ERRNO ||
+		refusals->outcome.error == SOME_ERRNO);
+}
+
+/* Is the variable that @name stands for declared as one that can hold an errno, but no count? */
+static bool is_int(const struct outline *outline, int scope, const struct token *name)
+{
+	const struct token *token = &outline->tokens[outline->scopes[scope].first_token];
+
+	while (!same_token(token, name))
+		token++;
+	while (token > outline->tokens + 2 && !token_is(token - 1, ";") && !token_is(token - 1, "{") &&
+	       !token_is(token, "int") && !token_is(token, "long"))
+		token--;
+
+	return token_is(token, "int") || token_is(token, "long");
+}
+
+/* Is @index a test such as "if (err) return err", which only passes on an errno from elsewhere? */
+bool passes_on(const struct outline *outline, int index)
+{
+	const struct node *test = &outline->nodes[index], *then;
+	const struct token *first = &outline->tokens[test->first], *end = &outline->tokens[test->end];
+	bool negative = false;
+
+	if (test->kind != NODE_TEST || test->is_switch || test->picks)
+		return false;
+
+	for (; first < end && (token_is(first, "unlikely") || token_is(first, "IS_ERR") ||
+			       token_is(first, "(")); first++)
+		negative |= token_is(first, "IS_ERR");
+	while (first < end && token_is(end - 1, ")"))
+		end--;
+	if (end - first == 3 && token_is(first + 1, "<") && token_is(first + 2, "0"))
+		negative = true;
+	else if (end - first != 1 && !negative)
+		return false;
+
+	then = &outline->nodes[landing(outline, *test->next)];
+	if (then->error || first >= end || (!negative && !is_int(outline, test->scope, first)))
+		return false;
+
+	return then->kind == NODE_RETURN && mentions(outline, then - outline->nodes, first);
 }
 
 static int what_it_makes(const struct refusals *refusals, struct walk *walk, int index)
@@ -138,6 +181,12 @@ static void find_fates(struct refusals *refusals, struct inquiry *inquiry)
 	}
 }
 
+/* Is the function bound to fail from @node on, and perhaps with this result? */
+bool is_doomed(const struct refusals *refusals, int node)
+{
+	return (refusals->fate[node] & ~MAKES_OTHER) == MAKES_IT;
+}
+
 /*
  * A test whose outcomes all fail only picks the errno.  It counts if the errno is in its own
  * arm, but not for what comes after it: then it is a check that has passed.
@@ -149,7 +198,7 @@ static bool refuses(const struct refusals *refusals, const struct node *test)
 	for (int i = 0; i < test->nr_next; i++) {
 		int fate = refusals->fate[test->next[i]];
 
-		dooms |= (fate & ~MAKES_OTHER) == MAKES_IT;
+		dooms |= is_doomed(refusals, test->next[i]);
 		passes |= fate & MAKES_NONE;
 		other |= fate != MAKES_IT;
 		in_arm |= fate == MAKES_IT && (!i || test->is_switch) && !test->picks;
@@ -158,26 +207,32 @@ static bool refuses(const struct refusals *refusals, const struct node *test)
 	return dooms && (passes || (in_arm && other));
 }
 
-static bool leaves_with_preset(struct walk *walk, const struct node *test)
+/* If some outcomes of @test leave with the preset and others go on, the former settle on it. */
+static void settle_preset(struct refusals *refusals, struct walk *walk, const struct node *test,
+			  int kind)
 {
 	for (int past_gotos = 0; past_gotos < 2; past_gotos++) {
 		int nr = 0;
 
 		for (int i = 0; i < test->nr_next; i++)
 			nr += proceeds(walk, test->next[i], past_gotos);
+		for (int i = 0; nr && i < test->nr_next; i++)
+			if (!proceeds(walk, test->next[i], past_gotos))
+				refusals->makes[test->next[i]] = kind;
 		if (nr)
-			return nr < test->nr_next;
+			return;
 	}
-
-	return false;
 }
 
-static bool is_preset(const struct refusals *refusals, int node)
+/* Is @node a preset of the errno that @like has? */
+static bool is_preset(const struct refusals *refusals, int node, int like)
 {
-	return has_its_errno(refusals, node) && !refusals->makes[node];
+	const struct node *nodes = refusals->outline->nodes;
+
+	return nodes[node].error && nodes[node].error == nodes[like].error && !refusals->makes[node];
 }
 
-/* Find the refusals among the tests that no path reaches without @preset's errno. */
+/* Look at the tests that no path reaches without @preset's errno. */
 static void follow_preset(struct refusals *refusals, struct walk *walk, int preset)
 {
 	const struct outline *outline = refusals->outline;
@@ -189,10 +244,10 @@ static void follow_preset(struct refusals *refusals, struct walk *walk, int pres
 	begin(walk);
 	push(walk, scope->entry);
 	for (int i = scope->entry; i < scope->end_node; i++)
-		if (sets(walk, i) && !is_preset(refusals, i))
+		if (sets(walk, i) && !is_preset(refusals, i, preset))
 			push(walk, i);
 	while ((node = pop(walk)))
-		if (!sets(walk, node) || !is_preset(refusals, node))
+		if (!sets(walk, node) || !is_preset(refusals, node, preset))
 			push_next(walk, node);
 
 	/* In the same round, so that this skips all that can be reached without the errno. */
@@ -204,7 +259,9 @@ static void follow_preset(struct refusals *refusals, struct walk *walk, int pres
 	}
 
 	for (int i = scope->entry; i < scope->end_node; i++)
-		refusals->refuses[i] |= with[i] && leaves_with_preset(walk, &outline->nodes[i]);
+		if (with[i])
+			settle_preset(refusals, walk, &outline->nodes[i],
+				      has_its_errno(refusals, preset) ? MAKES_IT : MAKES_OTHER);
 	free(with);
 }
 
@@ -225,15 +282,18 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 
 	for (int i = 1; i < nr; i++)
 		refusals->makes[i] = what_it_makes(refusals, &walk, i);
+	for (int i = 1; i < nr && outcome->error; i++)
+		if (passes_on(outline, i))
+			refusals->makes[landing(outline, *outline->nodes[i].next)] = MAKES_OTHER;
+	for (int i = 1; i < nr && outcome->error && inquiry->budget > 0; i++)
+		if (is_preset(refusals, i, i))
+			follow_preset(refusals, &walk, i);
+
 	if (outline)
 		find_fates(refusals, inquiry);
-
-	for (int i = 1; i < nr; i++) {
-		if (outline->nodes[i].kind == NODE_TEST)
-			refusals->refuses[i] |= refuses(refusals, &outline->nodes[i]);
-		else if (is_preset(refusals, i) && inquiry->budget > 0)
-			follow_preset(refusals, &walk, i);
-	}
+	for (int i = 1; i < nr; i++)
+		refusals->refuses[i] = outline->nodes[i].kind == NODE_TEST &&
+				       refuses(refusals, &outline->nodes[i]);
 
 	free(walk.seen);
 	free(walk.todo);
@@ -245,6 +305,19 @@ void free_refusals(struct refusals *refusals)
 	free(refusals->fate);
 	free(refusals->passed);
 	free(refusals->refuses);
+}
+
+/* Note that @insn has run after the forks that are still to be judged. */
+void note_passed(struct refusals *refusals, const struct arch *arch, const struct insn *insn)
+{
+	struct tests tests = {};
+
+	if (has_effect(arch, insn))
+		refusals->passed[spot_of(refusals->function, insn)->node] |= HAS_EFFECT;
+	if (refusals->outline && insn->condition.flags)
+		filed_tests(arch, refusals->function, insn, &tests);
+	for (int i = 0; i < tests.nr; i++)
+		refusals->passed[tests.nodes[i]] |= HAS_FORK;
 }
 
 /* Is @insn a static key that may be a check?  Without the source, any may. */

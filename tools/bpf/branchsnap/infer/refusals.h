@@ -36,7 +36,10 @@ struct refusals {
 void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 		   const struct function *function, const struct outcome *outcome);
 void free_refusals(struct refusals *refusals);
+void note_passed(struct refusals *refusals, const struct arch *arch, const struct insn *insn);
 bool is_patched_check(const struct refusals *refusals, const struct insn *insn);
+bool passes_on(const struct outline *outline, int index);
+bool is_doomed(const struct refusals *refusals, int node);
 bool has_its_errno(const struct refusals *refusals, int node);
 
 /* suspects.c */
@@ -48,26 +51,28 @@ bool has_its_errno(const struct refusals *refusals, int node);
  * @insns: the first is the fork's own
  * @nr: how many there are
  * @unclear: other paths have come to the fork too, or earlier branches are not known
+ * @computes: it leads to an instruction that computes the result, and not to a fork
  */
 struct trail {
 	const struct insn *insns[MAX_TRAIL];
 	int nr;
-	bool unclear;
+	bool unclear, computes;
 };
 
 /**
  * struct suspects - the tests in the source that a fork may stand for
  * @filed: those that it is filed under, whether they are refusals or not
  * @refusals: the refusals that it may stand for
- * @confirmed: it is one of those that has decided, if the fork has
- * @renaming: if the only one of those makes another errno, the test that has changed that
  */
 struct suspects {
 	struct tests filed, refusals;
-	bool confirmed;
-	int renaming;
 };
 
+/* How far a walk goes: through nodes without code, past tests too, or through anything. */
+enum reach { SILENTLY, PAST_TESTS, ANYWHERE };
+
+bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
+	     enum reach reach);
 void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
 		   const struct trail *trail, struct suspects *suspects);
 void add_refusals_after(const struct refusals *refusals, struct inquiry *inquiry, int node,

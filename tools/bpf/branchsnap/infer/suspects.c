@@ -10,9 +10,6 @@
 /* How many forks, calls and stores before a fork are tried as the start of shared code. */
 #define MAX_ANCHORS	12
 
-/* How far a walk goes: through nodes without code, past tests too, or through anything. */
-enum reach { SILENTLY, PAST_TESTS, ANYWHERE };
-
 struct walk {
 	const struct refusals *refusals;
 	struct inquiry *inquiry;
@@ -58,7 +55,7 @@ static bool *reach_from(const struct refusals *refusals, struct inquiry *inquiry
 }
 
 /* An inlined function can settle the test that it is in, so coming to its door counts. */
-static bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
+bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
 		    enum reach reach)
 {
 	bool *seen = reach_from(refusals, inquiry, from, reach);
@@ -93,6 +90,16 @@ static void add_orphans_before(const struct refusals *refusals, struct inquiry *
 {
 	for (int i = refusals->outline->nr_nodes - 1; i > 0 && inquiry->budget > 0; i--)
 		if (is_orphan(refusals, i) && reaches(refusals, inquiry, i, node, SILENTLY))
+			add_test(tests, i);
+}
+
+/* Add the orphans that the helpers inlined in @call end with. */
+static void add_orphans_in(const struct refusals *refusals, struct inquiry *inquiry, int call,
+			   struct tests *tests)
+{
+	for (int i = 1; call && i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
+		if (is_orphan(refusals, i) && is_within(refusals->outline, i, call) &&
+		    reaches(refusals, inquiry, i, call, SILENTLY))
 			add_test(tests, i);
 }
 
@@ -177,11 +184,17 @@ static void add_after_anchor(const struct refusals *refusals, struct inquiry *in
 	for (int i = 1; i < trail->nr && !anchor; i++)
 		anchor = anchor_at(refusals, inquiry->image->arch, trail->insns[i]);
 
-	if (!trail->unclear)
-		add_refusals_after(refusals, inquiry, anchor ?: refusals->outline->scopes->entry,
-				   false, tests);
+	/* A switch has many branches. */
+	if (refusals->outline->nodes[anchor].is_switch && refusals->refuses[anchor])
+		add_test(tests, anchor);
 
-	for (int i = 1, nr = tests->nr; !nr && i < refusals->outline->nr_nodes; i++)
+	anchor = anchor ?: refusals->outline->scopes->entry;
+	if (!trail->unclear)
+		add_refusals_after(refusals, inquiry, anchor, false, tests);
+	if (!trail->unclear && !tests->nr)
+		add_refusals_after(refusals, inquiry, anchor, true, tests);
+
+	for (int i = 1; trail->unclear && i < refusals->outline->nr_nodes; i++)
 		if (is_orphan(refusals, i))
 			add_test(tests, i);
 }
@@ -243,62 +256,58 @@ static void take_common(const struct refusals *refusals, struct tests *tests)
 	}
 }
 
-/* Does @test make an errno of its own, which the refusal @later looks at? */
-static bool is_renamed_by(const struct refusals *refusals, struct inquiry *inquiry, int test,
-			  int later)
+/*
+ * The tests in @filed are no refusals, but the path was bound to fail after them.  So the
+ * compiler has known, on this path, the outcome of a later one.  It does that for a test of what
+ * an inlined helper has returned.
+ */
+static void add_foreseen(const struct refusals *refusals, struct inquiry *inquiry,
+			 const struct tests *filed, struct tests *found)
 {
-	const struct outline *outline = refusals->outline;
-	const struct node *node = &outline->nodes[test];
-	bool found = false;
+	struct tests later = {};
 
-	for (int i = 0; i < node->nr_next; i++)
-		found |= refusals->fate[node->next[i]] == MAKES_OTHER;
-
-	for (int i = 1; found && i < outline->nr_nodes; i++) {
-		const struct node *setter = &outline->nodes[i];
-
-		if (setter->variable && mentions(outline, later, &outline->tokens[setter->variable]) &&
-		    (is_within(outline, test, i) ||
-		     (refusals->makes[i] == MAKES_OTHER &&
-		      reaches(refusals, inquiry, test, i, SILENTLY))))
-			return true;
-	}
-
-	return found && is_within(outline, test, later);
+	for (int i = 0; i < filed->nr; i++)
+		add_refusals_after(refusals, inquiry, filed->nodes[i], true, &later);
+	for (int i = 0; i < later.nr; i++)
+		if (source_of(refusals->outline, later.nodes[i]))
+			add_test(found, later.nodes[i]);
 }
 
-/* Find the @suspects for the fork, or the computation of a result, that @trail leads to. */
-void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
-		   const struct trail *trail, struct suspects *suspects)
+/* Add the refusals that the fork at the end of @trail is filed under, or has settled. */
+static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry,
+			const struct trail *trail, const struct tests *filed, struct tests *found)
 {
 	int own = spot_of(refusals->function, trail->insns[0])->node;
-	const struct arch *arch = inquiry->image->arch;
-	struct tests *filed = &suspects->filed, *found = &suspects->refusals;
-
-	*suspects = (struct suspects) {};
-	filed_tests(arch, refusals->function, trail->insns[0], filed);
+	const struct outline *outline = refusals->outline;
+	bool refuses;
 
 	for (int i = 0; i < filed->nr; i++)
 		if (refusals->refuses[filed->nodes[i]])
 			add_test(found, filed->nodes[i]);
-	add_operands(refusals, arch, trail, found);
+	refuses = found->nr;
+	add_operands(refusals, inquiry->image->arch, trail, found);
 
-	for (int i = 0; i < filed->nr; i++)
+	for (int i = 0; i < filed->nr; i++) {
 		add_refusals_after(refusals, inquiry, filed->nodes[i], false, found);
-	if (!filed->nr && own && !refusals->outline->nodes[own].error &&
-	    refusals->outline->nodes[own].kind == NODE_ACTION)
-		add_refusals_after(refusals, inquiry, own, false, found);
-	else if (!filed->nr)
-		add_after_anchor(refusals, inquiry, trail, found);
-
-	suspects->confirmed = found->nr;
-	if (found->nr == 1 && filed->nr == 1 && !refusals->refuses[*filed->nodes] &&
-	    is_renamed_by(refusals, inquiry, *filed->nodes, *found->nodes)) {
-		suspects->renaming = *found->nodes;
-		*found->nodes = *filed->nodes;
-		return;
+		if (!refuses)
+			add_orphans_in(refusals, inquiry, source_of(outline, filed->nodes[i]), found);
 	}
 
+	if (filed->nr && !refuses)
+		add_foreseen(refusals, inquiry, filed, found);
+	if (filed->nr)
+		return;
+
+	if (own && !outline->nodes[own].error && outline->nodes[own].kind == NODE_ACTION)
+		add_refusals_after(refusals, inquiry, own, false, found);
+	if (!found->nr && !trail->computes)
+		add_after_anchor(refusals, inquiry, trail, found);
+}
+
+/* Add the orphans that may share a branch with one of @found. */
+static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
+		       const struct trail *trail, struct tests *found)
+{
 	for (int i = 0, nr = found->nr; i < nr; i++) {
 		add_other_terms(refusals, found->nodes[i], found);
 		add_orphans_before(refusals, inquiry, found->nodes[i], found);
@@ -307,5 +316,17 @@ void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
 	}
 
 	drop_unreached(refusals, inquiry, trail, found);
+}
+
+/* Find the @suspects for the fork, or the computation of a result, that @trail leads to. */
+void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
+		   const struct trail *trail, struct suspects *suspects)
+{
+	struct tests *found = &suspects->refusals;
+
+	*suspects = (struct suspects) {};
+	filed_tests(inquiry->image->arch, refusals->function, trail->insns[0], &suspects->filed);
+	add_nearest(refusals, inquiry, trail, &suspects->filed, found);
+	add_merged(refusals, inquiry, trail, found);
 	take_common(refusals, found);
 }

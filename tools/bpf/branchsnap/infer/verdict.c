@@ -150,8 +150,7 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 	    is_library(visit->inquiry, call) || visit->inquiry->wishes->nr)
 		return false;
 
-	explain_call(answer, visit->inquiry, call,
-		     (struct outcome) { (int)call->result, refused ? (int)call->result : 0 }, depth);
+	explain_call(answer, visit->inquiry, call, outcome_for(call->result), depth);
 	if (!refused && (answer->relayed || verdict->nr_candidates != 1))
 		return false;
 
@@ -184,7 +183,8 @@ static void explain_check(struct answer *answer, struct visit *visit, const stru
 	}
 
 	if (cause->refused >= 0 && !visit->inquiry->wishes->nr) {
-		explain_call(inner, visit->inquiry, &visit->calls[cause->refused], outcome, depth);
+		explain_call(inner, visit->inquiry, &visit->calls[cause->refused],
+			     outcome_for(outcome.result), depth);
 		add_because(verdict, inner->verdict.candidates, inner->verdict.nr_candidates == 1);
 	}
 
@@ -204,15 +204,12 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 	if (cause->kind == CAUSE_UNKNOWN)
 		return;
 
-	if (cause->kind == CAUSE_STORED)
-		outcome.result = call->result;
-
+	outcome.stored = cause->kind == CAUSE_STORED;
 	if ((!call->probed || !outcome.error) && is_library(inquiry, call)) {
 		take_line(answer, visit, &(struct cause) { .point = point_after(visit, cause->call) },
 			  line_at(inquiry, call->site));
-	} else if (!call->function || call->unimportant ||
-		   (cause->kind == CAUSE_STORED && !call->has_result)) {
-		answer->verdict.reason = cause->kind == CAUSE_STORED ? REASON_MEMORY : REASON_GAP;
+	} else if (!call->function || (call->unimportant && !outcome.stored)) {
+		answer->verdict.reason = outcome.stored ? REASON_MEMORY : REASON_GAP;
 	} else if (!inquiry->wishes->nr) {
 		explain_call(answer, inquiry, call, outcome, depth);
 		add_proof(answer, visit, point_after(visit, cause->call));
@@ -292,7 +289,7 @@ static void admit_guess(struct verdict *verdict, const struct visit *visit)
 }
 
 /* Did @visit return what @call gave it, on every path? */
-static bool passes_on(struct visit *visit, int call, struct outcome outcome)
+static bool returns_result_of(struct visit *visit, int call, struct outcome outcome)
 {
 	struct graph graph;
 	bool found;
@@ -325,13 +322,13 @@ static void follow_errno(struct answer *answer, struct visit *visit, struct outc
 		return add_proof(answer, visit, visit->nr_points - 4 * CONTEXT);
 
 	call = visit->calls[found];
-	explain_call(answer, visit->inquiry, &call, outcome, depth);
+	explain_call(answer, visit->inquiry, &call, outcome_for(outcome.result), depth);
 	verdict->nr_candidates = 0;
 	verdict->nr_because = 0;
 	verdict->tested_by = (struct line) {};
 	verdict->reason = reason;
 	verdict->proof.nr = 0;
-	if (!passes_on(visit, found, outcome))
+	if (!returns_result_of(visit, found, outcome))
 		add_note(&verdict->proof,
 			 "the chain is a guess: it follows the last callee with this errno");
 }
@@ -362,7 +359,9 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 	if (!verdict->nr_candidates && !verdict->depth && !inquiry->wishes->nr)
 		follow_errno(answer, &visit, outcome, depth);
 
-	verdict->returns[verdict->depth++] = (struct callee) { call->function, outcome.result };
+	verdict->returns[verdict->depth++] = (struct callee) {
+		call->function, !outcome.stored ? outcome.result : call->probed ? call->result : RESULT_LARGE
+	};
 	free_visit(&visit);
 }
 
@@ -404,7 +403,7 @@ void explain_failure(const struct setting *setting, const struct failure_chunk *
 		answer->verdict.returns[answer->verdict.depth++] =
 			(struct callee) { root.function, root.result };
 	} else {
-		explain_call(answer, &inquiry, &root, (struct outcome) { root.result, root.result }, 0);
+		explain_call(answer, &inquiry, &root, outcome_for(root.result), 0);
 		if (!trace.recorded)
 			answer->verdict.reason = why_unrecorded(setting, &trace);
 	}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A refusal may only rename the errno of a helper that is inlined before it:
+ *
+ *	err = helper();
+ *	if (err)
+ *		return -EADDRINUSE;
+ *
+ * The compiler then leaves no trace of the helper's errno.  But the helper has failed, so its
+ * last check that has run, for any errno, is the one that has decided.
+ */
+#include <string.h>
+
+#include "infer/causes.h"
+
+#define MAX_FORKS	64
+
+struct hunt {
+	struct search *search;
+	struct refusals any;
+	int call, test, left;
+	struct cause cause;
+};
+
+static bool is_inside(const struct hunt *hunt, int node)
+{
+	return is_within(hunt->any.outline, node_above(hunt->any.outline, node), hunt->call);
+}
+
+static bool take_callee(struct hunt *hunt, const struct move *move)
+{
+	struct visit *visit = hunt->search->visit;
+	struct call *call = move->call < 0 ? NULL : &visit->calls[move->call];
+	struct cause cause = hunt->cause;
+
+	if (!call || !is_inside(hunt, spot_of(visit->function, move->insn)->node))
+		return false;
+
+	learn_result(visit, call, 0);
+	if (!has_returned(call, (int)call->result))
+		return false;
+
+	cause.call = move->call;
+	add_test_cause(hunt->search, hunt->test, 0, NULL, cause);
+	return true;
+}
+
+static bool take_checks(struct hunt *hunt, const struct trail *trail, const struct fork *fork)
+{
+	struct cause cause = hunt->cause;
+	struct suspects suspects;
+	bool found = false;
+
+	cause.line.addr = trail->insns[0]->addr;
+	cause.point = fork ? fork->state.point : cause.point;
+	cause.call = fork && is_from_call(tested_at(fork)) ? tested_at(fork)->source : -1;
+	find_suspects(&hunt->any, hunt->search->visit->inquiry, trail, &suspects);
+
+	for (int i = 0; i < suspects.refusals.nr; i++) {
+		if (is_inside(hunt, suspects.refusals.nodes[i])) {
+			add_test_cause(hunt->search, suspects.refusals.nodes[i], hunt->test, NULL, cause);
+			found = true;
+		}
+	}
+
+	return found;
+}
+
+/* Return: false if some path to @fork shows no check of the helper's. */
+static bool hunt_from(struct hunt *hunt, const struct fork *fork)
+{
+	const struct graph *graph = &hunt->search->graph;
+	struct trail trail;
+	bool found = true;
+
+	if (!fork || hunt->left-- <= 0)
+		return false;
+
+	trail_to(graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
+	if (take_checks(hunt, &trail, fork))
+		return true;
+
+	note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch, fork->state.insn);
+	for (const struct edge *edge = fork->edges; edge < fork->edges + fork->nr_edges; edge++) {
+		int i = edge->end;
+
+		while (i-- > edge->first && !take_callee(hunt, &graph->moves[i]))
+			note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch,
+				    graph->moves[i].insn);
+		found &= i >= edge->first || hunt_from(hunt, edge->fork);
+	}
+
+	return found;
+}
+
+/*
+ * If @test, which @cause at @fork stands for, renames an errno, add the checks that may have
+ * made that.  Return: true if those are all, so that @test is no candidate itself.
+ */
+bool add_renamed(struct search *search, int test, const struct fork *fork, struct cause cause)
+{
+	const struct outline *outline = search->refusals.outline;
+	struct hunt hunt = { search, {}, source_of(outline, test), test, MAX_FORKS, cause };
+	bool found = false;
+
+	hunt.any.outline = outline;
+	for (int i = 1; hunt.call && search->outcome.error && i < outline->nr_nodes; i++)
+		found |= outline->nodes[i].error && is_inside(&hunt, i);
+	if (!found)
+		return false;
+
+	find_refusals(&hunt.any, search->visit->inquiry, search->visit->function,
+		      &(struct outcome) { .error = SOME_ERRNO });
+	memcpy(hunt.any.passed, search->refusals.passed, outline->nr_nodes);
+	found = hunt_from(&hunt, fork);
+	free_refusals(&hunt.any);
+	return found;
+}
