@@ -3,7 +3,9 @@
 # The tests that need no kernel, no root and no libbpf.
 #
 #	make check		all of them, with a fixed seed
-#	make check-long		the generated ones over 10,000 functions, with a table; takes SEED=
+#	make check-long		10,000 generated functions, with a table; SEED= gives others
+#	make check-fuzz		the fuzzer alone; takes SEED= and FUZZ_RUNS=
+#	make freeze-format	new test captures, for a new version of the format
 #
 # Each batch of generated functions stays in $(OUTPUT)check/seedN/ or longN/, with its source,
 # vmlinux, capture, labels and answers.  GRADE_FLAGS=-tm lists every miss, and TOOL= grades
@@ -11,63 +13,110 @@
 
 CHECK := $(OUTPUT)check/
 SEED ?= 1
+FUZZ_RUNS ?= 1500
 TOOL ?= $(CHECK)branchsnap
 
-SANITIZE := -O0 -fsanitize=address,undefined -fno-sanitize-recover=all
+# Compiling takes longer than running, so nothing is optimised.
+UNOPTIMISED := -O0 -U_FORTIFY_SOURCE
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 CHECK_JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 CHECK_LIBS := $(shell $(PKG_CONFIG) --libs libdw libelf zlib)
 
 plain = $(patsubst %.c,$(CHECK)plain/%.o,$(wildcard $(1)))
 sanitized = $(patsubst %.c,$(CHECK)sanitized/%.o,$(wildcard $(1)))
 
-EXPLAINING := $(filter-out capture/% cli/live.c cli/main.c,$(SOURCES)) tests/no-live.c
-PLAIN_PROGRAMS := $(addprefix $(CHECK),generate record grade)
-SANITIZED_PROGRAMS := $(addprefix $(CHECK),branchsnap)
+EXPLAINING := $(call sanitized,$(filter-out capture/% cli/live.c cli/main.c,$(SOURCES)))
+ANALYSIS := $(call plain,base/*.c arch/*.c format/*.c image/*.c infer/*.c)
+PLAIN_PROGRAMS := $(addprefix $(CHECK),generate record grade edit)
+SANITIZED_PROGRAMS := $(addprefix $(CHECK),branchsnap embed fuzz)
 
 $(CHECK)plain/%.o: %.c
 	@mkdir -p $(@D)
-	@$(CC) $(CPPFLAGS) $(CFLAGS) -O0 -MMD -MP -c $< -o $@
+	@$(CC) $(CPPFLAGS) $(CFLAGS) $(UNOPTIMISED) -MMD -MP -c $< -o $@
 
 $(CHECK)sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	@$(CC) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+	@$(CC) $(CPPFLAGS) $(CFLAGS) $(UNOPTIMISED) $(SANITIZE) -MMD -MP -c $< -o $@
 
--include $(wildcard $(CHECK)*/*/*.d $(CHECK)*/tests/*/*.d)
+-include $(wildcard $(foreach build,plain sanitized,$(CHECK)$(build)/*/*.d $(CHECK)$(build)/*/*/*.d))
 
 $(CHECK)generate: $(call plain,tests/generate/*.c)
 $(CHECK)record: $(call plain,tests/record/*.c arch/*.c format/*.c)
 $(CHECK)grade: $(call plain,tests/grade/*.c)
-$(CHECK)branchsnap: $(call sanitized,$(EXPLAINING) cli/main.c)
+$(CHECK)edit: $(call plain,tests/reader/edit.c tests/reader/capture.c arch/*.c format/*.c)
+
+$(CHECK)branchsnap: $(call sanitized,cli/main.c tests/no-live.c)
+$(CHECK)embed: $(call sanitized,$(addprefix tests/reader/,embed.c capture.c))
+$(CHECK)fuzz: $(call sanitized,$(addprefix tests/reader/,fuzz.c mutate.c capture.c))
 
 $(PLAIN_PROGRAMS):
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CHECK_LIBS) -o $@
 
-$(SANITIZED_PROGRAMS):
+$(SANITIZED_PROGRAMS): $(EXPLAINING)
 	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ $(CHECK_LIBS) -o $@
 
-BATCH_NEEDS := $(CHECK)generate $(CHECK)record tests/batch.sh tests/compile.sh \
-	$(wildcard tests/kernel/*.c tests/kernel/include/*/*.h)
+BATCH_NEEDS := $(CHECK)record tests/compile.sh $(wildcard tests/kernel/*.c tests/kernel/*/*/*.h)
 BATCHES := $(addprefix $(CHECK)seed$(SEED)/,$(shell seq 0 17))
 LONG_BATCHES := $(addprefix $(CHECK)long$(SEED)/,$(shell seq 0 179))
+# One for each compiler and instruction set.
+FEW_BATCHES := $(wordlist 1,6,$(BATCHES))
+ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
+OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 
-$(CHECK)seed$(SEED)/%/capture: $(BATCH_NEEDS)
+$(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
 	@tests/batch.sh $(CHECK) $(@D) $(SEED) $* 30
 
-$(CHECK)long$(SEED)/%/capture: $(BATCH_NEEDS)
+$(CHECK)long$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
 	@tests/batch.sh $(CHECK) $(@D) $(SEED) $* 56
 
-.PHONY: check check-long check-batches check-generated check-long-generated
+$(CHECK)fixed/%/capture: $(wildcard tests/fixed/*) $(BATCH_NEEDS)
+	@tests/fixed/batch.sh $(CHECK) $(@D)
+
+$(CHECK)%/calls-only.capture: $(CHECK)%/capture
+	@cd $(@D) && $(CHECK)record 30 calls >$@
+
+CHECKS := $(addprefix check-,generated calls-only opaque version-1 reader explainer fuzz layout \
+			      decoders)
+
+.PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
 
 check:
-	@$(MAKE) --no-print-directory -k -Otarget $(CHECK_JOBS) check-generated
+	@$(MAKE) --no-print-directory -k -Otarget $(CHECK_JOBS) $(CHECKS)
 
 check-long:
-	@$(MAKE) --no-print-directory $(CHECK_JOBS) check-long-generated
+	@$(MAKE) --no-print-directory $(CHECK_JOBS) check-long-batches $(TOOL)
+	@GRADE_FLAGS=$${GRADE_FLAGS:--t} tests/grade.sh $(CHECK) $(TOOL) $(LONG_BATCHES)
 
 check-batches: $(CHECK)grade $(BATCHES:=/capture)
+check-long-batches: $(CHECK)grade $(LONG_BATCHES:=/capture)
 
 check-generated: check-batches $(TOOL)
 	@tests/grade.sh $(CHECK) $(TOOL) $(BATCHES)
 
-check-long-generated: $(CHECK)grade $(LONG_BATCHES:=/capture) $(TOOL)
-	@GRADE_FLAGS=$${GRADE_FLAGS:--t} tests/grade.sh $(CHECK) $(TOOL) $(LONG_BATCHES)
+check-calls-only: $(CHECK)grade $(TOOL) $(FEW_BATCHES:=/calls-only.capture)
+	@PASSES=calls-only tests/grade.sh $(CHECK) $(TOOL) $(FEW_BATCHES)
+
+check-opaque: $(CHECK)grade $(TOOL) $(OPAQUE:=/capture)
+	@PASSES=opaque tests/grade.sh $(CHECK) $(TOOL) $(OPAQUE)
+
+check-version-1: $(CHECK)branchsnap
+	@tests/version-1.sh $(CHECK)
+
+READER_NEEDS := $(addprefix $(CHECK),branchsnap embed edit grade) $(ORDINARY:=/capture)
+
+check-reader: $(READER_NEEDS) $(firstword $(BATCHES))/capture
+	@tests/reader.sh $(CHECK) $(firstword $(BATCHES))
+
+check-explainer: $(READER_NEEDS)
+	@tests/explainer.sh $(CHECK)
+
+check-fuzz: $(READER_NEEDS) $(CHECK)fuzz $(FEW_BATCHES:=/capture)
+	@tests/fuzz.sh $(CHECK) $(SEED) $(FUZZ_RUNS) $(FEW_BATCHES)
+
+freeze-format: $(READER_NEEDS) $(addprefix $(CHECK)fixed/ordinary-gcc-,arm64/capture powerpc/capture)
+	@tests/freeze.sh $(CHECK)
+
+check-layout: $(ANALYSIS)
+	@tests/layout.sh $(CHECK) $^
+
+include tests/decoders.mk

@@ -102,7 +102,7 @@ void nested_checks(struct function *f)
 }
 
 /* The same test in both arms.  A compiler hoists it if it comes first, and sinks it if last. */
-void twins(struct function *f)
+void twin_checks(struct function *f)
 {
 	struct term arm = free_term(f), term = false_term(f);
 	bool far = chance(50), comes_first = chance(40);

@@ -20,7 +20,7 @@
 
 #define MAX_SETTINGS	32
 
-#define __printf(at)	__attribute__((__format__(printf, at, (at) + 1)))
+#define __printf(a, b)	__attribute((__format__(printf, a, b)))
 
 struct setting {
 	int slot;
@@ -148,10 +148,10 @@ const char *minus(int error);
 
 extern FILE *source;
 
-const char *__printf(1) text(const char *format, ...);
-void __printf(1) write_lines(const char *format, ...);
-struct mark __printf(2) put(struct function *f, const char *format, ...);
-struct mark __printf(2) open_block(struct function *f, const char *format, ...);
+const char *__printf(1, 2) text(const char *format, ...);
+void __printf(1, 2) write_lines(const char *format, ...);
+struct mark __printf(2, 3) put(struct function *f, const char *format, ...);
+struct mark __printf(2, 3) open_block(struct function *f, const char *format, ...);
 void close_block(struct function *f, const char *closing);
 struct mark put_if(struct function *f, const char *condition, const char *statements);
 const char *failure(struct function *f, const char *value);
@@ -186,7 +186,7 @@ void any_of(struct function *f);
 void all_of(struct function *f);
 void range_check(struct function *f);
 void nested_checks(struct function *f);
-void twins(struct function *f);
+void twin_checks(struct function *f);
 void switch_check(struct function *f);
 void check_in_loop(struct function *f);
 void commands(struct function *f);

@@ -38,7 +38,7 @@ int main(int argc, char **argv)
 	labels = create("labels");
 	table = must(open_memstream(&rows, &size));
 
-	write_lines("#include <linux/kernel.h>\n");
+	write_lines("#include <linux/kernel.h>\n#include <asm/jump_label.h>\n");
 	write_object_type();
 
 	for (int i = 0; i < atoi(argv[3]); i++) {

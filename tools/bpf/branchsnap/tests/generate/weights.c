@@ -20,7 +20,7 @@ static const struct shape {
 	{  60, false, all_of },
 	{  25, false, range_check },
 	{  50, true,  nested_checks },
-	{  15, false, twins },
+	{  15, false, twin_checks },
 	{  40, true,  switch_check },
 	{  15, false, check_in_loop },
 	{   8, false, commands },

@@ -18,11 +18,9 @@ static const char *end_of(const char *value)
 			c++;
 		else if (*c == '"')
 			quoted = !quoted;
-		else if (quoted)
-			continue;
-		else if (!depth && strchr(",]}", *c))
+		else if (!quoted && !depth && strchr(",]}", *c))
 			return c;
-		else
+		else if (!quoted)
 			depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
 	}
 

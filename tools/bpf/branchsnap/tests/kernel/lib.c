@@ -10,18 +10,18 @@ unsigned long current_caps, events;
 
 /* Power's stack protector finds its canary below r13, so that points into the stack. */
 asm(".pushsection .text\n"
-    ".globl _stext, _start\n"
-    "_stext:\n"
-    "_start:\n"
+	".globl _stext, _start\n"
+	"_stext:\n"
+	"_start:\n"
 #if defined(__x86_64__)
-    "call dispatch_notrace; mov $60, %eax; xor %edi, %edi; syscall\n"
+	"call dispatch_notrace; mov $60, %eax; xor %edi, %edi; syscall\n"
 #elif defined(__aarch64__)
-    "bl dispatch_notrace; mov x8, 93; mov x0, 0; svc 0\n"
+	"bl dispatch_notrace; mov x8, 93; mov x0, 0; svc 0\n"
 #else
-    "lis 2, .TOC.@ha; addi 2, 2, .TOC.@l; mr 13, 1; stdu 1, -64(1)\n"
-    "bl dispatch_notrace; nop; li 0, 1; li 3, 0; sc\n"
+	"lis 2, .TOC.@ha; addi 2, 2, .TOC.@l; mr 13, 1; stdu 1, -64(1)\n"
+	"bl dispatch_notrace; nop; li 0, 1; li 3, 0; sc\n"
 #endif
-    ".popsection");
+	".popsection");
 
 static __always_inline void spin(int turns)
 {

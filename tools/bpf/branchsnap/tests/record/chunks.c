@@ -81,6 +81,10 @@ static enum role role_named(const char *name)
 {
 	if (!strcmp(name, "ftrace_trampoline"))
 		return ROLE_TRAMPOLINE;
+	if (!strncmp(name, "_restgpr0_", 10))
+		return ROLE_RETURN_THUNK;
+	if (!strncmp(name, "_savegpr", 8) || !strncmp(name, "_restgpr1_", 10))
+		return ROLE_SAVES_REGISTERS;
 
 	return strcmp(name, "__stack_chk_fail") ? ROLE_CODE : ROLE_FATAL;
 }
@@ -159,7 +163,7 @@ void write_failure(const struct tracer *tracer, int number, const char *syscall)
 
 	for (int i = 0; i < tracer->nr_hits; i++) {
 		for (int j = 0; j < tracer->hits[i].nr; j++, failure.nr_entries++) {
-			struct entry entry = tracer->pieces[i][j];
+			struct branch_entry entry = tracer->pieces[i][j];
 
 			entry.from = mention(vmlinux, entry.from);
 			entry.to = mention(vmlinux, entry.to);

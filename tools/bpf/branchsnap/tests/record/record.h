@@ -90,12 +90,12 @@ struct tracer {
 	const struct vmlinux *vmlinux;
 	int ring_size;
 	bool calls_only;
-	struct entry ring[MAX_SNAPSHOT];
+	struct branch_entry ring[MAX_SNAPSHOT];
 	int nr_ring;
 	struct open_call calls[MAX_NESTING];
 	int depth, probed_depth;
 	struct hit hits[MAX_HITS];
-	struct entry pieces[MAX_HITS][MAX_SNAPSHOT];
+	struct branch_entry pieces[MAX_HITS][MAX_SNAPSHOT];
 	int nr_hits;
 };
 

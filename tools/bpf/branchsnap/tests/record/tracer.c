@@ -21,7 +21,7 @@ static __u64 trampoline(const struct tracer *tracer, int offset)
 static void add_entry(struct tracer *tracer, __u64 from, __u64 to)
 {
 	memmove(tracer->ring + 1, tracer->ring, (tracer->ring_size - 1) * sizeof(*tracer->ring));
-	tracer->ring[0] = (struct entry) { from, to };
+	tracer->ring[0] = (struct branch_entry) { from, to };
 	tracer->nr_ring += tracer->nr_ring < tracer->ring_size;
 }
 

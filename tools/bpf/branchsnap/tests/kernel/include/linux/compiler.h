@@ -10,8 +10,8 @@
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 
-#define noinline	__attribute__((__noinline__))
-#define __always_inline	inline __attribute__((__always_inline__))
-#define __cold		__attribute__((__cold__))
+#define noinline	__attribute((__noinline__))
+#define __always_inline	__attribute((__always_inline__))
+#define __cold		__attribute((__cold__))
 
 #endif /* TOY_COMPILER_H */

@@ -6,7 +6,6 @@
 #ifndef TOY_KERNEL_H
 #define TOY_KERNEL_H
 
-#include <asm/jump_label.h>
 #include <asm/opaque.h>
 #include <linux/err.h>
 

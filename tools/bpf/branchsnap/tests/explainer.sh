@@ -1,0 +1,64 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# What the explainer makes of sources and kernels that are not the right ones, and of repeats.
+# Usage: explainer.sh PROGRAMS
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # check() calls the functions
+. "$(dirname "$0")/lib.sh"
+
+quoted='^ *[0-9]+ \|'
+
+# Without this, the tests that look for no quotation and no sure answer would prove nothing.
+is_sure_and_quotes() {
+	explain 0 -r "$batch/capture" -k "$batch" && has out "$quoted" &&
+		GRADE_FLAGS=-m PASSES=sources "$tests/grade.sh" "$programs" branchsnap "$batch"
+}
+
+# distrusts SED_ADDRESS CASE...: add three lines there, and explain each case by itself.
+distrusts() {
+	local case
+
+	rm -rf changed && cp -R "$batch" changed &&
+		sed -i "$1"'a\\t/*\n\t * Three more lines.\n\t */' changed/shapes.c &&
+		! cmp -s {"$batch",changed}/shapes.c || return
+
+	for case in "${@:2}"; do
+		edit only "$case" <"$batch/capture" >one &&
+			explain 0 -r one -k changed && lacks out "$quoted" &&
+			lacks out '^ *decided in' &&
+			explain 0 -r one -k changed --source && lacks out 'obj->' &&
+			explain 0 -r one -k changed --json && mv out changed/one.json &&
+			grep "^$case " "$batch/labels" >changed/labels &&
+			grade one changed | tee grades && has grades ' 0.0% sure' || return
+	done
+}
+
+takes_no_vmlinux() {
+	edit "$1" <"$batch/capture" >edited && explain 0 -r edited -k "$batch" --json &&
+		has out '"reason":' && lacks out '"line":'
+}
+
+# The first two cases fail at one line, but only the first is below walk_path().
+keeps_chains_apart() {
+	explain 0 -r "$batch/capture" -k "$batch" open && lacks out '2 times' &&
+		[ "$(grep -c 'open() = -EACCES' out)" = 2 ]
+}
+
+counts_repeats() {
+	edit only 4 <"$batch/capture" | edit repeat 100000 >edited &&
+		explain 0 -r edited -k "$batch" && has out '\<100000 times' &&
+		[ "$(grep -c 'resize() = -E2BIG' out)" = 1 ]
+}
+
+for compiler in clang gcc; do
+	batch=$programs/fixed/ordinary-$compiler-x86
+	check "$compiler: the right source is quoted" is_sure_and_quotes
+	check "$compiler: a source with more lines at its top is not trusted" distrusts 1 1 3 4
+	check "$compiler: nor is one with more lines in the function" \
+		distrusts '/^\tlock_object/' 4
+done
+
+check "a kernel without a build ID takes no vmlinux" takes_no_vmlinux no-id
+check "a kernel with another build ID takes no vmlinux" takes_no_vmlinux other-id
+check "failures with one check but different chains are not folded" keeps_chains_apart
+check "100,000 repeats are counted" counts_repeats

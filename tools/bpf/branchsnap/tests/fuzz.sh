@@ -1,0 +1,36 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Fuzz the reader and all that follows it.
+# Usage: fuzz.sh PROGRAMS SEED RUNS GENERATED_BATCH...
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # check() calls the functions
+. "$(dirname "$0")/lib.sh"
+
+kernel=$programs/fixed/ordinary-gcc-x86
+
+make_originals() {
+	local arch batch case
+
+	for arch in x86 arm64 powerpc; do
+		version_1 $arch >"original-$arch" || return
+	done
+
+	# These two have no debug info yet, so they reach the code that looks for it.
+	cp "$kernel/capture" original-bare &&
+		edit snapshots <original-bare >original-snapshots || return
+
+	# Generated functions have the shapes that the few fixed ones lack.
+	for batch; do
+		case=$(awk '{ print length($7), $1 }' "$batch/labels" | sort -n | tail -n 1)
+		edit only "${case#* }" <"$batch/capture" |
+			embed "$batch" "original-${batch##*/}" >/dev/null || return
+	done
+}
+
+fuzz_all() {
+	make_originals "${@:3}" && fuzz "$1" "$2" "$kernel" original-* && return
+	echo "in $work"
+	return 1
+}
+
+check "$3 changed captures cause no crash, leak or hang" fuzz_all "${@:2}"
