@@ -11,8 +11,8 @@
 /* The kernel's half of the address space, with five levels of page tables. */
 #define KERNEL_START	(-(1LL << 56))
 /* The kernel is moved by a multiple of the first, and stays within the second. */
-#define KERNEL_ALIGN	(1LL << 21)
-#define KERNEL_SPAN	(1LL << 30)
+#define KERNEL_ALIGN	0x200000
+#define KERNEL_SPAN	0x40000000
 
 /* AMD's XOP prefix has maps of its own. */
 enum { MAP_XOP8 = MAP_OTHER + 0x800, MAP_XOP10 = MAP_OTHER + 0xa00 };
@@ -234,15 +234,19 @@ static bool is_address(struct number number)
 
 /*
  * Where the source takes a constant from a symbol, as kaslr_offset() and __pa_symbol() do, the
- * linker leaves only their difference.  That is moved or added, but is never a mask.
+ * linker leaves only their difference.  That is moved, added or XORed, but is never a mask.
  */
 static bool is_slide(const struct fields *f, struct number number)
 {
 	if (f->size != 8 || number.value < KERNEL_ALIGN || number.value >= KERNEL_SPAN)
 		return false;
 
-	return f->opcode == 0x05 || (f->opcode == 0x81 && !f->digit) || f->opcode == 0x8d ||
-	       (f->opcode >= 0xb8 && f->opcode <= 0xbf) || f->opcode == 0xc7;
+	switch (f->opcode) {
+	case 0x05: case 0x35: case 0x8d: case 0xb8 ... 0xbf: case 0xc7:
+		return true;
+	default:
+		return f->opcode == 0x81 && (f->digit == 0 || f->digit == 6);
+	}
 }
 
 /* @offset is that of the instruction, in a symbol of @size bytes. */

@@ -110,9 +110,10 @@ static __u64 arm64_register(const char *operand)
 static void arm64_access(const struct text *text, int address, struct claim *claim)
 {
 	const char *name = text->name, *last = text->operands[text->nr_operands - 1];
+	bool atomic = among(name, "swp* ldadd* ldclr* ldeor* ldset* ldsm* ldum* ");
 
-	claim->stores = among(name, "st* cas* swp* ldadd* ldclr* ldeor* ldset* ");
-	if (among(name, "swp* ldadd* ldclr* ldeor* ldset* "))
+	claim->stores = atomic || among(name, "st* cas* ");
+	if (atomic)
 		claim->written = arm64_register(text->operands[1]);
 	else if (among(name, "ld* cas* stx* stlx* "))
 		claim->written = arm64_register(text->operands[0]);
@@ -134,7 +135,7 @@ static void arm64_claim(const struct text *text, struct claim *claim)
 
 	if (among(name, "b bl b.* bc.* cbz cbnz tbz tbnz ")) {
 		claim->flow = among(name, "bl ") ? FLOW_CALL : FLOW_JUMP;
-		claim->conditional = !among(name, "b bl b.al b.nv ");
+		claim->conditional = !among(name, "b bl b.al b.nv bc.al bc.nv ");
 		claim->target = last_address(text);
 
 		/* A test of the zero register has one outcome. */
@@ -147,7 +148,7 @@ static void arm64_claim(const struct text *text, struct claim *claim)
 		claim->flow = FLOW_RETURN;
 	} else if (among(name, "eret* ")) {
 		claim->flow = FLOW_END_INTERRUPT;
-	} else if (among(name, "brk hlt udf ")) {
+	} else if (among(name, "brk hlt udf dcps* tcancel ")) {
 		claim->flow = FLOW_TRAP;
 	} else if (!among(name, "cmp cmn tst ccmp ccmn wfet wfit gcsss1 ")) {
 		claim->written = arm64_register(text->operands[0]);
@@ -170,11 +171,12 @@ static void powerpc_branch(const struct text *text, struct claim *claim)
 {
 	char name[32];
 	size_t length = strcspn(text->name, "+-");
-	bool indirect, link;
+	bool indirect, absolute, link;
 
 	snprintf(name, sizeof(name), "%.*s", (int)length, text->name);
 	indirect = strstr(name, "lr") || strstr(name, "ctr") || strstr(name, "tar");
-	if (!indirect && name[length - 1] == 'a')
+	absolute = !indirect && name[length - 1] == 'a';
+	if (absolute)
 		name[--length] = 0;
 	link = name[length - 1] == 'l' && strcmp(name, "bnl");
 
@@ -182,6 +184,10 @@ static void powerpc_branch(const struct text *text, struct claim *claim)
 	claim->conditional = !among(name, "b bl blr blrl bctr bctrl btar ") &&
 			     !(among(name, "bc* ") && atoi(text->operands[0]) == 20);
 	claim->target = indirect ? 0 : last_address(text);
+
+	/* objdump shows only 32 bits of those. */
+	if (absolute)
+		claim->target = sign_extend(claim->target, 32);
 }
 
 static void powerpc_claim(const struct text *text, struct claim *claim)
@@ -197,7 +203,7 @@ static void powerpc_claim(const struct text *text, struct claim *claim)
 		claim->flow = FLOW_TRAP;
 	} else if (among(name, "cmpw* cmpd* cmpl* cmprb cmpeqb cr* mcrf ")) {
 		claim->written = powerpc_field(first);
-	} else if (among(name, "st* pst* hashst ")) {
+	} else if (among(name, "st* pst* hashst ") && !among(name, "stop stcisync stncisync ")) {
 		claim->stores = true;
 	} else if (!among(name, "mt* tw* td* dcb* icb* tlb* slbi* slbmte msg* hashchk ") &&
 		   !(among(name, "ori ") && !strcmp(first, second) && !atoi(text->operands[2]))) {

@@ -178,9 +178,9 @@ static bool invent(__u8 *code)
 		*word++ &= 0x06000000;
 	memcpy(code, words, sizeof(words));
 
-	/* Keep off r13 and mtspr, and off updates of the register that is loaded. */
+	/* Keep off r13 and special registers, and off updates of the register that is loaded. */
 	return (*word >> 21 & 31) != 13 && (*word >> 16 & 31) != 13 && (*word >> 11 & 31) != 13 &&
-	       (*word >> 21 & 31) != (*word >> 16 & 31) && (*word & 0xfc0007fe) != 0x7c0003a6;
+	       (*word >> 21 & 31) != (*word >> 16 & 31) && (*word & 0xfc0006be) != 0x7c0002a6;
 }
 
 #else
