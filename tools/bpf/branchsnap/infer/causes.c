@@ -96,13 +96,40 @@ bool holds_result(const struct search *search, const struct fork *fork)
 	return false;
 }
 
+/* The node that the call number @index is made in, or 0. */
+static int node_of_call(const struct search *search, int index)
+{
+	const struct function *function = search->visit->function;
+	const struct insn *insn = index < 0 ? NULL : insn_in(function, search->visit->calls[index].site);
+
+	return insn && search->refusals.outline ? spot_of(function, insn)->node : 0;
+}
+
+/* Does @test look at what the call number @index has returned? */
+static bool looks_at(const struct search *search, int test, int index)
+{
+	const struct outline *outline = search->refusals.outline;
+
+	for (int node = node_of_call(search, index); node; node = node_above(outline, node))
+		if (node == test || (outline->nodes[node].variable &&
+				     mentions(outline, test, &outline->tokens[outline->nodes[node].variable])))
+			return true;
+
+	return false;
+}
+
 /* The call number @index, if it has made the errno that is being explained, or else NULL. */
 struct call *refusing_callee(struct search *search, int index)
 {
 	struct call *call = index < 0 ? NULL : &search->visit->calls[index];
+	const struct outline *outline = search->refusals.outline;
 
-	if (!call || !is_errno(search->outcome.result))
+	if (!call || !search->outcome.error)
 		return NULL;
+
+	for (int node = node_of_call(search, index); node; node = node_above(outline, node))
+		if (drops_result(outline, node))
+			return NULL;
 
 	learn_result(search->visit, call, 0);
 	return has_returned(call, search->outcome.result) &&
@@ -152,6 +179,7 @@ void add_test_cause(struct search *search, int test, int translator, const struc
 	struct cause *added;
 
 	cause.line = line_of_node(function, test, cause.line.addr);
+	cause.call = looks_at(search, test, cause.call) ? cause.call : -1;
 	if (translator)
 		cause.tested_by = line_of_node(function, translator, cause.line.addr);
 
@@ -201,10 +229,14 @@ static int count_makers(const struct refusals *refusals)
 static void add_all(struct search *search, __u64 addr, const char *reason)
 {
 	struct cause cause = { .line.addr = addr, .call = -1, .rank = 50 };
+	int nr = search->nr;
 
 	for (int i = 1; search->refusals.outline && i < search->refusals.outline->nr_nodes; i++)
 		if (search->refusals.refuses[i])
 			add_test_cause(search, i, 0, NULL, cause);
+
+	if (search->refusals.outline && search->nr == nr)
+		add_makers(search, 0, cause);
 
 	add_unknown(search, addr, reason);
 }
@@ -318,6 +350,36 @@ static bool add_confirmed(struct search *search, struct edge edge, struct tests 
 	return kept;
 }
 
+/* If the call number @index has given another errno, add the refusals that may rename it. */
+static void add_tests_of_call(struct search *search, int index, struct tests *tests)
+{
+	const struct call *call = index < 0 ? NULL : &search->visit->calls[index];
+	struct tests later = {};
+
+	if (call && has_returned(call, (int)call->result) && !refusing_callee(search, index))
+		add_refusals_after(&search->refusals, search->visit->inquiry,
+				   node_of_call(search, index), true, &later);
+
+	for (int i = 0; i < later.nr; i++)
+		if (looks_at(search, later.nodes[i], index))
+			add_test(tests, later.nodes[i]);
+}
+
+/*
+ * Clang leaves no trace of a small helper whose check it has merged with the caller's test.
+ * Return: the assignment before @test that has a call in the source but none in the code, or 0.
+ */
+static int vanished_call(const struct refusals *refusals, int test)
+{
+	const struct outline *outline = refusals->outline;
+	int node = test ? assignment_for(outline, test) : 0;
+	const struct node *about = &outline->nodes[node];
+
+	return node && !outline->nodes[about->door].inlined &&
+	       !(refusals->function->filing->has[node] & HAS_CALL) && about->variable + 3 < about->end &&
+	       token_is(&outline->tokens[about->variable + 3], "(") ? node : 0;
+}
+
 /* Does the source say that the fork filed under @filed has had no say? */
 static bool is_idle(const struct refusals *refusals, const struct tests *filed)
 {
@@ -343,6 +405,7 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 	struct guard guard = { guards, fork, 0 };
 	struct suspects suspects;
 	struct trail trail;
+	int vanished;
 
 	if (!prospects || (!open && nr) || (prospects == SAME_RESULT && held))
 		return go_before(search, fork, guards, nr);
@@ -353,6 +416,9 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 
 	find_suspects(&search->refusals, search->visit->inquiry, &trail, &suspects);
 	guard.test = suspects.filed.nr ? *suspects.filed.nodes : 0;
+
+	if (open && !suspects.refusals.nr)
+		add_tests_of_call(search, cause.call, &suspects.refusals);
 
 	/* The compiler knew the callee's errno, and has passed it on as a constant. */
 	if (open && (nr || !suspects.refusals.nr) && refusing_callee(search, cause.call)) {
@@ -368,6 +434,12 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		if (settled && (!guard.test || (!open && prospects & SAME_RESULT)))
 			go_before(search, fork, &guard, nr + 2);
 		return settled;
+	}
+
+	vanished = open && !nr ? vanished_call(&search->refusals, guard.test) : 0;
+	if (vanished) {
+		add_test_cause(search, vanished, 0, NULL, cause);
+		add_test_cause(search, guard.test, 0, NULL, cause);
 	}
 
 	if (!open || is_idle(&search->refusals, &suspects.filed))
@@ -404,6 +476,8 @@ static void add_always(struct search *search)
 		add_makers(search, 0, cause);
 	if (search->nr == nr)
 		add_line(search, cause);
+	if (refusals->outline && !count_makers(refusals) && search->graph.nr_forks)
+		add_unknown(search, start, "its source does not name the errno");
 	search->guessed |= !refusals->outline && search->graph.nr_forks;
 }
 
@@ -417,6 +491,7 @@ static void add_patched(struct search *search, struct edge edge, int move, int n
 	struct suspects suspects;
 	struct trail trail;
 
+	search->guessed |= !search->refusals.outline;
 	if (!search->refusals.outline)
 		return add_line(search, cause);
 
@@ -426,13 +501,17 @@ static void add_patched(struct search *search, struct edge edge, int move, int n
 	add_tests(search, &suspects.refusals, NULL, cause);
 }
 
-static bool uses_result(const struct search *search, const struct insn *call)
+/* Is the call @move all that a return statement has?  Then it has made the result in any case. */
+static bool is_returned(const struct search *search, const struct move *move)
 {
 	const struct outline *outline = search->refusals.outline;
-	const struct node *node = outline ?
-				  &outline->nodes[spot_of(search->visit->function, call)->node] : NULL;
+	const struct spot *spot = spot_of(search->visit->function, move->insn);
+	const struct node *node = outline && move->call >= 0 ? &outline->nodes[spot->node] : NULL;
 
-	return !node || node->kind != NODE_ACTION || node->variable;
+	return node && node->kind == NODE_RETURN && !node->scope && !node->error &&
+	       spot->token == node->first + 1 && search->outcome.error && !search->outcome.stored &&
+	       closing(outline, spot->token + 1, node->end) == node->end - 1 &&
+	       search->visit->calls[move->call].unimportant;
 }
 
 static bool go_along(struct search *search, struct edge edge, const struct guard *guards, int nr)
@@ -440,7 +519,7 @@ static bool go_along(struct search *search, struct edge edge, const struct guard
 	for (int i = edge.end; i-- > edge.first;) {
 		const struct move *move = &search->graph.moves[i];
 
-		if (uses_result(search, move->insn) && refusing_callee(search, move->call)) {
+		if (refusing_callee(search, move->call) || is_returned(search, move)) {
 			add_callee(search, CAUSE_CALLEE, move->call, !!nr);
 			return true;
 		}
@@ -451,6 +530,8 @@ static bool go_along(struct search *search, struct edge edge, const struct guard
 				return !nr;
 		}
 
+		if (spot_of(search->visit->function, move->insn)->patch_site)
+			search->next_key = move;
 		pass(search, move->insn);
 	}
 
@@ -540,7 +621,7 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	if (suspects.refusals.nr && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
 		add_tests(search, &suspects.refusals, ending->edge.fork, cause);
 	} else if (loaded) {
-		add_unknown(search, cause.line.addr, REASON_MEMORY);
+		add_all(search, cause.line.addr, REASON_MEMORY);
 	} else {
 		/* It may be arithmetic on an errno from elsewhere, or after a check. */
 		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
@@ -578,6 +659,8 @@ static void explain_ending(struct search *search, const struct ending *ending)
 	search->round += !search->round || result->origin != search->result.origin ||
 			 result->source != search->result.source;
 	search->result = *result;
+	search->next_effect = 0;
+	search->next_key = NULL;
 
 	if (result->origin == LITERAL)
 		go_back(search, ending->edge, NULL, 0);

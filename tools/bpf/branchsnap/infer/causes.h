@@ -43,6 +43,7 @@ struct cause {
  * @result: what the paths that are being followed return
  * @round: counts the values that @result has had
  * @next_effect: the node of the first call or store after the fork that is being judged
+ * @next_key: a static key that has run after that fork, or NULL
  * @causes: what has been found
  * @nr: how many those are
  * @guessed: the source was missing, so there may be causes that it would have shown
@@ -54,6 +55,7 @@ struct search {
 	struct refusals refusals;
 	struct value result;
 	int round, next_effect;
+	const struct move *next_key;
 	struct cause causes[MAX_CANDIDATES];
 	int nr;
 	bool guessed;

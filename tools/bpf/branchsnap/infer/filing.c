@@ -142,6 +142,8 @@ static void count_code(const struct arch *arch, struct function *function)
 	     insn++) {
 		if (has_effect(arch, insn))
 			filing->has[spot_of(function, insn)->node] |= HAS_EFFECT;
+		if (insn->flow == FLOW_CALL)
+			filing->has[spot_of(function, insn)->node] |= HAS_CALL;
 		if (!is_fork(function, insn))
 			continue;
 

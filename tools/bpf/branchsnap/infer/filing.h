@@ -28,7 +28,7 @@ struct spot {
 };
 
 /* What a node has of the code: a branch or a conditional move, or a call or a store. */
-enum { HAS_FORK = 1, HAS_EFFECT = 2 };
+enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4 };
 
 /* Without an @outline, because the source is missing or differs, @spots have no nodes. */
 struct filing {

@@ -159,20 +159,24 @@ bool mentions(const struct outline *outline, int node, const struct token *token
 	return false;
 }
 
+/* The last assignment before @node to a variable that it mentions, or 0. */
+int assignment_for(const struct outline *outline, int node)
+{
+	for (int i = node - 1; i > outline->scopes[outline->nodes[node].scope].entry; i--)
+		if (outline->nodes[i].variable &&
+		    mentions(outline, node, &outline->tokens[outline->nodes[i].variable]))
+			return i;
+
+	return 0;
+}
+
 /* The node whose inlined calls give the value that the test @node looks at, or 0. */
 int source_of(const struct outline *outline, int node)
 {
-	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
+	if (!outline->nodes[outline->nodes[node].door].inlined)
+		node = assignment_for(outline, node);
 
-	if (outline->nodes[outline->nodes[node].door].inlined)
-		return node;
-
-	for (int i = node - 1; i > scope->entry; i--)
-		if (outline->nodes[i].variable &&
-		    mentions(outline, node, &outline->tokens[outline->nodes[i].variable]))
-			return outline->nodes[outline->nodes[i].door].inlined ? i : 0;
-
-	return 0;
+	return outline->nodes[outline->nodes[node].door].inlined ? node : 0;
 }
 
 bool same_text(const struct outline *outline, int a, int b)

@@ -43,6 +43,7 @@ enum node_kind { NODE_PASS, NODE_ACTION, NODE_TEST, NODE_RETURN };
  * @nr_next: how many those are
  * @door: the NODE_PASS that alone leads to it
  * @inlined: what follows it in place of @next, on the way into or out of an inlined call, or 0
+ * @exit: for a NODE_TEST of an "if" or a switch, where its arms meet
  * @variable: the token of the variable that it sets, or 0
  * @error: the negative errno that it makes, SOME_ERRNO, or 0
  * @truth: for a return of a constant that could be a bool, 1 + that, or else 0
@@ -55,7 +56,7 @@ struct node {
 	enum node_kind kind;
 	int scope, first, end, statement, macro;
 	int *next, nr_next;
-	int door, inlined;
+	int door, inlined, exit;
 	int variable, error, truth;
 	bool is_goto, ends_arm, picks, is_switch;
 };
@@ -99,6 +100,7 @@ int successors(const struct outline *outline, int node, const int **next);
 int landing(const struct outline *outline, int node);
 int node_above(const struct outline *outline, int node);
 bool mentions(const struct outline *outline, int node, const struct token *token);
+int assignment_for(const struct outline *outline, int node);
 int source_of(const struct outline *outline, int node);
 bool same_text(const struct outline *outline, int a, int b);
 

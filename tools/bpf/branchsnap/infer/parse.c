@@ -304,6 +304,9 @@ static int parse_if(struct parser *parser, int from)
 	int yes = new_point(parser), no = new_point(parser), to = new_point(parser);
 
 	add_condition(parser, from, first, first + 2, close, yes, no);
+	for (int i = to + 1; i < parser->outline->nr_nodes; i++)
+		node(parser, i)->exit = to;
+
 	join(parser, parse_statement(parser, yes), to);
 	if (is(parser, parser->at, "else")) {
 		parser->at++;
@@ -380,6 +383,7 @@ static int parse_switch(struct parser *parser, int from)
 	parser->choice = add_node(parser, from, NODE_TEST, first, pass_head(parser));
 	parser->has_default = false;
 	node(parser, parser->choice)->is_switch = true;
+	node(parser, parser->choice)->exit = to;
 	node(parser, to)->ends_arm = true;
 
 	join(parser, parse_body(parser, new_point(parser), to, parser->again), to);

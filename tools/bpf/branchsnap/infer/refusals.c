@@ -134,6 +134,10 @@ bool passes_on(const struct outline *outline, int index)
 		negative |= token_is(first, "IS_ERR");
 	while (first < end && token_is(end - 1, ")"))
 		end--;
+	while (end - first > 2 && (token_is(first + 1, ".") || token_is(first + 1, "->"))) {
+		first += 2;
+		negative |= !strncmp(first->text, "err", 3);
+	}
 	if (end - first == 3 && token_is(first + 1, "<") && token_is(first + 2, "0"))
 		negative = true;
 	else if (end - first != 1 && !negative)
@@ -146,6 +150,29 @@ bool passes_on(const struct outline *outline, int index)
 	return then->kind == NODE_RETURN && mentions(outline, then - outline->nodes, first);
 }
 
+/* Is what the call in @node returns only tested, or not even that? */
+bool drops_result(const struct outline *outline, int node)
+{
+	return node && outline->nodes[node].kind != NODE_RETURN && !outline->nodes[node].variable;
+}
+
+/* Can the errno that @index names become the function's result? */
+static bool is_kept(const struct refusals *refusals, int index)
+{
+	const struct outline *outline = refusals->outline;
+	const struct token *first = &outline->tokens[outline->nodes[index].first];
+
+	if (refusals->outcome.error == SOME_ERRNO || token_is(first, "*") ||
+	    (outline->nodes[index].variable && token_is(first + 1, "->")))
+		return true;
+
+	while ((index = node_above(outline, index)))
+		if (drops_result(outline, index))
+			return false;
+
+	return true;
+}
+
 static int what_it_makes(const struct refusals *refusals, struct walk *walk, int index)
 {
 	const struct node *node = &refusals->outline->nodes[index];
@@ -154,7 +181,8 @@ static int what_it_makes(const struct refusals *refusals, struct walk *walk, int
 		return !node->scope && node->kind == NODE_RETURN &&
 		       node->truth == 1 + !!refusals->outcome.result ? MAKES_IT : 0;
 
-	if (!node->error || (node->kind == NODE_ACTION && node->variable && !settles(walk, index)))
+	if (!node->error || !is_kept(refusals, index) ||
+	    (node->kind == NODE_ACTION && node->variable && !settles(walk, index)))
 		return 0;
 
 	return has_its_errno(refusals, index) ? MAKES_IT : MAKES_OTHER;
@@ -187,13 +215,27 @@ bool is_doomed(const struct refusals *refusals, int node)
 	return (refusals->fate[node] & ~MAKES_OTHER) == MAKES_IT;
 }
 
+/* Does the outcome @node of @test settle the result before the arms meet again? */
+static bool settles_in_arm(const struct refusals *refusals, struct walk *walk,
+			   const struct node *test, int node)
+{
+	begin(walk);
+	push(walk, node);
+
+	while ((node = pop(walk)) && node != test->exit)
+		if (!refusals->makes[node])
+			push_next(walk, node);
+
+	return !node;
+}
+
 /*
  * A test whose outcomes all fail only picks the errno.  It counts if the errno is in its own
  * arm, but not for what comes after it: then it is a check that has passed.
  */
-static bool refuses(const struct refusals *refusals, const struct node *test)
+static bool refuses(const struct refusals *refusals, struct walk *walk, const struct node *test)
 {
-	bool dooms = false, passes = false, in_arm = false, other = false;
+	bool dooms = false, passes = false, other = false;
 
 	for (int i = 0; i < test->nr_next; i++) {
 		int fate = refusals->fate[test->next[i]];
@@ -201,10 +243,13 @@ static bool refuses(const struct refusals *refusals, const struct node *test)
 		dooms |= is_doomed(refusals, test->next[i]);
 		passes |= fate & MAKES_NONE;
 		other |= fate != MAKES_IT;
-		in_arm |= fate == MAKES_IT && (!i || test->is_switch) && !test->picks;
 	}
 
-	return dooms && (passes || (in_arm && other));
+	for (int i = 0; dooms && other && !passes && !test->picks && i < test->nr_next; i++)
+		passes = refusals->fate[test->next[i]] == MAKES_IT &&
+			 (test->exit ? settles_in_arm(refusals, walk, test, test->next[i]) : !i);
+
+	return dooms && passes;
 }
 
 /* If some outcomes of @test leave with the preset and others go on, the former settle on it. */
@@ -229,7 +274,8 @@ static bool is_preset(const struct refusals *refusals, int node, int like)
 {
 	const struct node *nodes = refusals->outline->nodes;
 
-	return nodes[node].error && nodes[node].error == nodes[like].error && !refusals->makes[node];
+	return nodes[node].error && nodes[node].error == nodes[like].error && !refusals->makes[node] &&
+	       is_kept(refusals, node);
 }
 
 /* Look at the tests that no path reaches without @preset's errno. */
@@ -283,7 +329,7 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 	for (int i = 1; i < nr; i++)
 		refusals->makes[i] = what_it_makes(refusals, &walk, i);
 	for (int i = 1; i < nr && outcome->error; i++)
-		if (passes_on(outline, i))
+		if (passes_on(outline, i) && is_kept(refusals, i))
 			refusals->makes[landing(outline, *outline->nodes[i].next)] = MAKES_OTHER;
 	for (int i = 1; i < nr && outcome->error && inquiry->budget > 0; i++)
 		if (is_preset(refusals, i, i))
@@ -293,7 +339,7 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 		find_fates(refusals, inquiry);
 	for (int i = 1; i < nr; i++)
 		refusals->refuses[i] = outline->nodes[i].kind == NODE_TEST &&
-				       refuses(refusals, &outline->nodes[i]);
+				       refuses(refusals, &walk, &outline->nodes[i]);
 
 	free(walk.seen);
 	free(walk.todo);

@@ -38,6 +38,7 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 void free_refusals(struct refusals *refusals);
 void note_passed(struct refusals *refusals, const struct arch *arch, const struct insn *insn);
 bool is_patched_check(const struct refusals *refusals, const struct insn *insn);
+bool drops_result(const struct outline *outline, int node);
 bool passes_on(const struct outline *outline, int index);
 bool is_doomed(const struct refusals *refusals, int node);
 bool has_its_errno(const struct refusals *refusals, int node);
@@ -68,8 +69,8 @@ struct suspects {
 	struct tests filed, refusals;
 };
 
-/* How far a walk goes: through nodes without code, past tests too, or through anything. */
-enum reach { SILENTLY, PAST_TESTS, ANYWHERE };
+/* How far a walk goes: through nodes without code, past checks or any tests too, or anywhere. */
+enum reach { SILENTLY, PAST_CHECKS, PAST_TESTS, ANYWHERE };
 
 bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
 	     enum reach reach);

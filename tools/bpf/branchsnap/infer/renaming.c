@@ -66,6 +66,19 @@ static bool take_checks(struct hunt *hunt, const struct trail *trail, const stru
 	return found;
 }
 
+static bool take_patched(struct hunt *hunt, struct edge edge, int move)
+{
+	const struct insn *insn = hunt->search->graph.moves[move].insn;
+	struct trail trail;
+
+	if (!is_patched_check(&hunt->any, insn))
+		return false;
+
+	edge.end = move;
+	trail_to(&hunt->search->graph, insn, &edge, 1, &trail);
+	return take_checks(hunt, &trail, NULL);
+}
+
 /* Return: false if some path to @fork shows no check of the helper's. */
 static bool hunt_from(struct hunt *hunt, const struct fork *fork)
 {
@@ -84,13 +97,23 @@ static bool hunt_from(struct hunt *hunt, const struct fork *fork)
 	for (const struct edge *edge = fork->edges; edge < fork->edges + fork->nr_edges; edge++) {
 		int i = edge->end;
 
-		while (i-- > edge->first && !take_callee(hunt, &graph->moves[i]))
+		while (i-- > edge->first && !take_callee(hunt, &graph->moves[i]) &&
+		       !take_patched(hunt, *edge, i))
 			note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch,
 				    graph->moves[i].insn);
 		found &= i >= edge->first || hunt_from(hunt, edge->fork);
 	}
 
 	return found;
+}
+
+/* A static key that has run after the fork is a later check of the helper's. */
+static bool take_later_key(struct hunt *hunt)
+{
+	const struct move *key = hunt->search->next_key;
+	struct trail trail = { .insns = { key ? key->insn : NULL }, .nr = 1 };
+
+	return key && is_patched_check(&hunt->any, key->insn) && take_checks(hunt, &trail, NULL);
 }
 
 /*
@@ -112,7 +135,7 @@ bool add_renamed(struct search *search, int test, const struct fork *fork, struc
 	find_refusals(&hunt.any, search->visit->inquiry, search->visit->function,
 		      &(struct outcome) { .error = SOME_ERRNO });
 	memcpy(hunt.any.passed, search->refusals.passed, outline->nr_nodes);
-	found = hunt_from(&hunt, fork);
+	found = take_later_key(&hunt) || hunt_from(&hunt, fork);
 	free_refusals(&hunt.any);
 	return found;
 }

@@ -5,6 +5,8 @@
  * Those are the tests that it is filed under, and each orphan that the source can reach from
  * there without running anything that would have left a trace in the code.
  */
+#include <ctype.h>
+
 #include "infer/refusals.h"
 
 /* How many forks, calls and stores before a fork are tried as the start of shared code. */
@@ -18,14 +20,30 @@ struct walk {
 	int *todo;
 };
 
+/* Is @node a refusal, or a term that leads to one in the same condition? */
+static bool is_in_check(const struct refusals *refusals, int node)
+{
+	const struct node *nodes = refusals->outline->nodes;
+
+	for (int i = node; i < refusals->outline->nr_nodes && nodes[node].kind == NODE_TEST &&
+	     (nodes[i].kind == NODE_PASS || nodes[i].statement == nodes[node].statement); i++)
+		if (refusals->refuses[i])
+			return true;
+
+	return false;
+}
+
 /* Would a path through @node have run some of its code?  That of later forks it has run. */
 static bool leaves_trace(const struct walk *walk, int node)
 {
 	int has = walk->refusals->function->filing->has[node] & ~walk->refusals->passed[node];
 
+	if (walk->reach == PAST_TESTS ||
+	    (walk->reach == PAST_CHECKS && is_in_check(walk->refusals, node)))
+		has &= ~HAS_FORK;
+
 	return walk->reach != ANYWHERE &&
-	       (has & (walk->reach == SILENTLY ? HAS_FORK | HAS_EFFECT : HAS_EFFECT) ||
-		walk->refusals->makes[node] == MAKES_IT);
+	       (has & (HAS_FORK | HAS_EFFECT) || walk->refusals->makes[node] == MAKES_IT);
 }
 
 /* Return: for each node, whether the source can come to it from @from.  Free that. */
@@ -90,6 +108,32 @@ static void add_orphans_before(const struct refusals *refusals, struct inquiry *
 {
 	for (int i = refusals->outline->nr_nodes - 1; i > 0 && inquiry->budget > 0; i--)
 		if (is_orphan(refusals, i) && reaches(refusals, inquiry, i, node, SILENTLY))
+			add_test(tests, i);
+}
+
+/* Do the tests @a and @b look at the same variable or member? */
+static bool share_operand(const struct outline *outline, int a, int b)
+{
+	for (int i = outline->nodes[a].first; i < outline->nodes[a].end; i++) {
+		const struct token *token = &outline->tokens[i];
+
+		if (islower((unsigned char)*token->text) && mentions(outline, b, token) &&
+		    (i + 1 == outline->nodes[a].end || (!token_is(token + 1, "->") &&
+		     !token_is(token + 1, ".") && !token_is(token + 1, "("))))
+			return true;
+	}
+
+	return false;
+}
+
+/* Among checks that have no effects between them, the compiler pairs those of one operand. */
+static void add_distant(const struct refusals *refusals, struct inquiry *inquiry, int node,
+			struct tests *tests)
+{
+	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
+		if (is_orphan(refusals, i) && share_operand(refusals->outline, i, node) &&
+		    (reaches(refusals, inquiry, i, node, PAST_CHECKS) ||
+		     reaches(refusals, inquiry, node, i, PAST_CHECKS)))
 			add_test(tests, i);
 }
 
@@ -312,6 +356,7 @@ static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
 		add_other_terms(refusals, found->nodes[i], found);
 		add_orphans_before(refusals, inquiry, found->nodes[i], found);
 		add_refusals_after(refusals, inquiry, found->nodes[i], false, found);
+		add_distant(refusals, inquiry, found->nodes[i], found);
 		add_twins(refusals, inquiry, trail, found->nodes[i], found);
 	}
 

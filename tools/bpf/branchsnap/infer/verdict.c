@@ -208,7 +208,7 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 	if ((!call->probed || !outcome.error) && is_library(inquiry, call)) {
 		take_line(answer, visit, &(struct cause) { .point = point_after(visit, cause->call) },
 			  line_at(inquiry, call->site));
-	} else if (!call->function || (call->unimportant && !outcome.stored)) {
+	} else if (!call->function) {
 		answer->verdict.reason = outcome.stored ? REASON_MEMORY : REASON_GAP;
 	} else if (!inquiry->wishes->nr) {
 		explain_call(answer, inquiry, call, outcome, depth);
