@@ -478,7 +478,7 @@ static void add_always(struct search *search)
 		add_line(search, cause);
 	if (refusals->outline && !count_makers(refusals) && search->graph.nr_forks)
 		add_unknown(search, start, "its source does not name the errno");
-	search->guessed |= !refusals->outline && search->graph.nr_forks;
+	search->guessed |= !refusals->outline;
 }
 
 /* A static key has no fork: its direction is in the code. */
@@ -511,7 +511,8 @@ static bool is_returned(const struct search *search, const struct move *move)
 	return node && node->kind == NODE_RETURN && !node->scope && !node->error &&
 	       spot->token == node->first + 1 && search->outcome.error && !search->outcome.stored &&
 	       closing(outline, spot->token + 1, node->end) == node->end - 1 &&
-	       search->visit->calls[move->call].unimportant;
+	       search->visit->calls[move->call].probed &&
+	       !has_returned(&search->visit->calls[move->call], search->outcome.error);
 }
 
 static bool go_along(struct search *search, struct edge edge, const struct guard *guards, int nr)

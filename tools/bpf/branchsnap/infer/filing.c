@@ -30,11 +30,19 @@ bool is_within(const struct outline *outline, int node, int outer)
 	return node;
 }
 
-void add_test(struct tests *tests, int node)
+bool has_test(const struct tests *tests, int node)
 {
 	for (int i = 0; i < tests->nr; i++)
 		if (tests->nodes[i] == node)
-			return;
+			return true;
+
+	return false;
+}
+
+void add_test(struct tests *tests, int node)
+{
+	if (has_test(tests, node))
+		return;
 
 	tests->full |= node && tests->nr == MAX_TESTS;
 	if (node && tests->nr < MAX_TESTS)
@@ -199,13 +207,10 @@ static struct spot spot_at(const struct filing *filing, const struct debug_chunk
 	const struct outline *outline = filing->outline;
 	struct spot spot = {};
 
-	if (!row)
-		return spot;
-
-	spot.patch_site = (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags)) &&
+	spot.patch_site = row && (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags)) &&
 			  is_patchable(text_of(debug, row->file));
 	spot.unread = !outline || is_unread(filing, debug, scope);
-	if (!outline)
+	if (!outline || !row)
 		return spot;
 
 	if (row->line && !is_primitive(text_of(debug, row->file)))

@@ -55,6 +55,7 @@ bool is_patch_site(struct inquiry *inquiry, struct function *function, const str
 bool has_effect(const struct arch *arch, const struct insn *insn);
 int test_above(const struct outline *outline, int node);
 bool is_within(const struct outline *outline, int node, int outer);
+bool has_test(const struct tests *tests, int node);
 void add_test(struct tests *tests, int node);
 void filed_tests(const struct arch *arch, const struct function *function, const struct insn *insn,
 		 struct tests *tests);

@@ -191,10 +191,8 @@ static void add_twins(const struct refusals *refusals, struct inquiry *inquiry,
 	}
 
 	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++) {
-		bool possible = trail->unclear || near.full || same_text(refusals->outline, i, node);
-
-		for (int j = 0; j < near.nr; j++)
-			possible |= near.nodes[j] == i;
+		bool possible = trail->unclear || near.full || has_test(&near, i) ||
+				same_text(refusals->outline, i, node);
 
 		/* In a loop, each arm can reach the other. */
 		if (possible && is_orphan(refusals, i) &&
@@ -301,20 +299,26 @@ static void take_common(const struct refusals *refusals, struct tests *tests)
 }
 
 /*
- * The tests in @filed are no refusals, but the path was bound to fail after them.  So the
+ * @test is no refusal, but the path was bound to fail after it.  So the
  * compiler has known, on this path, the outcome of a later one.  It does that for a test of what
  * an inlined helper has returned.
  */
-static void add_foreseen(const struct refusals *refusals, struct inquiry *inquiry,
-			 const struct tests *filed, struct tests *found)
+static void add_foreseen(const struct refusals *refusals, struct inquiry *inquiry, int test,
+			 struct tests *found)
 {
 	struct tests later = {};
 
-	for (int i = 0; i < filed->nr; i++)
-		add_refusals_after(refusals, inquiry, filed->nodes[i], true, &later);
-	for (int i = 0; i < later.nr; i++)
-		if (source_of(refusals->outline, later.nodes[i]))
+	add_refusals_after(refusals, inquiry, test, true, &later);
+
+	for (int i = 0; i < later.nr; i++) {
+		int source = source_of(refusals->outline, later.nodes[i]);
+
+		/* A helper that is still to come would have left a trace of its own. */
+		if (source && (is_within(refusals->outline, test, source) ||
+			       reaches(refusals, inquiry, test, source, SILENTLY) ||
+			       !reaches(refusals, inquiry, test, source, PAST_TESTS)))
 			add_test(found, later.nodes[i]);
+	}
 }
 
 /* Add the refusals that the fork at the end of @trail is filed under, or has settled. */
@@ -337,8 +341,8 @@ static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry
 			add_orphans_in(refusals, inquiry, source_of(outline, filed->nodes[i]), found);
 	}
 
-	if (filed->nr && !refuses)
-		add_foreseen(refusals, inquiry, filed, found);
+	for (int i = 0; !refuses && i < filed->nr; i++)
+		add_foreseen(refusals, inquiry, filed->nodes[i], found);
 	if (filed->nr)
 		return;
 
@@ -346,6 +350,65 @@ static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry
 		add_refusals_after(refusals, inquiry, own, false, found);
 	if (!found->nr && !trail->computes)
 		add_after_anchor(refusals, inquiry, trail, found);
+}
+
+/* How many comparisons the fork at the end of @trail combines. */
+static int count_comparisons(const struct arch *arch, const struct trail *trail)
+{
+	struct slice slice = slice_of(arch, trail->insns[0]);
+	int nr = 0;
+
+	for (int i = 1; i < trail->nr && slice.wanted && !is_branch(trail->insns[i]); i++) {
+		const struct insn *insn = trail->insns[i];
+		bool compares = false;
+
+		for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+			compares |= (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) &&
+				    (slice.wanted >> op->to.reg & 1 || op->to.reg == REG_SCRATCH);
+		nr += is_operand(&slice, insn) && compares;
+	}
+
+	return nr;
+}
+
+/* Is @node one of @found, or a term beside one that has no branch but this? */
+static bool is_accounted(const struct refusals *refusals, const struct suspects *suspects, int node)
+{
+	const struct node *nodes = refusals->outline->nodes;
+	bool own = !(refusals->function->filing->has[node] & HAS_FORK) ||
+		   has_test(&suspects->filed, node);
+
+	for (int i = 0; nodes[node].kind == NODE_TEST && i < suspects->refusals.nr; i++)
+		if (node == suspects->refusals.nodes[i] ||
+		    (own && nodes[node].statement == nodes[suspects->refusals.nodes[i]].statement))
+			return true;
+
+	return false;
+}
+
+/*
+ * If the fork combines more comparisons than its suspects have, it has taken in a neighbour
+ * that has a branch of its own on some other path.
+ */
+static void add_neighbours(const struct refusals *refusals, struct inquiry *inquiry,
+			   const struct trail *trail, struct suspects *suspects)
+{
+	int missing = count_comparisons(inquiry->image->arch, trail), first = *suspects->refusals.nodes;
+	struct tests before = {};
+	int previous = 1;
+
+	while (previous < trail->nr && !is_branch(trail->insns[previous]))
+		previous++;
+	if (previous < trail->nr && missing > 1)
+		filed_tests(inquiry->image->arch, refusals->function, trail->insns[previous], &before);
+
+	for (int i = 1; missing > 1 && i < refusals->outline->nr_nodes; i++)
+		missing -= is_accounted(refusals, suspects, i) && i != first && !has_test(&before, i);
+
+	for (int i = 1; first && missing > 1 && i < refusals->outline->nr_nodes; i++)
+		if (refusals->refuses[i] && (reaches(refusals, inquiry, first, i, PAST_CHECKS) ||
+					     reaches(refusals, inquiry, i, first, PAST_CHECKS)))
+			add_test(&suspects->refusals, i);
 }
 
 /* Add the orphans that may share a branch with one of @found. */
@@ -373,5 +436,6 @@ void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
 	filed_tests(inquiry->image->arch, refusals->function, trail->insns[0], &suspects->filed);
 	add_nearest(refusals, inquiry, trail, &suspects->filed, found);
 	add_merged(refusals, inquiry, trail, found);
+	add_neighbours(refusals, inquiry, trail, suspects);
 	take_common(refusals, found);
 }

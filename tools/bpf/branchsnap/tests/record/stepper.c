@@ -111,8 +111,8 @@ bool next_branch(struct stepper *stepper, struct taken_branch *branch)
 
 		if (branch->to == insn->addr + insn->size) {
 			/* A branch may go to the next instruction, as a last tail call does. */
-			if (insn->flow != FLOW_NEXT && insn->target == branch->to &&
-			    !insn->condition.flags)
+			if (insn->flow != FLOW_NEXT && !insn->condition.flags &&
+			    (!insn->target || insn->target == branch->to))
 				return true;
 		} else if (insn->flow != FLOW_NEXT &&
 			   (!insn->target || insn->target == branch->to)) {
