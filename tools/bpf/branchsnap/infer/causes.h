@@ -64,13 +64,38 @@ struct search {
 /* causes.c */
 
 void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome);
+
+/* judge.c */
+
+struct guard;
+
+bool go_back(struct search *search, struct edge edge, const struct guard *guards, int nr);
+
+/* search.c */
+
 struct cause *add_cause(struct search *search, struct cause cause);
+void add_unknown(struct search *search, __u64 addr, const char *reason);
+void add_callee(struct search *search, int kind, int call, int rank);
+void add_line(struct search *search, struct cause cause);
+void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
+		    struct cause cause);
+void add_tests(struct search *search, const struct tests *tests, const struct fork *fork,
+	       struct cause cause);
+int node_of_call(const struct search *search, int index);
+bool looks_at(const struct search *search, int test, int index);
+struct call *refusing_callee(struct search *search, int index);
+int tested_call(const struct fork *fork);
 void trail_to(const struct graph *graph, const struct insn *insn, const struct edge *edges,
 	      int nr_edges, struct trail *trail);
 bool holds_result(const struct search *search, const struct fork *fork);
-struct call *refusing_callee(struct search *search, int index);
-void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
-		    struct cause cause);
+
+/* doubts.c */
+
+void add_all(struct search *search, __u64 addr, const char *reason);
+void add_unconfirmed(struct search *search, const struct tests *filed, const struct fork *fork,
+		     struct cause cause);
+void add_vanished(struct search *search, int test, struct cause cause);
+void add_always(struct search *search);
 
 /* renaming.c */
 

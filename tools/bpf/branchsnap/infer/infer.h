@@ -13,9 +13,13 @@
  *			that made it.  For each of those calls:
  *	waypoints.c	picks out the addresses that it is known to have passed
  *	graph.c		finds all paths through its instructions that fit those
- *	causes.c	goes back along the paths to the FORK that decided the result, with
- *	prospects.c	for what a fork's other direction could have led to, and
- *	suspects.c	for the tests in the source that a fork may stand for
+ *	causes.c	sees where each path's result has come from.  For a constant,
+ *	judge.c		goes back to the FORK that has decided on it.  It asks
+ *	prospects.c	what a fork's other direction could have led to, and
+ *	suspects.c	which tests in the source the fork may stand for
+ *
+ * For that, outline.h has the source as a flow graph, filing.h ties the code to it, and
+ * refusals.h finds the checks in it.
  *
  * A CANDIDATE is a source line that may have decided.  Each step either rules a candidate out
  * or leaves it in, and a verdict is SURE when only one is left.

@@ -53,7 +53,7 @@ static bool take_checks(struct hunt *hunt, const struct trail *trail, const stru
 
 	cause.line.addr = trail->insns[0]->addr;
 	cause.point = fork ? fork->state.point : cause.point;
-	cause.call = fork && is_from_call(tested_at(fork)) ? tested_at(fork)->source : -1;
+	cause.call = tested_call(fork);
 	find_suspects(&hunt->any, hunt->search->visit->inquiry, trail, &suspects);
 
 	for (int i = 0; i < suspects.refusals.nr; i++) {

@@ -80,16 +80,15 @@ static int point_after(const struct visit *visit, int call)
 	return visit->nr_points;
 }
 
-/* Return: false if @line is among @lines already, or there is no room. */
-static bool add_line(struct line *lines, int *nr, int room, struct line line)
+/* Add @line to @lines, unless it is among them. */
+static void keep_line(struct line *lines, int *nr, int room, struct line line)
 {
 	for (int i = 0; i < *nr; i++)
 		if (lines[i].line == line.line && !strcmp(lines[i].file, line.file))
-			return false;
+			return;
 
 	if (*nr < room)
 		lines[(*nr)++] = line;
-	return true;
 }
 
 /*
@@ -163,7 +162,7 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 static void add_because(struct verdict *verdict, const struct line *lines, int nr)
 {
 	for (int i = 0; i < nr; i++)
-		add_line(verdict->because, &verdict->nr_because, MAX_LINES, lines[i]);
+		keep_line(verdict->because, &verdict->nr_because, MAX_LINES, lines[i]);
 }
 
 static void explain_check(struct answer *answer, struct visit *visit, const struct cause *cause,
@@ -253,7 +252,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 			*answer = *other;
 		answer->relayed |= other->relayed;
 		for (int j = 0; j < other->verdict.nr_candidates; j++)
-			add_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
+			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
 				 other->verdict.candidates[j]);
 	}
 
@@ -261,7 +260,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 		struct line line = line_at(inquiry, unknown[i].addr);
 
 		if (line.file)
-			add_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
+			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
 	}
 
 	if (verdict->nr_candidates == 1 && nr_unknown) {

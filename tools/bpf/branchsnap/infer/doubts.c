@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The candidates that are left in when no fork is both open and confirmed.  A MAKER is a
+ * statement that names the errno.
+ */
+#include "infer/causes.h"
+
+/* Add the statements that name the errno, if the source can come there from @from, or at all. */
+static void add_makers(struct search *search, int from, struct cause cause)
+{
+	const struct refusals *refusals = &search->refusals;
+
+	cause.call = -1;
+	for (int i = 1; i < refusals->outline->nr_nodes; i++)
+		if (has_its_errno(refusals, i) &&
+		    (!from || reaches(refusals, search->visit->inquiry, from, i, PAST_TESTS)))
+			add_test_cause(search, i, 0, NULL, cause);
+}
+
+static int count_makers(const struct refusals *refusals)
+{
+	int nr = 2 * refusals->function->filing->partial;
+
+	for (int i = 1; i < refusals->outline->nr_nodes; i++)
+		nr += has_its_errno(refusals, i);
+
+	return nr;
+}
+
+/* Nothing is known of the path, so each refusal is a candidate, and something else is too. */
+void add_all(struct search *search, __u64 addr, const char *reason)
+{
+	struct cause cause = { .line.addr = addr, .call = -1, .rank = 50 };
+	int nr = search->nr;
+
+	for (int i = 1; search->refusals.outline && i < search->refusals.outline->nr_nodes; i++)
+		if (search->refusals.refuses[i])
+			add_test_cause(search, i, 0, NULL, cause);
+
+	if (search->refusals.outline && search->nr == nr)
+		add_makers(search, 0, cause);
+
+	add_unknown(search, addr, reason);
+}
+
+/*
+ * Nothing better has turned up than an open fork that is not confirmed.  If the source does not
+ * name the errno, a macro has made it, and this is its check.  Otherwise the compiler may have
+ * known, on this path, the outcome of a refusal that comes after it.
+ */
+void add_unconfirmed(struct search *search, const struct tests *filed,
+			    const struct fork *fork, struct cause cause)
+{
+	struct cause other = { .line = cause.line, .call = -1, .point = cause.point };
+	int makers = count_makers(&search->refusals), nr = search->nr;
+	struct tests later = {};
+
+	for (int i = 0; i < filed->nr; i++)
+		add_refusals_after(&search->refusals, search->visit->inquiry, filed->nodes[i], true,
+				   &later);
+
+	add_tests(search, &later, fork, other);
+	if (later.nr == 1 && makers == 1)
+		return;
+
+	add_tests(search, filed, fork, cause);
+	if (!filed->nr)
+		add_line(search, cause);
+
+	other.rank = cause.rank + 1;
+	for (int i = 0; !later.nr && i < filed->nr; i++)
+		add_makers(search, filed->nodes[i], other);
+	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)))
+		add_all(search, cause.line.addr, REASON_GAP);
+}
+
+/*
+ * Clang leaves no trace of a small helper whose check it has merged with the caller's @test.
+ * So add that test, and an assignment before it that has a call in the source but not in the code.
+ */
+void add_vanished(struct search *search, int test, struct cause cause)
+{
+	const struct outline *outline = search->refusals.outline;
+	int node = test ? assignment_for(outline, test) : 0;
+	const struct node *about = &outline->nodes[node];
+
+	if (!node || outline->nodes[about->door].inlined ||
+	    search->visit->function->filing->has[node] & HAS_CALL ||
+	    about->variable + 3 >= about->end ||
+	    !token_is(&outline->tokens[about->variable + 3], "("))
+		return;
+
+	add_test_cause(search, node, 0, NULL, cause);
+	add_test_cause(search, test, 0, NULL, cause);
+}
+
+/* No fork has had a say: from its start on, this call was bound to fail. */
+void add_always(struct search *search)
+{
+	const struct refusals *refusals = &search->refusals;
+	__u64 start = search->visit->call.function;
+	struct cause cause = { .line.addr = start, .call = -1, .point = search->visit->nr_points };
+	struct tests tests = {};
+	int nr = search->nr;
+
+	if (is_literal_errno(&search->result))
+		cause.line.addr += (__s32)(search->result.source - start);
+
+	if (refusals->outline) {
+		add_refusals_after(refusals, search->visit->inquiry, refusals->outline->scopes->entry,
+				   false, &tests);
+		add_tests(search, &tests, NULL, cause);
+		add_makers(search, refusals->outline->scopes->entry, cause);
+	}
+
+	if (search->nr == nr && refusals->outline)
+		add_makers(search, 0, cause);
+	if (search->nr == nr)
+		add_line(search, cause);
+	if (refusals->outline && !count_makers(refusals) && search->graph.nr_forks)
+		add_unknown(search, start, "its source does not name the errno");
+	search->guessed |= !refusals->outline;
+}
