@@ -45,6 +45,8 @@ else
 	cc=("${CLANG:-clang}" "--target=$cpu-linux-gnu" -fuse-ld=lld)
 	need "${cc[0]}" clang
 	need ld.lld lld
+	# Since version 18 it would take 64 cases, and no batch would have a jump table.
+	[ "$arch" != powerpc ] || flags+=(-mllvm -ppc-min-jump-table-entries=4)
 fi
 
 cp -R "$(dirname "$0")"/kernel/. .

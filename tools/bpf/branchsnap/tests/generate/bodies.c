@@ -49,18 +49,17 @@ void put_work(struct function *f)
 	}
 }
 
-/* The cases differ enough that a compiler makes a jump table for six of them. */
+/* No two cases do the same, or a compiler would not need a jump table for them. */
 static void put_idle_switch(struct function *f)
 {
 	static const char *const actions[] = {
-		"touch(obj);", "notify(obj, 3);", "obj->stamp = 0;", "account(obj, 1);",
-		"obj->stamp <<= 2;", "delay_notrace(1);", "prepare(obj);",
+		"notify(obj, ", "account(obj, 1 & ", "delay_notrace(", "is_even(",
 	};
-	int nr = chance(60) ? 6 + roll(2) : 2 + roll(2);
+	int nr = chance(60) ? LARGE_SWITCH : 2 + roll(5);
 
 	put(f, "switch (%s) {", free_number(f, nr + 1));
 	for (int i = 0; i < nr; i++)
-		put(f, "case %d:\n\t%s\n\tbreak;", i, actions[i]);
+		put(f, "case %d:\n\t%s%d);\n\tbreak;", i, actions[i % ARRAY_SIZE(actions)], i + 1);
 	put(f, "}");
 }
 

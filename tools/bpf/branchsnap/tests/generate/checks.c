@@ -148,7 +148,8 @@ static void put_case_label(struct function *f, const char *label)
 /* The first case never fails, so that the usual input has one to go to. */
 void switch_check(struct function *f)
 {
-	int nr = 2 + roll(6), step = chance(70) ? 1 : 3 + roll(20), base = roll(4), usual = base;
+	int nr = chance(20) ? LARGE_SWITCH : 2 + roll(6), base = roll(4), usual = base;
+	int step = nr == LARGE_SWITCH || chance(70) ? 1 : 3 + roll(20);
 	bool default_fails = chance(70), only_validates = chance(25);
 	int failing = default_fails && chance(60) ? 0 : 1 + roll(nr - 1);
 	struct operand x = new_number(f);

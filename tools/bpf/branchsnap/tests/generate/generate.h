@@ -19,6 +19,8 @@
 #include "tests/random.h"
 
 #define MAX_SETTINGS	32
+/* For arm64, neither compiler makes a jump table of a switch with much fewer cases. */
+#define LARGE_SWITCH	16
 
 #define __printf(a, b)	__attribute((__format__(printf, a, b)))
 
