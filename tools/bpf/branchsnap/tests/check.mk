@@ -38,7 +38,7 @@ $(CHECK)sanitized/%.o: %.c
 	@mkdir -p $(@D)
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(UNOPTIMISED) $(SANITIZE) -MMD -MP -c $< -o $@
 
--include $(wildcard $(foreach build,plain sanitized,$(CHECK)$(build)/*/*.d $(CHECK)$(build)/*/*/*.d))
+-include $(wildcard $(addprefix $(CHECK),*/*/*.d */tests/*/*.d))
 
 $(CHECK)generate: $(call plain,tests/generate/*.c)
 $(CHECK)record: $(call plain,tests/record/*.c arch/*.c format/*.c)
@@ -113,7 +113,7 @@ check-explainer: $(READER_NEEDS)
 check-fuzz: $(READER_NEEDS) $(CHECK)fuzz $(FEW_BATCHES:=/capture)
 	@tests/fuzz.sh $(CHECK) $(SEED) $(FUZZ_RUNS) $(FEW_BATCHES)
 
-freeze-format: $(READER_NEEDS) $(addprefix $(CHECK)fixed/ordinary-gcc-,arm64/capture powerpc/capture)
+freeze-format: $(READER_NEEDS) $(patsubst %,$(CHECK)fixed/ordinary-gcc-%/capture,arm64 powerpc)
 	@tests/freeze.sh $(CHECK)
 
 check-layout: $(ANALYSIS)

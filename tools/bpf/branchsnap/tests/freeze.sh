@@ -16,6 +16,7 @@ for arch in x86 arm64 powerpc; do
 	# The answers that are kept must be the right ones.
 	PASSES=sources "$tests/grade.sh" "$programs" branchsnap "$batch"
 
-	edit mixed <"$batch/capture" | embed "$batch" capture | lasting_answers >"$frozen/$arch.json"
+	edit mixed <"$batch/capture" | embed "$batch" capture |
+		lasting_answers >"$frozen/$arch.json"
 	gzip -9n <capture | base64 >"$frozen/$arch.base64"
 done
