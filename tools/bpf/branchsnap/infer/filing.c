@@ -59,6 +59,20 @@ bool has_effect(const struct arch *arch, const struct insn *insn)
 	return insn->flow == FLOW_CALL;
 }
 
+/* The test for which @insn reads memory, or 0. */
+int loaded_for(const struct arch *arch, const struct function *function, const struct insn *insn)
+{
+	const struct outline *outline = function->filing->outline;
+	const struct spot *spot = spot_of(function, insn);
+
+	for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+		if (op->a.kind == MEMORY && op->a.reg != arch->stack &&
+		    !outline->tokens[spot->token].glue)
+			return test_above(outline, spot->node);
+
+	return 0;
+}
+
 /* Add the test that @spot is in.  Inside a likely(), it could be in any of the terms there. */
 static void add_tests_at(const struct outline *outline, const struct spot *spot, struct tests *tests)
 {
@@ -150,6 +164,7 @@ static void count_code(const struct arch *arch, struct function *function)
 	     insn++) {
 		if (has_effect(arch, insn))
 			filing->has[spot_of(function, insn)->node] |= HAS_EFFECT;
+		filing->has[loaded_for(arch, function, insn)] |= HAS_LOAD;
 		if (insn->flow == FLOW_CALL)
 			filing->has[spot_of(function, insn)->node] |= HAS_CALL;
 		if (!is_fork(function, insn))

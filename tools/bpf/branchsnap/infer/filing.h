@@ -27,8 +27,8 @@ struct spot {
 	bool patch_site, unread;
 };
 
-/* What a node has of the code: a branch or a conditional move, or a call or a store. */
-enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4 };
+/* What a node has of the code.  A fork may be a conditional move; an effect is a call or a store. */
+enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4, HAS_LOAD = 8 };
 
 /* Without an @outline, because the source is missing or differs, @spots have no nodes. */
 struct filing {
@@ -53,6 +53,7 @@ void free_filing(struct filing *filing);
 const struct spot *spot_of(const struct function *function, const struct insn *insn);
 bool is_patch_site(struct inquiry *inquiry, struct function *function, const struct insn *insn);
 bool has_effect(const struct arch *arch, const struct insn *insn);
+int loaded_for(const struct arch *arch, const struct function *function, const struct insn *insn);
 int test_above(const struct outline *outline, int node);
 bool is_within(const struct outline *outline, int node, int outer);
 bool has_test(const struct tests *tests, int node);

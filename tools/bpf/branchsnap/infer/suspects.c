@@ -335,14 +335,12 @@ static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry
 	refuses = found->nr;
 	add_operands(refusals, inquiry->image->arch, trail, found);
 
-	for (int i = 0; i < filed->nr; i++) {
+	for (int i = 0; !refuses && i < filed->nr; i++) {
 		add_refusals_after(refusals, inquiry, filed->nodes[i], false, found);
-		if (!refuses)
-			add_orphans_in(refusals, inquiry, source_of(outline, filed->nodes[i]), found);
+		add_orphans_in(refusals, inquiry, source_of(outline, filed->nodes[i]), found);
+		add_foreseen(refusals, inquiry, filed->nodes[i], found);
 	}
 
-	for (int i = 0; !refuses && i < filed->nr; i++)
-		add_foreseen(refusals, inquiry, filed->nodes[i], found);
 	if (filed->nr)
 		return;
 
@@ -411,17 +409,37 @@ static void add_neighbours(const struct refusals *refusals, struct inquiry *inqu
 			add_test(&suspects->refusals, i);
 }
 
+/* If @node needs a load, and the path has made none for it, it is tested somewhere else. */
+static bool is_unloaded(const struct refusals *refusals, const struct arch *arch,
+			const struct trail *trail, int node)
+{
+	for (int i = 0; i < trail->nr; i++)
+		if (loaded_for(arch, refusals->function, trail->insns[i]) == node)
+			return false;
+
+	return refusals->function->filing->has[node] & HAS_LOAD && !trail->unclear;
+}
+
 /* Add the orphans that may share a branch with one of @found. */
 static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
-		       const struct trail *trail, struct tests *found)
+		       const struct trail *trail, const struct tests *filed, struct tests *found)
 {
-	for (int i = 0, nr = found->nr; i < nr; i++) {
-		add_other_terms(refusals, found->nodes[i], found);
-		add_orphans_before(refusals, inquiry, found->nodes[i], found);
-		add_refusals_after(refusals, inquiry, found->nodes[i], false, found);
-		add_distant(refusals, inquiry, found->nodes[i], found);
-		add_twins(refusals, inquiry, trail, found->nodes[i], found);
+	struct tests more = {};
+
+	for (int i = 0; i < filed->nr; i++)
+		add_refusals_after(refusals, inquiry, filed->nodes[i], false, &more);
+
+	for (int i = 0; i < found->nr; i++) {
+		add_other_terms(refusals, found->nodes[i], &more);
+		add_orphans_before(refusals, inquiry, found->nodes[i], &more);
+		add_refusals_after(refusals, inquiry, found->nodes[i], false, &more);
+		add_distant(refusals, inquiry, found->nodes[i], &more);
+		add_twins(refusals, inquiry, trail, found->nodes[i], &more);
 	}
+
+	for (int i = 0; i < more.nr; i++)
+		if (!is_unloaded(refusals, inquiry->image->arch, trail, more.nodes[i]))
+			add_test(found, more.nodes[i]);
 
 	drop_unreached(refusals, inquiry, trail, found);
 }
@@ -435,7 +453,7 @@ void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
 	*suspects = (struct suspects) {};
 	filed_tests(inquiry->image->arch, refusals->function, trail->insns[0], &suspects->filed);
 	add_nearest(refusals, inquiry, trail, &suspects->filed, found);
-	add_merged(refusals, inquiry, trail, found);
+	add_merged(refusals, inquiry, trail, &suspects->filed, found);
 	add_neighbours(refusals, inquiry, trail, suspects);
 	take_common(refusals, found);
 }
