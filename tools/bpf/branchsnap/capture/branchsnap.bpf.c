@@ -4,6 +4,7 @@
  * memory for the tool, and find the tool's PID namespace.
  */
 #include "capture/changes.bpf.h"
+#include "capture/kallsyms.bpf.h"
 #include "capture/probes.bpf.h"
 #include "capture/syscalls.bpf.h"
 

@@ -7,9 +7,9 @@
  */
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -23,12 +23,12 @@
 /* After a record, let others gather for this long.  Then sleep until the next one wakes us. */
 #define GATHER_MS	5
 
-/* What the drain polls.  A pidfd for each traced process follows. */
+/* What wakes the drain.  From PROCESSES on, it is the end of that traced process. */
 enum { RING, SIDEBAND, STOP, PROCESSES };
 
 static const struct request *request;
 static struct ring_buffer *ring;
-static struct pollfd *fds;
+static int epoll_fd, stop_fd, nr_gone;
 static unsigned long records, dropped;
 /* For each CPU, whether it has come or gone since the drain last looked. */
 static bool *cpus_changed;
@@ -82,44 +82,49 @@ static void take_cpus(void)
 	}
 }
 
-/* Return: true if processes were traced, and the last of them has gone. */
-static bool take_exits(void)
+/* Wait for up to @timeout milliseconds.  Return: false if tracing must end. */
+static bool wait_for_work(int timeout)
 {
-	bool all = request->nr_pids;
+	struct epoll_event events[8];
+	int nr = epoll_wait(epoll_fd, events, ARRAY_SIZE(events), timeout);
 
-	for (int i = 0; i < request->nr_pids; i++) {
-		struct pollfd *process = &fds[PROCESSES + i];
+	for (int i = 0; i < nr; i++) {
+		__u32 source = events[i].data.u32;
+
+		if (source == STOP)
+			return false;
+		if (source == SIDEBAND)
+			read_sideband();
+		if (source < PROCESSES)
+			continue;
 
 		/* Another process may get the ID. */
-		if (process->revents) {
-			mark_process(request->pids[i], MARK_NONE);
-			close(process->fd);
-			process->fd = -1;
-		}
-		all &= process->fd < 0;
+		mark_process(request->pids[source - PROCESSES], MARK_NONE);
+		if (++nr_gone == request->nr_pids)
+			return false;
 	}
 
-	return all;
+	return true;
 }
 
 static void take_messages(void)
 {
-	int timeout = -1;
+	int timeout = GATHER_MS;
 
-	do {
+	while (!have_enough() && wait_for_work(timeout)) {
 		unsigned long before = records + dropped;
 		bool slept = skel->bss->drain_sleeps;
+		int taken = ring_buffer__consume_n(ring, BATCH);
 
-		poll(fds, PROCESSES + request->nr_pids, timeout);
-		if (fds[SIDEBAND].revents)
-			read_sideband();
-		ring_buffer__consume_n(ring, BATCH);
 		take_cpus();
 
+		/* A message that is still being written holds up those after it. */
+		skel->bss->drain_sleeps = records + dropped == before &&
+					  !ring__avail_data_size(ring_buffer__ring(ring, 0));
+
 		/* A program may just have seen us awake, so look once more before a long sleep. */
-		skel->bss->drain_sleeps = records + dropped == before;
-		timeout = slept && skel->bss->drain_sleeps ? -1 : GATHER_MS;
-	} while (!have_enough() && !fds[STOP].revents && !take_exits());
+		timeout = taken == BATCH ? 0 : slept && skel->bss->drain_sleeps ? -1 : GATHER_MS;
+	}
 }
 
 static void *drain(void *unused)
@@ -136,8 +141,6 @@ static void *drain(void *unused)
 	/* Take the rest while the probes are there, as the code must match the branches. */
 	skel->bss->stopped = true;
 	end.missed = count_misses(skel->progs.on_syscall_exit) - early_misses;
-	if (count_misses(skel->progs.follow_fork))
-		warnx("the kernel has hidden a fork from us, so a child may have gone untraced");
 	ring_buffer__consume(ring);
 
 	detach_syscalls();
@@ -145,6 +148,9 @@ static void *drain(void *unused)
 
 	/* These are from programs that were running when we stopped them. */
 	ring_buffer__consume(ring);
+
+	if (count_misses(skel->progs.follow_fork))
+		warnx("the kernel has hidden a fork from us, so a child may have gone untraced");
 
 	end.dropped = skel->bss->dropped + dropped;
 	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
@@ -155,16 +161,26 @@ static void *drain(void *unused)
 	return NULL;
 }
 
+static void watch(int fd, __u32 source, __u32 flags)
+{
+	struct epoll_event event = { .events = EPOLLIN | flags, .data.u32 = source };
+
+	if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event))
+		die_errno("cannot wait for records");
+}
+
 /* Find the processes of @request.  Do this first, so that a wrong ID fails at once. */
 void follow_processes(const struct request *request)
 {
-	fds = must(calloc(PROCESSES + request->nr_pids, sizeof(*fds)));
+	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 
 	for (int i = 0; i < request->nr_pids; i++) {
-		fds[PROCESSES + i].fd = syscall(SYS_pidfd_open, request->pids[i], 0);
-		if (fds[PROCESSES + i].fd < 0)
+		int pidfd = syscall(SYS_pidfd_open, request->pids[i], 0);
+
+		if (pidfd < 0)
 			die_errno("cannot follow %d, which must be a running process, not a thread",
 				  request->pids[i]);
+		watch(pidfd, PROCESSES + i, EPOLLONESHOT);
 	}
 }
 
@@ -178,14 +194,15 @@ void start_drain(const struct request *to_capture, int sideband)
 	nr_cpus = libbpf_num_possible_cpus();
 	cpus_changed = must(calloc(nr_cpus, sizeof(*cpus_changed)));
 	ring = must(ring_buffer__new(bpf_map__fd(skel->maps.messages), on_message, NULL, NULL));
+	stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-	fds[RING].fd = bpf_map__fd(skel->maps.messages);
-	fds[SIDEBAND].fd = sideband;
-	fds[STOP].fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (fds[STOP].fd < 0)
-		die_errno("cannot make an eventfd");
-	for (int i = 0; i < PROCESSES + request->nr_pids; i++)
-		fds[i].events = POLLIN;
+	/*
+	 * Go by the programs' wake-ups, not by what is in the ring.  Otherwise the drain would spin
+	 * on a message whose writer it has preempted, and that writer would never get to finish.
+	 */
+	watch(bpf_map__fd(skel->maps.messages), RING, EPOLLET);
+	watch(sideband, SIDEBAND, 0);
+	watch(stop_fd, STOP, 0);
 
 	skel->bss->drain_sleeps = true;
 	skel->bss->stopped = false;
@@ -203,5 +220,5 @@ void start_drain(const struct request *to_capture, int sideband)
 
 void capture_stop(void)
 {
-	eventfd_write(fds[STOP].fd, 1);
+	eventfd_write(stop_fd, 1);
 }

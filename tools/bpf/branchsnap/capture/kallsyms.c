@@ -2,12 +2,15 @@
 /*
  * The running kernel's text symbols.
  *
- * /proc/kallsyms takes long to read, and longer once every function has a probe.  So it is read
+ * Listing them takes long, and longer once every function has a probe.  So they are listed
  * once, and modules.c and sideband.c then keep the table up to date.
  */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <unistd.h>
 
 #include "capture/internal.h"
+#include "branchsnap.skel.h"
 
 #define MAX_SYMBOL_SIZE	(1024 * 1024)
 
@@ -62,49 +65,52 @@ static struct kernel_object *object_for(struct kernel_object *last, const char *
 	return last;
 }
 
-void load_kallsyms(void)
+static void list_symbols(struct kernel_object *kernel)
 {
-	struct kernel_object *kernel = new_kernel_object(OBJECT_KERNEL, "vmlinux", 0);
-	FILE *file = fopen("/proc/kallsyms", "re");
+	FILE *file = fdopen(bpf_iter_create(bpf_link__fd(skel->links.list_symbols)), "r");
+	char name[MAX_SYMBOL_NAME + MAX_MODULE_NAME];
 	struct kernel_object *object = kernel;
-	const struct ksym *stext;
-	char *line = NULL;
-	size_t size;
+	struct listed_symbol symbol;
 
 	if (!file)
-		die_errno("cannot read /proc/kallsyms, which needs CONFIG_KALLSYMS");
+		die_errno("cannot list the kernel's symbols");
 
-	/* ADDRESS TYPE NAME [MODULE] */
-	while (getline(&line, &size, file) > 0) {
-		char *type = strchr(line, ' ') + 1, *name, *module;
-		__u64 addr;
-
-		if (!strchr("tTwW", *type))
+	while (fread_unlocked(&symbol, sizeof(symbol), 1, file) &&
+	       fread_unlocked(name, symbol.name_size + symbol.module_size, 1, file)) {
+		if (!is_kernel(symbol.addr) || !is_symbol_name(name))
+			continue;
+		/* When the list ends, the kernel shows the last symbol again, under any module. */
+		if (nr_ksyms && symbol.addr == ksyms[nr_ksyms - 1].addr &&
+		    !strcmp(name, ksyms[nr_ksyms - 1].name))
 			continue;
 
-		addr = strtoull(line, NULL, 16);
-		name = strtok(type + 2, "\t\n");
-		module = strtok(NULL, "[]\n");
-		if (!is_kernel(addr) || !name || !is_symbol_name(name))
-			continue;
+		if (symbol.module_size)
+			object = object_for(object, name + symbol.name_size, symbol.addr);
 
-		object = module ? object_for(object, module, addr) : kernel;
 		ksyms = grow(ksyms, nr_ksyms, sizeof(*ksyms));
 		ksyms[nr_ksyms++] = (struct ksym) {
-			.addr = addr, .name = must(strdup(name)), .object = object
+			.addr = symbol.addr, .name = must(strdup(name)), .object = object
 		};
 	}
 
-	free(line);
+	if (ferror(file))
+		die_errno("cannot list the kernel's symbols");
 	fclose(file);
+}
 
+void load_kallsyms(void)
+{
+	struct kernel_object *kernel = new_kernel_object(OBJECT_KERNEL, "vmlinux", 0);
+	const struct ksym *stext;
+
+	list_symbols(kernel);
 	qsort(ksyms, nr_ksyms, sizeof(*ksyms), by_address);
 	for (size_t i = nr_ksyms; i--;)
 		ksyms[i].end = guess_end(&ksyms[i], i + 1 < nr_ksyms ? &ksyms[i + 1] : NULL);
 
 	stext = ksym_named("_stext", '\0', NULL);
 	if (!stext)
-		die("/proc/kallsyms hides its addresses: run as root, with kernel.kptr_restrict=1");
+		die("kallsyms hides its addresses: run as root, with kernel.kptr_restrict=1");
 
 	/* These two take the first numbers, so that no lack of numbers can touch them. */
 	kernel->base = stext->addr - STEXT_OFFSET;

@@ -20,6 +20,8 @@
 
 #define MAX_PIDS	(4 << 20)
 #define MAX_READ	4096
+#define MAX_SYMBOL_NAME	512
+#define MAX_MODULE_NAME	64
 
 /* BPF_F_BRANCH_SNAPSHOT_TRIGGER, which installed headers may lack. */
 #define SNAPSHOT_TRIGGER	1
@@ -114,9 +116,15 @@ struct snapshot_message {
  */
 struct module_message {
 	struct head head;
-	char name[64];
+	char name[MAX_MODULE_NAME];
 	__u64 text, symbols, strings, sites;
 	__u32 text_size, nr_symbols, nr_sites, on_demand;
+};
+
+/* A symbol in the list of them all.  Its name follows, and its module's if it has one. */
+struct listed_symbol {
+	__u64 addr;
+	__u32 name_size, module_size;	/* with their NULs */
 };
 
 /**

@@ -2,7 +2,7 @@
 /*
  * Modules that come and go during the run.
  *
- * A module may be gone again before /proc/kallsyms has listed the kernel's own symbols.  So we
+ * A module may be gone again before kallsyms has listed the kernel's own symbols.  So we
  * read a new module's symbols where the kernel keeps them, which takes a few system calls.
  */
 #include <elf.h>
@@ -11,7 +11,6 @@
 #include "capture/internal.h"
 #include "branchsnap.skel.h"
 
-#define MAX_NAME	512
 /* ftrace's call comes at most this far into a function.  Others are in dropped weak functions. */
 #ifdef __x86_64__
 #define MAX_SITE_OFFSET	4
@@ -47,7 +46,7 @@ static void add_symbols(const struct module_message *message, struct kernel_obje
 	for (__u32 i = 0; i < message->nr_symbols; i++)
 		last_name = MAX(last_name, symbols[i].st_name);
 	if (modules_are_current())
-		strings = copy_of(message->strings, last_name + MAX_NAME);
+		strings = copy_of(message->strings, last_name + MAX_SYMBOL_NAME);
 
 	for (__u32 i = 0; strings && modules_are_current() && i < message->nr_symbols; i++) {
 		const char *name = strings + symbols[i].st_name;

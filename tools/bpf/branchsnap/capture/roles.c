@@ -12,9 +12,9 @@ static const struct {
 	const char *globs[20];
 } roles[] = {
 	{ ROLE_PADDING, { "__pfx_*", "__cfi_*" } },
-	{ ROLE_RETURN_THUNK, { "*_return_thunk", "srso*_safe_ret" } },
+	{ ROLE_RETURN_THUNK, { "*_return_thunk", "srso*_safe_ret", "_restgpr0_*" } },
 	{ ROLE_INDIRECT_THUNK, { "__x86_indirect_*thunk*" } },
-	{ ROLE_SAVES_REGISTERS, { "*_thunk", "__raw_callee_save_*" } },
+	{ ROLE_SAVES_REGISTERS, { "*_thunk", "__raw_callee_save_*", "_savegpr*", "_restgpr1_*" } },
 	{ ROLE_INTERRUPT, { "asm_exc_*", "asm_sysvec_*", "*_entries_start", "asm_fred_entrypoint_*",
 			    "exc_virt_*", "exc_real_*", "vectors", "__bp_harden_el1_vectors" } },
 	{ ROLE_TRAMPOLINE, { "bpf_trampoline_[0-9]*", "ftrace_trampoline", "ftrace_call*",
@@ -55,16 +55,22 @@ static const char *const ours[] = {
 	"arch_ftrace_get_symaddr", NULL
 };
 
-/* This runs for every function and every glob, so spare fnmatch() the hopeless cases. */
+/*
+ * This runs for every function and every glob, so spare fnmatch() the hopeless cases.
+ * After a leading star, a glob must have four plain characters.
+ */
 static bool may_match(const char *glob, const char *name)
 {
 	const char *text = glob + 1;
 
-	if (*glob != '*')
-		return *glob == *name && (*text == name[1] || *text == '*');
+	if (*glob != '*') {
+		for (; *glob && *glob == *name; glob++)
+			name++;
+		return !*glob || *glob == '*' || *glob == '?' || *glob == '[';
+	}
 
 	for (name = strchr(name, *text); name; name = strchr(name + 1, *text))
-		if (name[1] == text[1] && name[2] == text[2])
+		if (name[1] == text[1] && name[2] == text[2] && name[3] == text[3])
 			return true;
 
 	return false;
