@@ -11,6 +11,28 @@ static bool has_switch(const struct refusals *refusals, const struct tests *test
 	return tests->nr && refusals->outline->nodes[*tests->nodes].is_switch;
 }
 
+static bool has_gap(const struct visit *visit)
+{
+	for (int i = 0; i < visit->nr_points; i++)
+		if (!visit->points[i].straight)
+			return true;
+
+	return false;
+}
+
+/*
+ * Without a gap, paths differ only in their conditional moves.  If one of those takes the very
+ * errno, the other value is no candidate unless the source makes it one: "return done ?: err".
+ */
+static bool has_better_ending(const struct search *search)
+{
+	for (int i = 0; i < search->graph.nr_endings; i++)
+		if (search->graph.endings[i].result.known)
+			return !has_gap(search->visit);
+
+	return false;
+}
+
 /* The result is no constant: the code computes it without a branch, or loads it. */
 static void explain_computed(struct search *search, const struct ending *ending)
 {
@@ -54,13 +76,16 @@ static void explain_computed(struct search *search, const struct ending *ending)
 
 	if (suspects.refusals.nr && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
 		add_tests(search, &suspects.refusals, ending->edge.fork, cause);
+	} else if (!ending->result.known && has_better_ending(search)) {
+		return;
 	} else if (loaded) {
 		add_all(search, cause.line.addr, REASON_MEMORY);
 	} else {
 		/* It may be arithmetic on an errno from elsewhere, or after a check. */
 		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
-		if (!go_back(search, ending->edge, NULL, 0) || !search->refusals.outline)
-			guess_lines(search, &trail, cause);
+		go_back(search, ending->edge, NULL, 0);
+		cause.rank = !!search->refusals.outline;
+		guess_lines(search, &trail, cause);
 	}
 }
 
@@ -100,15 +125,6 @@ static void explain_ending(struct search *search, const struct ending *ending)
 		go_back(search, ending->edge, NULL, 0);
 	else
 		explain_computed(search, ending);
-}
-
-static bool has_gap(const struct visit *visit)
-{
-	for (int i = 0; i < visit->nr_points; i++)
-		if (!visit->points[i].straight)
-			return true;
-
-	return false;
 }
 
 /* Find all causes that fit @visit.  There is at least one, unless debug info is wished for. */

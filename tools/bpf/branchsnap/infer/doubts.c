@@ -6,14 +6,14 @@
 #include "infer/causes.h"
 
 /* Add the statements that name the errno, if the source can come there from @from, or at all. */
-static void add_makers(struct search *search, int from, struct cause cause)
+static void add_makers(struct search *search, int from, enum reach reach, struct cause cause)
 {
 	const struct refusals *refusals = &search->refusals;
 
 	cause.call = -1;
 	for (int i = 1; i < refusals->outline->nr_nodes; i++)
 		if (has_its_errno(refusals, i) &&
-		    (!from || reaches(refusals, search->visit->inquiry, from, i, PAST_TESTS)))
+		    (!from || reaches(refusals, search->visit->inquiry, from, i, reach)))
 			add_test_cause(search, i, 0, NULL, cause);
 }
 
@@ -38,7 +38,7 @@ void add_all(struct search *search, __u64 addr, const char *reason)
 			add_test_cause(search, i, 0, NULL, cause);
 
 	if (search->refusals.outline && search->nr == nr)
-		add_makers(search, 0, cause);
+		add_makers(search, 0, ANYWHERE, cause);
 
 	add_unknown(search, addr, reason);
 }
@@ -69,7 +69,7 @@ void add_unconfirmed(struct search *search, const struct tests *filed,
 
 	other.rank = cause.rank + 1;
 	for (int i = 0; !later.nr && i < filed->nr; i++)
-		add_makers(search, filed->nodes[i], other);
+		add_makers(search, filed->nodes[i], PAST_TESTS, other);
 	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)))
 		add_all(search, cause.line.addr, REASON_GAP);
 }
@@ -110,14 +110,12 @@ void add_always(struct search *search)
 		add_refusals_after(refusals, search->visit->inquiry, refusals->outline->scopes->entry,
 				   false, &tests);
 		add_tests(search, &tests, NULL, cause);
-		add_makers(search, refusals->outline->scopes->entry, cause);
+		add_makers(search, refusals->outline->scopes->entry, SILENTLY, cause);
 	}
 
-	if (search->nr == nr && refusals->outline)
-		add_makers(search, 0, cause);
-	if (search->nr == nr)
+	if (search->nr == nr && refusals->outline && (search->graph.nr_forks || count_makers(refusals)))
+		add_all(search, cause.line.addr, "the recorded branches do not fit its source");
+	else if (search->nr == nr)
 		add_line(search, cause);
-	if (refusals->outline && !count_makers(refusals) && search->graph.nr_forks)
-		add_unknown(search, start, "its source does not name the errno");
 	search->guessed |= !refusals->outline;
 }

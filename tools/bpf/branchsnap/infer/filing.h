@@ -64,6 +64,21 @@ struct line line_of_node(const struct function *function, int node, __u64 addr);
 
 /* operands.c */
 
+#define MAX_TRAIL	192
+
+/**
+ * struct trail - the instructions that a path has run up to a fork, newest first
+ * @insns: the first is the fork's own
+ * @nr: how many there are
+ * @unclear: other paths have come to the fork too, or earlier branches are not known
+ * @computes: it leads to an instruction that computes the result, and not to a fork
+ */
+struct trail {
+	const struct insn *insns[MAX_TRAIL];
+	int nr;
+	bool unclear, computes;
+};
+
 /* Following a value back to the instructions that have made it. */
 struct slice {
 	const struct arch *arch;
@@ -72,6 +87,7 @@ struct slice {
 
 struct slice slice_of(const struct arch *arch, const struct insn *insn);
 bool is_operand(struct slice *slice, const struct insn *insn);
+int count_comparisons(const struct arch *arch, const struct trail *trail, bool ors);
 const struct op *last_write(const struct insn *insn, int reg);
 
 #endif /* BRANCHSNAP_FILING_H */

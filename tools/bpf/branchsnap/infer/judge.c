@@ -166,7 +166,8 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		add_tests_of_call(search, cause.call, &suspects.refusals);
 
 	/* The compiler knew the callee's errno, and has passed it on as a constant. */
-	if (open && (nr || !suspects.refusals.nr) && refusing_callee(search, cause.call)) {
+	if (refusing_callee(search, cause.call) &&
+	    (nr || !suspects.refusals.nr || !looks_at(search, *suspects.refusals.nodes, cause.call))) {
 		add_callee(search, CAUSE_CALLEE, cause.call, 0);
 		return true;
 	}
@@ -176,7 +177,9 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		settled = add_confirmed(search, edge, &suspects.refusals, guards, nr, cause);
 
 		/* If either witness is not positive, an earlier fork is not ruled out. */
-		if (settled && (!guard.test || (!open && prospects & SAME_RESULT)))
+		if (!open && search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM)
+			go_before(search, fork, guards, nr);
+		else if (settled && (!guard.test || (!open && prospects & SAME_RESULT)))
 			go_before(search, fork, &guard, nr + 2);
 		return settled;
 	}

@@ -186,10 +186,12 @@ static bool absorbs(const struct op *op, struct value b)
 static struct value evaluate(const struct op *op, struct value a, struct value b)
 {
 	struct value value;
+	__u64 mixed = 0;
 
 	if (absorbs(op, b))
 		a = b;
-	value = blend(a, b, a.known && b.known && op->code != OP_MIX);
+	value = blend(a, b, a.known && b.known &&
+			    (op->code != OP_MIX || mix_value(op, a.number, b.number, &mixed)));
 
 	if (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) {
 		value.flags = value.known ? flags_of(op, a.number, b.number) : 0;
@@ -201,7 +203,8 @@ static struct value evaluate(const struct op *op, struct value a, struct value b
 		if (op->code != OP_AND)
 			value.number = calculate(op, a.number, b.number);
 	} else if (value.known) {
-		value.number = calculate(op, a.number, b.number) & mask_of(op->size);
+		value.number = op->code == OP_MIX ? mixed : (__u64)calculate(op, a.number, b.number);
+		value.number &= mask_of(op->size);
 
 		/* Forget a counter, which would make each turn of its loop a separate path. */
 		if ((op->code == OP_ADD || op->code == OP_SUBTRACT) && op->a.kind == REGISTER &&

@@ -64,6 +64,30 @@ bool is_operand(struct slice *slice, const struct insn *insn)
 	return found;
 }
 
+/* How many comparisons the fork at the end of @trail combines.  With @ors, "a | b" may be two. */
+int count_comparisons(const struct arch *arch, const struct trail *trail, bool ors)
+{
+	struct slice slice = slice_of(arch, trail->insns[0]);
+	int nr = 0;
+
+	for (int i = 1; i < trail->nr && slice.wanted && !is_branch(trail->insns[i]); i++) {
+		const struct insn *insn = trail->insns[i];
+		bool compares = false;
+
+		for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+			compares |= (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) &&
+				    (slice.wanted >> op->to.reg & 1 || op->to.reg == REG_SCRATCH);
+		if (!is_operand(&slice, insn))
+			continue;
+
+		nr += compares;
+		for (const struct op *op = insn->ops; ors && op < insn->ops + insn->nr_ops; op++)
+			nr += op->code == OP_OR && op->b.kind != CONSTANT;
+	}
+
+	return nr;
+}
+
 /* The operation of @insn that leaves a value in @reg, or NULL. */
 const struct op *last_write(const struct insn *insn, int reg)
 {

@@ -150,10 +150,16 @@ bool passes_on(const struct outline *outline, int index)
 	return then->kind == NODE_RETURN && mentions(outline, then - outline->nodes, first);
 }
 
-/* Is what the call in @node returns only tested, or not even that? */
-bool drops_result(const struct outline *outline, int node)
+/* Is what the call in @node gives only tested, or not even that?  It may give it by a pointer. */
+bool drops_result(const struct outline *outline, int index)
 {
-	return node && outline->nodes[node].kind != NODE_RETURN && !outline->nodes[node].variable;
+	const struct node *node = &outline->nodes[index];
+
+	for (int i = node->first + 1; i < node->end; i++)
+		if (token_is(&outline->tokens[i], "&") && token_is(&outline->tokens[i - 1], ","))
+			return false;
+
+	return index && node->kind != NODE_RETURN && !node->variable;
 }
 
 /* Can the errno that @index names become the function's result? */
@@ -233,7 +239,7 @@ static bool settles_in_arm(const struct refusals *refusals, struct walk *walk,
  * A test whose outcomes all fail only picks the errno.  It counts if the errno is in its own
  * arm, but not for what comes after it: then it is a check that has passed.
  */
-static bool refuses(const struct refusals *refusals, struct walk *walk, const struct node *test)
+static int refuses(const struct refusals *refusals, struct walk *walk, const struct node *test)
 {
 	bool dooms = false, passes = false, other = false;
 
@@ -245,11 +251,20 @@ static bool refuses(const struct refusals *refusals, struct walk *walk, const st
 		other |= fate != MAKES_IT;
 	}
 
-	for (int i = 0; dooms && other && !passes && !test->picks && i < test->nr_next; i++)
-		passes = refusals->fate[test->next[i]] == MAKES_IT &&
-			 (test->exit ? settles_in_arm(refusals, walk, test, test->next[i]) : !i);
+	for (int i = 0; dooms && other && !test->picks && i < test->nr_next; i++)
+		if (refusals->fate[test->next[i]] == MAKES_IT &&
+		    (test->exit ? settles_in_arm(refusals, walk, test, test->next[i]) : !i))
+			return REFUSES_IN_ARM;
 
-	return dooms && passes;
+	/* An inlined helper has its checks, even if its caller goes on to fail anyway. */
+	for (int i = 0; dooms && test->scope && test->nr_next == 2 && i < 2; i++) {
+		int then = landing(refusals->outline, test->next[i]);
+
+		passes |= refusals->outline->nodes[then].truth == 1 &&
+			  refusals->makes[landing(refusals->outline, test->next[!i])] == MAKES_IT;
+	}
+
+	return dooms && passes ? REFUSES : 0;
 }
 
 /* If some outcomes of @test leave with the preset and others go on, the former settle on it. */
@@ -323,7 +338,7 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 
 	*refusals = (struct refusals) {
 		function, outline, *outcome, must(calloc(nr, 1)), must(calloc(nr, 1)),
-		must(calloc(nr, 1)), must(calloc(nr, sizeof(bool)))
+		must(calloc(nr, 1)), must(calloc(nr, 1))
 	};
 
 	for (int i = 1; i < nr; i++)
@@ -338,8 +353,8 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 	if (outline)
 		find_fates(refusals, inquiry);
 	for (int i = 1; i < nr; i++)
-		refusals->refuses[i] = outline->nodes[i].kind == NODE_TEST &&
-				       refuses(refusals, &walk, &outline->nodes[i]);
+		if (outline->nodes[i].kind == NODE_TEST)
+			refusals->refuses[i] = refuses(refusals, &walk, &outline->nodes[i]);
 
 	free(walk.seen);
 	free(walk.todo);

@@ -13,6 +13,9 @@
 /* The FATE of a node: what the paths from there make first. */
 enum { MAKES_IT = 1, MAKES_OTHER = 2, MAKES_NONE = 4 };
 
+/* A refusal has the errno in an arm of its own, or leads to it by not leaving early. */
+enum { REFUSES = 1, REFUSES_IN_ARM };
+
 /**
  * struct refusals - a function's checks for one result
  * @function: the function, which has a filing
@@ -20,15 +23,14 @@ enum { MAKES_IT = 1, MAKES_OTHER = 2, MAKES_NONE = 4 };
  * @outcome: the result
  * @makes: for each node, MAKES_IT or MAKES_OTHER if it settles on that result or another errno
  * @fate: for each node
- * @refuses: for each node, whether it is a refusal
+ * @refuses: for each node, REFUSES or REFUSES_IN_ARM if it is a refusal
  * @passed: for each node, HAS_* for its code that has run after the fork that is being judged
  */
 struct refusals {
 	const struct function *function;
 	const struct outline *outline;
 	struct outcome outcome;
-	__u8 *makes, *fate, *passed;
-	bool *refuses;
+	__u8 *makes, *fate, *passed, *refuses;
 };
 
 /* refusals.c */
@@ -38,27 +40,12 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 void free_refusals(struct refusals *refusals);
 void note_passed(struct refusals *refusals, const struct arch *arch, const struct insn *insn);
 bool is_patched_check(const struct refusals *refusals, const struct insn *insn);
-bool drops_result(const struct outline *outline, int node);
+bool drops_result(const struct outline *outline, int index);
 bool passes_on(const struct outline *outline, int index);
 bool is_doomed(const struct refusals *refusals, int node);
 bool has_its_errno(const struct refusals *refusals, int node);
 
 /* suspects.c */
-
-#define MAX_TRAIL	192
-
-/**
- * struct trail - the instructions that a path has run up to a fork, newest first
- * @insns: the first is the fork's own
- * @nr: how many there are
- * @unclear: other paths have come to the fork too, or earlier branches are not known
- * @computes: it leads to an instruction that computes the result, and not to a fork
- */
-struct trail {
-	const struct insn *insns[MAX_TRAIL];
-	int nr;
-	bool unclear, computes;
-};
 
 /**
  * struct suspects - the tests in the source that a fork may stand for

@@ -27,20 +27,20 @@ static bool is_inside(const struct hunt *hunt, int node)
 	return is_within(hunt->any.outline, node_above(hunt->any.outline, node), hunt->call);
 }
 
-static bool take_callee(struct hunt *hunt, const struct move *move)
+static bool take_callee(struct hunt *hunt, int index)
 {
 	struct visit *visit = hunt->search->visit;
-	struct call *call = move->call < 0 ? NULL : &visit->calls[move->call];
+	struct call *call = index < 0 ? NULL : &visit->calls[index];
 	struct cause cause = hunt->cause;
 
-	if (!call || !is_inside(hunt, spot_of(visit->function, move->insn)->node))
+	if (!call || !is_inside(hunt, node_of_call(hunt->search, index)))
 		return false;
 
 	learn_result(visit, call, 0);
 	if (!has_returned(call, (int)call->result))
 		return false;
 
-	cause.call = move->call;
+	cause.call = index;
 	add_test_cause(hunt->search, hunt->test, 0, NULL, cause);
 	return true;
 }
@@ -90,14 +90,14 @@ static bool hunt_from(struct hunt *hunt, const struct fork *fork)
 		return false;
 
 	trail_to(graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
-	if (take_checks(hunt, &trail, fork))
+	if (take_callee(hunt, tested_call(fork)) || take_checks(hunt, &trail, fork))
 		return true;
 
 	note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch, fork->state.insn);
 	for (const struct edge *edge = fork->edges; edge < fork->edges + fork->nr_edges; edge++) {
 		int i = edge->end;
 
-		while (i-- > edge->first && !take_callee(hunt, &graph->moves[i]) &&
+		while (i-- > edge->first && !take_callee(hunt, graph->moves[i].call) &&
 		       !take_patched(hunt, *edge, i))
 			note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch,
 				    graph->moves[i].insn);

@@ -126,12 +126,14 @@ static bool share_operand(const struct outline *outline, int a, int b)
 	return false;
 }
 
-/* Among checks that have no effects between them, the compiler pairs those of one operand. */
-static void add_distant(const struct refusals *refusals, struct inquiry *inquiry, int node,
-			struct tests *tests)
+/* Among checks that have no effects between them, the compiler merges not only neighbours. */
+static void add_distant(const struct refusals *refusals, struct inquiry *inquiry,
+			const struct trail *trail, int node, struct tests *tests)
 {
+	bool combines = count_comparisons(inquiry->image->arch, trail, true) > 1;
+
 	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
-		if (is_orphan(refusals, i) && share_operand(refusals->outline, i, node) &&
+		if (is_orphan(refusals, i) && (combines || share_operand(refusals->outline, i, node)) &&
 		    (reaches(refusals, inquiry, i, node, PAST_CHECKS) ||
 		     reaches(refusals, inquiry, node, i, PAST_CHECKS)))
 			add_test(tests, i);
@@ -350,25 +352,6 @@ static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry
 		add_after_anchor(refusals, inquiry, trail, found);
 }
 
-/* How many comparisons the fork at the end of @trail combines. */
-static int count_comparisons(const struct arch *arch, const struct trail *trail)
-{
-	struct slice slice = slice_of(arch, trail->insns[0]);
-	int nr = 0;
-
-	for (int i = 1; i < trail->nr && slice.wanted && !is_branch(trail->insns[i]); i++) {
-		const struct insn *insn = trail->insns[i];
-		bool compares = false;
-
-		for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
-			compares |= (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) &&
-				    (slice.wanted >> op->to.reg & 1 || op->to.reg == REG_SCRATCH);
-		nr += is_operand(&slice, insn) && compares;
-	}
-
-	return nr;
-}
-
 /* Is @node one of @found, or a term beside one that has no branch but this? */
 static bool is_accounted(const struct refusals *refusals, const struct suspects *suspects, int node)
 {
@@ -391,7 +374,7 @@ static bool is_accounted(const struct refusals *refusals, const struct suspects 
 static void add_neighbours(const struct refusals *refusals, struct inquiry *inquiry,
 			   const struct trail *trail, struct suspects *suspects)
 {
-	int missing = count_comparisons(inquiry->image->arch, trail), first = *suspects->refusals.nodes;
+	int missing = count_comparisons(inquiry->image->arch, trail, false), first = *suspects->refusals.nodes;
 	struct tests before = {};
 	int previous = 1;
 
@@ -433,7 +416,7 @@ static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
 		add_other_terms(refusals, found->nodes[i], &more);
 		add_orphans_before(refusals, inquiry, found->nodes[i], &more);
 		add_refusals_after(refusals, inquiry, found->nodes[i], false, &more);
-		add_distant(refusals, inquiry, found->nodes[i], &more);
+		add_distant(refusals, inquiry, trail, found->nodes[i], &more);
 		add_twins(refusals, inquiry, trail, found->nodes[i], &more);
 	}
 
