@@ -127,9 +127,20 @@ static void take_messages(void)
 	}
 }
 
+static void warn_of_misses(void)
+{
+	unsigned long long calls = count_probe_misses();
+
+	if (calls)
+		warnx("the kernel skipped a busy probe %llu times, so calls may be missing", calls);
+	if (count_misses(bpf_program__fd(skel->progs.follow_fork)))
+		warnx("the kernel skipped our program at a fork, so a child may be untraced");
+}
+
 static void *drain(void *unused)
 {
-	__u64 early_misses = count_misses(skel->progs.on_syscall_exit);
+	int on_syscall_exit = bpf_program__fd(skel->progs.on_syscall_exit);
+	__u64 early_misses = count_misses(on_syscall_exit);
 	struct end_chunk end;
 
 	/* A cgroup may allow no real-time threads. */
@@ -140,7 +151,7 @@ static void *drain(void *unused)
 
 	/* Take the rest while the probes are there, as the code must match the branches. */
 	skel->bss->stopped = true;
-	end.missed = count_misses(skel->progs.on_syscall_exit) - early_misses;
+	end.missed = count_misses(on_syscall_exit) - early_misses;
 	ring_buffer__consume(ring);
 
 	detach_syscalls();
@@ -149,9 +160,7 @@ static void *drain(void *unused)
 	/* These are from programs that were running when we stopped them. */
 	ring_buffer__consume(ring);
 
-	if (count_misses(skel->progs.follow_fork))
-		warnx("the kernel has hidden a fork from us, so a child may have gone untraced");
-
+	warn_of_misses();
 	end.dropped = skel->bss->dropped + dropped;
 	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
 

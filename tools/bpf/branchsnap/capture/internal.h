@@ -60,14 +60,12 @@ int open_in_sysfs(const char *path);
 
 /* programs.c */
 
-struct bpf_program;
-
 extern struct branchsnap *skel;
 
 void load_programs(const struct request *request, const struct settings *settings);
 void mark_process(pid_t pid, enum mark mark);
 size_t read_kernel(void *bytes, __u64 addr, size_t size);
-__u64 count_misses(const struct bpf_program *program);
+__u64 count_misses(int program);
 void detach_programs(void);
 
 /* recorder.c */
@@ -171,11 +169,13 @@ struct probe {
 	enum result_kind kind;
 	int function;		/* its index in functions[], or -1 for a tracepoint */
 	int link;
+	int program;		/* its own copy, if it has a trampoline */
 };
 
 extern struct probe *probes;
 
 void attach_probes(const struct request *request);
+__u64 count_probe_misses(void);
 void detach_probes(void);
 
 /* syscalls.c */

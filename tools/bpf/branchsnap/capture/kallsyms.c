@@ -147,8 +147,8 @@ void replace_ksyms(__u64 start, __u64 end, struct ksym *new, size_t nr)
 	for (size_t i = nr; i--;)
 		new[i].end = i + 1 == nr ? end : guess_end(&new[i], &new[i + 1]);
 
-	/* The end of the symbol before was a guess. */
-	for (size_t i = first; i-- && ksyms[i].end > start;)
+	/* The end of the symbol before was a guess.  Once the capture has it, it must stay. */
+	for (size_t i = first; i-- && ksyms[i].end > start && ksyms[i].sent == SENT_NOTHING;)
 		ksyms[i].end = start;
 	for (size_t i = first; i < last; i++)
 		free((char *)ksyms[i].name);

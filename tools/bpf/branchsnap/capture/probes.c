@@ -30,17 +30,18 @@ static struct outcome {
 static union cookie add_probe(const char *name, enum result_kind kind, int function)
 {
 	probes = grow(probes, nr_probes, sizeof(*probes));
-	probes[nr_probes] = (struct probe) { name, kind, function, -1 };
+	probes[nr_probes] = (struct probe) { name, kind, function, -1, -1 };
 	return (union cookie) { .index = nr_probes++, .kind = kind };
 }
 
 /* A tracing program is loaded for one function, so each gets a copy of the template. */
-static int attach_trampoline(const struct function *function, union cookie cookie)
+static void attach_trampoline(struct probe *probe, union cookie cookie)
 {
+	const struct function *function = &functions[probe->function];
 	struct bpf_program *template = request->mode == MODE_RETURN ? skel->progs.on_return :
 								      skel->progs.on_entry;
 	enum bpf_attach_type type = bpf_program__expected_attach_type(template);
-	int program, link;
+	int program;
 
 	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
 		    .attach_btf_id = function->btf_id, .attach_btf_obj_fd = function->btf_fd);
@@ -54,11 +55,10 @@ static int attach_trampoline(const struct function *function, union cookie cooki
 				&load);
 #endif
 	if (program < 0)
-		return program;
+		return;
 
-	link = bpf_link_create(program, 0, type, &create);
-	close(program);
-	return link;
+	probe->program = program;
+	probe->link = bpf_link_create(program, 0, type, &create);
 }
 
 /* kprobe.multi goes by address, so it also takes namesakes and the compiler's clones. */
@@ -99,10 +99,9 @@ static int attach_trampolines(void)
 
 	for (int i = 0; i < nr_probes; i++) {
 		union cookie cookie = { .index = i, .kind = probes[i].kind };
-		const struct function *function = &functions[probes[i].function];
 
-		if (probes[i].link < 0 && function->btf_id)
-			probes[i].link = attach_trampoline(function, cookie);
+		if (probes[i].link < 0 && functions[probes[i].function].btf_id)
+			attach_trampoline(&probes[i], cookie);
 		left += probes[i].link < 0;
 	}
 
@@ -299,6 +298,17 @@ void attach_probes(const struct request *to_capture)
 	}
 	if (!attached)
 		die("nothing is left to trace");
+}
+
+/* The kernel can preempt these programs, and skips them for other tasks meanwhile. */
+__u64 count_probe_misses(void)
+{
+	__u64 misses = count_misses(bpf_program__fd(skel->progs.on_tracepoint));
+
+	for (int i = 0; i < nr_probes; i++)
+		misses += count_misses(probes[i].program);
+
+	return misses;
 }
 
 void detach_probes(void)

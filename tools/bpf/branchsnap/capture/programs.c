@@ -147,14 +147,17 @@ size_t read_kernel(void *bytes, __u64 addr, size_t size)
 	return done;
 }
 
-/* How often the kernel has skipped @program, for any task, because another one was running. */
-__u64 count_misses(const struct bpf_program *program)
+/*
+ * How often the kernel has skipped a @program, for any task, because one was running already.
+ * A program that is not loaded has a negative file descriptor.
+ */
+__u64 count_misses(int program)
 {
 	struct bpf_prog_info info = {};
 	__u32 size = sizeof(info);
 
-	if (bpf_program__autoload(program))
-		bpf_prog_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	if (program >= 0)
+		bpf_prog_get_info_by_fd(program, &info, &size);
 
 	return info.recursion_misses;
 }
