@@ -9,10 +9,14 @@ HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing
 		trace_helpers.o tools/build/libbpf/libbpf.a)
 
 all: out/failures out/mistake out/known-branches out/deep-calls out/cost out/stress out/waste
+all: out/loads out/addresses
 
 # Bound at load, or the dynamic linker would fill the recorder before each first call.
 out/failures out/mistake out/known-branches out/deep-calls: out/%: %.c Makefile | out
 	$(CC) $(CFLAGS) -Wl,-z,now $< -o $@
+
+out/loads out/addresses: out/%: %.c Makefile | out
+	$(CC) $(CFLAGS) -pthread $< -o $@
 
 out/deep-calls: CFLAGS += -fomit-frame-pointer
 

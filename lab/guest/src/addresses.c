@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * List the real addresses of the running kernel's symbols that the input has, at any alignment.
+ * The low half of any address in the kernel counts too, in x86's "mov $address, %reg".
+ */
+#include <err.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_SYMBOLS	(1024 * 1024)
+#define MAX_INPUT	(64 << 20)
+
+static unsigned long symbols[MAX_SYMBOLS], kernel_end;
+static size_t nr_symbols;
+static char input[MAX_INPUT];
+
+static int compare(const void *a, const void *b)
+{
+	unsigned long x = *(const unsigned long *)a, y = *(const unsigned long *)b;
+
+	return (x > y) - (x < y);
+}
+
+static void read_symbols(void)
+{
+	FILE *file = fopen("/proc/kallsyms", "r");
+	char line[1024];
+
+	while (file && nr_symbols < MAX_SYMBOLS && fgets(line, sizeof(line), file)) {
+		unsigned long addr = strtoul(line, NULL, 16);
+
+		if ((long)addr < 0)
+			symbols[nr_symbols++] = addr;
+		if (!strchr(line, '[') && addr > kernel_end)
+			kernel_end = addr;
+	}
+
+	if (!nr_symbols)
+		errx(2, "/proc/kallsyms shows no addresses");
+	qsort(symbols, nr_symbols, sizeof(*symbols), compare);
+}
+
+static bool is_symbol(unsigned long addr)
+{
+	return (long)addr < 0 && bsearch(&addr, symbols, nr_symbols, sizeof(addr), compare);
+}
+
+int main(void)
+{
+	size_t size = fread(input, 1, sizeof(input) - 16, stdin);
+
+	read_symbols();
+	for (size_t i = 0; i < size; i++) {
+		unsigned long word, operand;
+
+		memcpy(&word, input + i, sizeof(word));
+		operand = (long)word >> 32;
+
+		/* An errno, with the three bytes before it, can look like an address. */
+		if (is_symbol(word) && memcmp(input + i + 8, "\xff\xff\xff", 3))
+			printf("%lx at %zu\n", word, i);
+		if ((word & 0xf8fffe00) == 0xc0c74800 && operand >= *symbols &&
+		    operand <= kernel_end)
+			printf("%lx at %zu\n", operand, i + 4);
+	}
+
+	return 0;
+}
