@@ -115,11 +115,6 @@ static __u32 add_scope(struct builder *builder, Dwarf_Die *die, __u32 parent)
 		.call_column	= (__u16)number_of(die, DW_AT_call_column),
 	};
 
-	/* GCC splits a part off a function, and may then inline it again at the function's name. */
-	if (builder->head.nr_scopes && scope.call_line == scope.line &&
-	    scope.name == builder->scopes[parent].name)
-		return parent;
-
 	builder->scopes = grow(builder->scopes, builder->head.nr_scopes, sizeof(scope));
 	builder->scopes[builder->head.nr_scopes] = scope;
 	add_ranges(builder, die, builder->head.nr_scopes);

@@ -138,6 +138,8 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)
 		explain_ending(search, &search->graph.endings[i]);
 
+	search->impossible = !visit->call.probed && !search->graph.nr_endings &&
+			     !search->graph.incomplete;
 	if (visit->call.unimportant)
 		reason = REASON_MEMORY;
 	else if (search->graph.incomplete || visit->inquiry->budget <= 0)

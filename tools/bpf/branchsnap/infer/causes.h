@@ -47,6 +47,7 @@ struct cause {
  * @causes: what has been found
  * @nr: how many those are
  * @guessed: the source was missing, so there may be causes that it would have shown
+ * @impossible: the call is only presumed to have given that result, and no path does
  */
 struct search {
 	struct visit *visit;
@@ -58,7 +59,7 @@ struct search {
 	const struct move *next_key;
 	struct cause causes[MAX_CANDIDATES];
 	int nr;
-	bool guessed;
+	bool guessed, impossible;
 };
 
 /* causes.c */

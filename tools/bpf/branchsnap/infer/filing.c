@@ -86,7 +86,7 @@ static void add_tests_at(const struct outline *outline, const struct spot *spot,
 }
 
 /* Is @node a term of the same condition as @term, or inlined in one? */
-static bool is_in_condition(const struct outline *outline, int node, int term)
+bool is_in_condition(const struct outline *outline, int node, int term)
 {
 	while (node && outline->nodes[node].statement != outline->nodes[term].statement)
 		node = node_above(outline, node);
@@ -156,23 +156,40 @@ static bool is_fork(const struct function *function, const struct insn *insn)
 static void count_code(const struct arch *arch, struct function *function)
 {
 	struct filing *filing = function->filing;
-	struct tests tests;
+	struct tests tests, last_tests = {};
+	struct spot *last = NULL;
 
 	filing->has = must(calloc(filing->outline->nr_nodes, 1));
 
 	for (struct insn *insn = function->insns; insn < function->insns + function->nr_insns;
 	     insn++) {
+		struct spot *spot = &filing->spots[insn - function->insns];
+		bool split;
+
 		if (has_effect(arch, insn))
-			filing->has[spot_of(function, insn)->node] |= HAS_EFFECT;
+			filing->has[spot->node] |= HAS_EFFECT;
 		filing->has[loaded_for(arch, function, insn)] |= HAS_LOAD;
 		if (insn->flow == FLOW_CALL)
-			filing->has[spot_of(function, insn)->node] |= HAS_CALL;
+			filing->has[spot->node] |= HAS_CALL;
 		if (!is_fork(function, insn))
 			continue;
 
 		filed_tests(arch, function, insn, &tests);
-		for (int i = 0; i < tests.nr; i++)
-			filing->has[tests.nodes[i]] |= HAS_FORK;
+		split = last && spot->node == last->node && spot->token == last->token;
+		for (int i = 0; i < tests.nr; i++) {
+			int node = tests.nodes[i];
+
+			split |= has_test(&last_tests, node);
+			filing->has[node] |= HAS_FORK;
+			while ((node = node_above(filing->outline, node)))
+				filing->has[node] |= HAS_INNER_FORK;
+		}
+
+		spot->split = split;
+		if (split)
+			last->split = true;
+		last = spot;
+		last_tests = tests;
 	}
 }
 
@@ -187,7 +204,8 @@ static bool is_unread(const struct filing *filing, const struct debug_chunk *deb
 {
 	const struct debug_scope *about = &scopes_of(debug)[scope];
 
-	return !filing->outline->scopes[scope].entry && !is_primitive(text_of(debug, about->file)) &&
+	return !filing->outline->scopes[filing->outline->scopes[scope].same_as].entry &&
+	       !is_primitive(text_of(debug, about->file)) &&
 	       (about->source || debug->flags & DEBUG_NO_SOURCE);
 }
 
@@ -206,7 +224,7 @@ static int token_for(const struct outline *outline, const struct debug_chunk *de
 	for (int i = 1; !token && i < outline->nr_scopes; i++) {
 		int other = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
 
-		if (other && found)
+		if (other && found && other != found)
 			return 0;
 		found = found ?: other;
 	}
@@ -340,10 +358,11 @@ struct line line_of_node(const struct function *function, int node, __u64 addr)
 	const struct outline *outline = function->filing->outline;
 	const struct debug_chunk *debug = function->filing->parts[0];
 	const struct node *about = &outline->nodes[node];
-	const struct debug_scope *scope = &scopes_of(debug)[about->scope];
+	int named_by = outline->scopes[about->scope].named_by;
+	const struct debug_scope *scope = &scopes_of(debug)[named_by];
 
 	return (struct line) {
-		debug, addr, about->scope, outline->tokens[about->first].line,
+		debug, addr, named_by, outline->tokens[about->first].line,
 		text_of(debug, scope->name), text_of(debug, scope->file)
 	};
 }

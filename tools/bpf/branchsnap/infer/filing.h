@@ -20,15 +20,16 @@
  * @node: its node in the innermost scope that has an outline, or 0
  * @token: its token there, or 0 if it is in an inlined call without an outline
  * @patch_site: it is a static key or an alternative: a no-op or a jump, as the kernel chooses
+ * @split: it is a fork, filed as the one beside it is.  Both may have been one for a while.
  * @unread: it is in a function whose text is missing
  */
 struct spot {
 	int node, token;
-	bool patch_site, unread;
+	bool patch_site, unread, split;
 };
 
 /* What a node has of the code.  A fork may be a conditional move; an effect is a call or a store. */
-enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4, HAS_LOAD = 8 };
+enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4, HAS_LOAD = 8, HAS_INNER_FORK = 16 };
 
 /* Without an @outline, because the source is missing or differs, @spots have no nodes. */
 struct filing {
@@ -56,6 +57,7 @@ bool has_effect(const struct arch *arch, const struct insn *insn);
 int loaded_for(const struct arch *arch, const struct function *function, const struct insn *insn);
 int test_above(const struct outline *outline, int node);
 bool is_within(const struct outline *outline, int node, int outer);
+bool is_in_condition(const struct outline *outline, int node, int term);
 bool has_test(const struct tests *tests, int node);
 void add_test(struct tests *tests, int node);
 void filed_tests(const struct arch *arch, const struct function *function, const struct insn *insn,
@@ -87,7 +89,8 @@ struct slice {
 
 struct slice slice_of(const struct arch *arch, const struct insn *insn);
 bool is_operand(struct slice *slice, const struct insn *insn);
-int count_comparisons(const struct arch *arch, const struct trail *trail, bool ors);
+int count_comparisons(const struct arch *arch, const struct trail *trail);
+bool may_combine(const struct arch *arch, const struct trail *trail);
 const struct op *last_write(const struct insn *insn, int reg);
 
 #endif /* BRANCHSNAP_FILING_H */

@@ -86,7 +86,7 @@ static int unseen_call(struct visit *visit, const struct state *state)
 	 */
 	if (callee && callee->about->role == ROLE_FATAL)
 		return -1;
-	if (!point->blind && (callee ? callee->about->flags & SYMBOL_PROBED :
+	if (!point->blind && !visit->missed && (callee ? callee->about->flags & SYMBOL_PROBED :
 				       !visit->inquiry->trace->recorded))
 		return -1;
 

@@ -177,9 +177,10 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		settled = add_confirmed(search, edge, &suspects.refusals, guards, nr, cause);
 
 		/* If either witness is not positive, an earlier fork is not ruled out. */
-		if (!open && search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM)
+		if (!open && (prospects & SAME_RESULT ||
+			      search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM))
 			go_before(search, fork, guards, nr);
-		else if (settled && (!guard.test || (!open && prospects & SAME_RESULT)))
+		else if (settled && !guard.test)
 			go_before(search, fork, &guard, nr + 2);
 		return settled;
 	}

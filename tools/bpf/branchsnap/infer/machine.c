@@ -67,8 +67,8 @@ static bool locate(const struct machine *machine, struct operand operand, __s64 
 }
 
 /*
- * Keep only errnos, and on the stack values from calls.  Other constants there are mostly the
- * zeros of a structure that a callee will fill.
+ * Keep only errnos, and on the stack arguments and values from calls.  Other constants there
+ * are mostly the zeros of a structure that a callee will fill.
  */
 static void store(struct machine *machine, __s64 offset, int size, struct value value)
 {
@@ -76,8 +76,9 @@ static void store(struct machine *machine, __s64 offset, int size, struct value 
 	int i = MAX_VARIABLES - 1;
 
 	drop_variables(machine, offset, offset + (value.origin == STORED ? 1 : size));
-	if (!is_literal_errno(&value) && (value.origin != RETURNED || !is_errno((int)value.number)) &&
-	    (offset >= AREA || (value.origin != RETURNED && value.origin != STORED)))
+	if ((!value.known || !is_errno((int)value.number)) &&
+	    (offset >= AREA || (value.origin != RETURNED && value.origin != STORED &&
+				value.origin != ARGUMENT)))
 		return;
 
 	/* If there is no room, drop the oldest that has no errno, or else the last. */
@@ -356,7 +357,7 @@ enum truth machine_test(const struct machine *machine, const struct insn *insn)
 
 static bool may_be_errno(const struct value *value)
 {
-	return is_literal_errno(value) ||
+	return is_literal_errno(value) || value->origin == STORED ||
 	       (value->origin == RETURNED && (!value->known || is_errno((int)value->number)));
 }
 

@@ -8,7 +8,7 @@
 
 #include "arch/arch.h"
 
-#define MAX_VARIABLES	6
+#define MAX_VARIABLES	8
 /* After the registers and variables, a value for the last errno that was stored for the caller. */
 #define HANDED_OVER	(NR_REGS + MAX_VARIABLES)
 #define NR_VALUES	(HANDED_OVER + 1)

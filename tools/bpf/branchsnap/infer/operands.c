@@ -64,8 +64,8 @@ bool is_operand(struct slice *slice, const struct insn *insn)
 	return found;
 }
 
-/* How many comparisons the fork at the end of @trail combines.  With @ors, "a | b" may be two. */
-int count_comparisons(const struct arch *arch, const struct trail *trail, bool ors)
+/* How many comparisons the fork at the end of @trail has taken in since the branch before it. */
+int count_comparisons(const struct arch *arch, const struct trail *trail)
 {
 	struct slice slice = slice_of(arch, trail->insns[0]);
 	int nr = 0;
@@ -77,15 +77,39 @@ int count_comparisons(const struct arch *arch, const struct trail *trail, bool o
 		for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
 			compares |= (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) &&
 				    (slice.wanted >> op->to.reg & 1 || op->to.reg == REG_SCRATCH);
-		if (!is_operand(&slice, insn))
-			continue;
-
-		nr += compares;
-		for (const struct op *op = insn->ops; ors && op < insn->ops + insn->nr_ops; op++)
-			nr += op->code == OP_OR && op->b.kind != CONSTANT;
+		nr += is_operand(&slice, insn) && compares;
 	}
 
 	return nr;
+}
+
+static bool joins_two(const struct op *op)
+{
+	if (op->code == OP_SELECT)
+		return true;
+
+	return (op->code == OP_OR || op->code == OP_AND || op->code == OP_MIX) &&
+	       op->a.kind != CONSTANT && op->b.kind != CONSTANT &&
+	       (op->a.kind != REGISTER || op->b.kind != REGISTER || op->a.reg != op->b.reg);
+}
+
+/* Could the value that @trail's fork tests be made of the outcomes of two tests? */
+bool may_combine(const struct arch *arch, const struct trail *trail)
+{
+	struct slice slice = slice_of(arch, trail->insns[0]);
+
+	for (int i = 1; i < trail->nr && slice.wanted; i++) {
+		const struct insn *insn = trail->insns[i];
+		__u64 wanted = slice.wanted;
+
+		is_operand(&slice, insn);
+		for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+			if (joins_two(op) && op->to.kind == REGISTER &&
+			    (wanted >> op->to.reg & 1 || (wanted != slice.wanted && insn->nr_ops > 1)))
+				return true;
+	}
+
+	return trail->computes || (trail->unclear && slice.wanted);
 }
 
 /* The operation of @insn that leaves a value in @reg, or NULL. */

@@ -19,8 +19,7 @@ static int is_bare_call(const struct outline *outline, const struct node *node, 
 	for (at = node->first; at < node->end && !token_is(&tokens[at], name); at++) {
 		if (token_is(&tokens[at], "!"))
 			negated = !negated;
-		else if (!token_is(&tokens[at], "(") && !token_is(&tokens[at], "likely") &&
-			 !token_is(&tokens[at], "unlikely"))
+		else if (!token_is(&tokens[at], "(") && !is_hint(&tokens[at]))
 			return 0;
 	}
 
@@ -59,7 +58,7 @@ static int call_of(const struct outline *outline, const struct debug_chunk *debu
 {
 	const struct debug_scope *scopes = scopes_of(debug);
 
-	while (!outline->scopes[scopes[scope].parent].entry)
+	while (!outline->scopes[outline->scopes[scopes[scope].parent].same_as].entry)
 		scope = scopes[scope].parent;
 
 	return outline->tokens[token_at(outline, scopes[scope].parent, scopes[scope].call_line,
@@ -99,7 +98,20 @@ bool make_outline(struct outline *outline, const struct debug_chunk *const *part
 
 	for (int i = 1; i < outline->nr_scopes; i++) {
 		const struct debug_scope *about = &scopes_of(debug)[i];
+		const struct debug_scope *parent = &scopes_of(debug)[about->parent];
+		int same = outline->scopes[about->parent].same_as;
 
+		/* SYSCALL_DEFINE() makes three functions, and GCC splits one and inlines the part. */
+		if (about->file == parent->file && about->line == parent->line &&
+		    about->call_line == about->line) {
+			outline->scopes[i].same_as = same;
+			outline->scopes[i].call = outline->scopes[same].call;
+			outline->scopes[same].named_by = i;
+			continue;
+		}
+
+		outline->scopes[i].same_as = i;
+		outline->scopes[i].named_by = i;
 		outline->scopes[i].call = call_of(outline, debug, i);
 		if (outline->nr_nodes > MAX_NODES)
 			return false;
@@ -157,6 +169,29 @@ bool mentions(const struct outline *outline, int node, const struct token *token
 			return true;
 
 	return false;
+}
+
+/* The first node of the condition that @node is a term of. */
+int first_term(const struct outline *outline, int node)
+{
+	const struct node *nodes = outline->nodes;
+
+	for (int i = node; i && (nodes[i].kind == NODE_PASS || nodes[i].statement == nodes[node].statement); i--)
+		node = nodes[i].kind == NODE_TEST ? i : node;
+
+	return node;
+}
+
+/* The next term of the condition that @node is a term of, or 0. */
+int next_term(const struct outline *outline, int node)
+{
+	int i = node + 1;
+
+	while (i < outline->nr_nodes && outline->nodes[i].kind == NODE_PASS)
+		i++;
+
+	return i < outline->nr_nodes && outline->nodes[i].kind == NODE_TEST &&
+	       outline->nodes[i].statement == outline->nodes[node].statement ? i : 0;
 }
 
 /* The last assignment before @node to a variable that it mentions, or 0. */

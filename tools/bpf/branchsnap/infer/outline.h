@@ -48,7 +48,7 @@ enum node_kind { NODE_PASS, NODE_ACTION, NODE_TEST, NODE_RETURN };
  * @error: the negative errno that it makes, SOME_ERRNO, or 0
  * @truth: for a return of a constant that could be a bool, 1 + that, or else 0
  * @is_goto: for a NODE_PASS, that it is a goto
- * @ends_arm: for a NODE_PASS, that it is a break, or where the arms of an "if" meet
+ * @ends_arm: for a NODE_PASS, that it is a jump, or where arms or forward jumps meet
  * @picks: for a NODE_TEST, that it is the condition of a "?:"
  * @is_switch: for a NODE_TEST, that it is a switch
  */
@@ -66,6 +66,8 @@ struct outline_scope {
 	int first_token, end_token;
 	int entry, end_node;
 	int call;		/* the node that it is inlined in, or 0 */
+	int same_as;		/* the scope that has its nodes: itself, or one with the same text */
+	int named_by;		/* the innermost scope that is the same as this */
 };
 
 /* The first two tokens and the first node stand for none. */
@@ -83,6 +85,7 @@ void read_tokens(struct outline *outline, const struct debug_chunk *const *parts
 bool token_is(const struct token *token, const char *text);
 bool same_token(const struct token *a, const struct token *b);
 bool is_word(const struct token *token);
+bool is_hint(const struct token *token);
 int token_at(const struct outline *outline, int scope, int line, int column);
 int error_at(const struct outline *outline, int token);
 
@@ -100,6 +103,8 @@ int successors(const struct outline *outline, int node, const int **next);
 int landing(const struct outline *outline, int node);
 int node_above(const struct outline *outline, int node);
 bool mentions(const struct outline *outline, int node, const struct token *token);
+int first_term(const struct outline *outline, int node);
+int next_term(const struct outline *outline, int node);
 int assignment_for(const struct outline *outline, int node);
 int source_of(const struct outline *outline, int node);
 bool same_text(const struct outline *outline, int a, int b);

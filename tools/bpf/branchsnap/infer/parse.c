@@ -106,11 +106,6 @@ static int add_node(struct parser *parser, int from, enum node_kind kind, int fi
 	return index;
 }
 
-static bool is_hint(const struct parser *parser, int token)
-{
-	return is(parser, token, "likely") || is(parser, token, "unlikely");
-}
-
 /* Take the brackets, hints and negations off an expression.  Return: true if it is negated. */
 static bool unwrap(const struct parser *parser, int *first, int *end, int *macro)
 {
@@ -122,7 +117,7 @@ static bool unwrap(const struct parser *parser, int *first, int *end, int *macro
 		while (open < *end && is(parser, open, "!"))
 			open++;
 		signs = open - *first;
-		open += is_hint(parser, open);
+		open += open < *end && is_hint(&parser->tokens[open]);
 		if (open >= *end || !is(parser, open, "(") ||
 		    closing(parser->outline, open, *end) != *end - 1)
 			return negated;
@@ -400,8 +395,12 @@ static int parse_label(struct parser *parser, int from)
 	int first = parser->at, colon = find(parser, first, parser->end, ":");
 
 	parser->at = colon + 1;
-	if (!is(parser, first, "case") && !is(parser, first, "default"))
-		return join(parser, from, label_named(parser, first));
+	if (!is(parser, first, "case") && !is(parser, first, "default")) {
+		int known = parser->nr_labels, label = label_named(parser, first);
+
+		node(parser, label)->ends_arm = known == parser->nr_labels;
+		return join(parser, from, label);
+	}
 
 	parser->has_default |= is(parser, first, "default");
 	parser->failed |= !parser->choice;

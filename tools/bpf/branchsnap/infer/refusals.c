@@ -253,7 +253,8 @@ static int refuses(const struct refusals *refusals, struct walk *walk, const str
 
 	for (int i = 0; dooms && other && !test->picks && i < test->nr_next; i++)
 		if (refusals->fate[test->next[i]] == MAKES_IT &&
-		    (test->exit ? settles_in_arm(refusals, walk, test, test->next[i]) : !i))
+		    (test->exit ? settles_in_arm(refusals, walk, test, test->next[i]) :
+				  test->scope || !i))
 			return REFUSES_IN_ARM;
 
 	/* An inlined helper has its checks, even if its caller goes on to fail anyway. */

@@ -23,14 +23,13 @@ struct walk {
 /* Is @node a refusal, or a term that leads to one in the same condition? */
 static bool is_in_check(const struct refusals *refusals, int node)
 {
-	const struct node *nodes = refusals->outline->nodes;
+	if (refusals->outline->nodes[node].kind != NODE_TEST)
+		return false;
 
-	for (int i = node; i < refusals->outline->nr_nodes && nodes[node].kind == NODE_TEST &&
-	     (nodes[i].kind == NODE_PASS || nodes[i].statement == nodes[node].statement); i++)
-		if (refusals->refuses[i])
-			return true;
+	while (node && !refusals->refuses[node])
+		node = next_term(refusals->outline, node);
 
-	return false;
+	return node;
 }
 
 /* Would a path through @node have run some of its code?  That of later forks it has run. */
@@ -48,7 +47,7 @@ static bool leaves_trace(const struct walk *walk, int node)
 
 /* Return: for each node, whether the source can come to it from @from.  Free that. */
 static bool *reach_from(const struct refusals *refusals, struct inquiry *inquiry, int from,
-			enum reach reach)
+			enum reach reach, int avoid)
 {
 	int nr_nodes = refusals->outline->nr_nodes, nr_todo = 0;
 	struct walk walk = {
@@ -62,7 +61,7 @@ static bool *reach_from(const struct refusals *refusals, struct inquiry *inquiry
 		int nr = successors(refusals->outline, walk.todo[--nr_todo], &next);
 
 		for (int i = 0; i < nr; i++) {
-			if (!walk.seen[next[i]] && !leaves_trace(&walk, next[i]))
+			if (!walk.seen[next[i]] && next[i] != avoid && !leaves_trace(&walk, next[i]))
 				walk.todo[nr_todo++] = next[i];
 			walk.seen[next[i]] = true;
 		}
@@ -76,11 +75,23 @@ static bool *reach_from(const struct refusals *refusals, struct inquiry *inquiry
 bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
 		    enum reach reach)
 {
-	bool *seen = reach_from(refusals, inquiry, from, reach);
+	bool *seen = reach_from(refusals, inquiry, from, reach, 0);
 	bool found = seen[to] || seen[refusals->outline->nodes[to].door];
 
 	free(seen);
 	return found;
+}
+
+/* Does every path to @node come through the statement of @test? */
+static bool comes_first(const struct refusals *refusals, struct inquiry *inquiry, int test, int node)
+{
+	const struct outline *outline = refusals->outline;
+	bool *seen = reach_from(refusals, inquiry, outline->scopes->entry, ANYWHERE,
+				outline->nodes[first_term(outline, test)].door);
+	bool found = seen[outline->nodes[node].door];
+
+	free(seen);
+	return !found;
 }
 
 static bool is_orphan(const struct refusals *refusals, int node)
@@ -92,7 +103,7 @@ static bool is_orphan(const struct refusals *refusals, int node)
 void add_refusals_after(const struct refusals *refusals, struct inquiry *inquiry, int node,
 			bool any, struct tests *tests)
 {
-	bool *seen = reach_from(refusals, inquiry, node, any ? PAST_TESTS : SILENTLY);
+	bool *seen = reach_from(refusals, inquiry, node, any ? PAST_TESTS : SILENTLY, 0);
 
 	for (int i = 1; i < refusals->outline->nr_nodes; i++)
 		if (seen[i] && refusals->refuses[i] &&
@@ -126,11 +137,23 @@ static bool share_operand(const struct outline *outline, int a, int b)
 	return false;
 }
 
+/* One comparison can serve two tests of one value, or of two members that are side by side. */
+static bool may_pair(const struct outline *outline, int a, int b)
+{
+	for (int i = outline->nodes[a].first; i < outline->nodes[a].end; i++)
+		if (islower((unsigned char)*outline->tokens[i].text) && !is_hint(&outline->tokens[i]) &&
+		    mentions(outline, b, &outline->tokens[i]))
+			return true;
+
+	return outline->nodes[a].scope != outline->nodes[b].scope ||
+	       outline->nodes[a].statement == outline->nodes[b].statement;
+}
+
 /* Among checks that have no effects between them, the compiler merges not only neighbours. */
 static void add_distant(const struct refusals *refusals, struct inquiry *inquiry,
 			const struct trail *trail, int node, struct tests *tests)
 {
-	bool combines = count_comparisons(inquiry->image->arch, trail, true) > 1;
+	bool combines = may_combine(inquiry->image->arch, trail);
 
 	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
 		if (is_orphan(refusals, i) && (combines || share_operand(refusals->outline, i, node)) &&
@@ -152,13 +175,36 @@ static void add_orphans_in(const struct refusals *refusals, struct inquiry *inqu
 /* If one term of a condition has lost its branch, those of the others may be misfiled too. */
 static void add_other_terms(const struct refusals *refusals, int node, struct tests *tests)
 {
-	const struct outline *outline = refusals->outline;
-	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
-
-	for (int i = scope->entry; i < scope->end_node; i++)
-		if (outline->nodes[i].statement == outline->nodes[node].statement &&
-		    is_orphan(refusals, i))
+	for (int i = first_term(refusals->outline, node); i; i = next_term(refusals->outline, i))
+		if (is_orphan(refusals, i))
 			add_test(tests, i);
+}
+
+/* Has @node a fork, or a helper with one? */
+static bool has_fork(const struct refusals *refusals, int node)
+{
+	return refusals->function->filing->has[node] & (HAS_FORK | HAS_INNER_FORK);
+}
+
+/* Has the condition that @node is a term of no fork at all? */
+static bool is_gone(const struct refusals *refusals, int node)
+{
+	for (int i = first_term(refusals->outline, node); i; i = next_term(refusals->outline, i))
+		if (has_fork(refusals, i))
+			return false;
+
+	return true;
+}
+
+/* In "a && b", b is tested where a is.  Return: true if such an a has a fork, outside @filed. */
+static bool is_with_other_term(const struct refusals *refusals, const struct tests *filed, int node)
+{
+	bool found = false;
+
+	for (int i = first_term(refusals->outline, node); i != node; i = next_term(refusals->outline, i))
+		found = !refusals->refuses[i] && (found || has_fork(refusals, i)) && !has_test(filed, i);
+
+	return found;
 }
 
 static bool is_join(const struct function *function, const struct insn *insn)
@@ -172,6 +218,13 @@ static int anchor_at(const struct refusals *refusals, const struct arch *arch,
 	return is_branch(insn) || has_effect(arch, insn) ? spot_of(refusals->function, insn)->node : 0;
 }
 
+/* Are @a and @b in different arms?  In a loop, each arm can reach the other. */
+static bool is_beside(const struct refusals *refusals, struct inquiry *inquiry, int a, int b)
+{
+	return reaches(refusals, inquiry, a, b, ANYWHERE) == reaches(refusals, inquiry, b, a, ANYWHERE) &&
+	       !comes_first(refusals, inquiry, a, b) && !comes_first(refusals, inquiry, b, a);
+}
+
 /*
  * Two arms that end alike share one copy of that code, which is filed under one of them.  So
  * if the path has come through a join, add the orphans in arms beside that of @node.
@@ -179,27 +232,28 @@ static int anchor_at(const struct refusals *refusals, const struct arch *arch,
 static void add_twins(const struct refusals *refusals, struct inquiry *inquiry,
 		      const struct trail *trail, int node, struct tests *tests)
 {
-	struct tests near = {};
-	int anchors = 0;
-	bool joined = false;
+	struct tests near = {}, anchors = {};
+	bool joined = false, early;
 
-	for (int i = 1; i < trail->nr && anchors < MAX_ANCHORS; i++) {
+	for (int i = 1; i < trail->nr && anchors.nr < MAX_ANCHORS; i++) {
 		int anchor = anchor_at(refusals, inquiry->image->arch, trail->insns[i]);
 
 		joined |= is_join(refusals->function, trail->insns[i - 1]);
-		anchors += !!anchor;
+		add_test(&anchors, anchor);
 		if (anchor && joined)
 			add_refusals_after(refusals, inquiry, anchor, false, &near);
 	}
 
+	/* The same test in both arms may have been moved in front of the fork between them. */
+	early = !reaches(refusals, inquiry, anchors.nr ? *anchors.nodes : refusals->outline->scopes->entry,
+			 node, SILENTLY);
+
 	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++) {
 		bool possible = trail->unclear || near.full || has_test(&near, i) ||
-				same_text(refusals->outline, i, node);
+				(early && same_text(refusals->outline, i, node));
 
-		/* In a loop, each arm can reach the other. */
-		if (possible && is_orphan(refusals, i) &&
-		    reaches(refusals, inquiry, i, node, ANYWHERE) ==
-		    reaches(refusals, inquiry, node, i, ANYWHERE))
+		if (possible && is_orphan(refusals, i) && is_gone(refusals, i) &&
+		    is_beside(refusals, inquiry, i, node))
 			add_test(tests, i);
 	}
 }
@@ -211,11 +265,12 @@ static void add_operands(const struct refusals *refusals, const struct arch *arc
 	struct slice slice = slice_of(arch, trail->insns[0]);
 
 	for (int i = 1; i < trail->nr && slice.wanted; i++) {
-		int node = spot_of(refusals->function, trail->insns[i])->node;
+		const struct spot *spot = spot_of(refusals->function, trail->insns[i]);
+		int test = test_above(refusals->outline, spot->node);
 
-		if (is_operand(&slice, trail->insns[i]) &&
-		    is_orphan(refusals, test_above(refusals->outline, node)))
-			add_test(tests, test_above(refusals->outline, node));
+		if (is_operand(&slice, trail->insns[i]) && is_orphan(refusals, test) &&
+		    !refusals->outline->tokens[spot->token].glue)
+			add_test(tests, test);
 	}
 }
 
@@ -256,12 +311,12 @@ static void drop_unreached(const struct refusals *refusals, struct inquiry *inqu
 
 	for (int i = 1; i < trail->nr && !anchor && !trail->unclear; i++) {
 		joined |= is_join(refusals->function, trail->insns[i - 1]);
-		if (joined && has_effect(inquiry->image->arch, trail->insns[i]))
-			anchor = spot_of(refusals->function, trail->insns[i])->node;
+		if (joined)
+			anchor = anchor_at(refusals, inquiry->image->arch, trail->insns[i]);
 	}
 
 	for (int i = 0; anchor && i < tests->nr; i++)
-		if (is_within(refusals->outline, anchor, tests->nodes[i]) ||
+		if (is_in_condition(refusals->outline, anchor, tests->nodes[i]) ||
 		    reaches(refusals, inquiry, anchor, tests->nodes[i], ANYWHERE))
 			add_test(&kept, tests->nodes[i]);
 
@@ -352,6 +407,23 @@ static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry
 		add_after_anchor(refusals, inquiry, trail, found);
 }
 
+/* How many comparisons the term @node can have.  A macro or an inlined call can have any number. */
+static int comparisons_in(const struct outline *outline, int node)
+{
+	int nr = 0;
+
+	for (int i = outline->nodes[node].first; i + 1 < outline->nodes[node].end; i++) {
+		const struct token *token = &outline->tokens[i];
+
+		if (is_word(token) && !is_hint(token) && token_is(token + 1, "("))
+			return MAX_TRAIL;
+		nr += token_is(token, "==") || token_is(token, "!=") || token_is(token, "<") ||
+		      token_is(token, ">") || token_is(token, "<=") || token_is(token, ">=");
+	}
+
+	return nr ?: 1;
+}
+
 /* Is @node one of @found, or a term beside one that has no branch but this? */
 static bool is_accounted(const struct refusals *refusals, const struct suspects *suspects, int node)
 {
@@ -374,7 +446,7 @@ static bool is_accounted(const struct refusals *refusals, const struct suspects 
 static void add_neighbours(const struct refusals *refusals, struct inquiry *inquiry,
 			   const struct trail *trail, struct suspects *suspects)
 {
-	int missing = count_comparisons(inquiry->image->arch, trail, false), first = *suspects->refusals.nodes;
+	int missing = count_comparisons(inquiry->image->arch, trail), first = *suspects->refusals.nodes;
 	struct tests before = {};
 	int previous = 1;
 
@@ -383,10 +455,12 @@ static void add_neighbours(const struct refusals *refusals, struct inquiry *inqu
 	if (previous < trail->nr && missing > 1)
 		filed_tests(inquiry->image->arch, refusals->function, trail->insns[previous], &before);
 
-	for (int i = 1; missing > 1 && i < refusals->outline->nr_nodes; i++)
-		missing -= is_accounted(refusals, suspects, i) && i != first && !has_test(&before, i);
+	missing -= missing < 2;
+	for (int i = 1; missing > 0 && i < refusals->outline->nr_nodes; i++)
+		if (is_accounted(refusals, suspects, i) && (i == first || !has_test(&before, i)))
+			missing -= comparisons_in(refusals->outline, i);
 
-	for (int i = 1; first && missing > 1 && i < refusals->outline->nr_nodes; i++)
+	for (int i = 1; first && missing > 0 && i < refusals->outline->nr_nodes; i++)
 		if (refusals->refuses[i] && (reaches(refusals, inquiry, first, i, PAST_CHECKS) ||
 					     reaches(refusals, inquiry, i, first, PAST_CHECKS)))
 			add_test(&suspects->refusals, i);
@@ -407,22 +481,39 @@ static bool is_unloaded(const struct refusals *refusals, const struct arch *arch
 static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
 		       const struct trail *trail, const struct tests *filed, struct tests *found)
 {
-	struct tests more = {};
+	const struct arch *arch = inquiry->image->arch;
+	bool disturbed = !filed->nr || may_combine(arch, trail) ||
+			 spot_of(refusals->function, trail->insns[0])->split;
+	struct tests near = {}, twins = {};
+	int nr = found->nr, kept = 0;
 
 	for (int i = 0; i < filed->nr; i++)
-		add_refusals_after(refusals, inquiry, filed->nodes[i], false, &more);
+		add_refusals_after(refusals, inquiry, filed->nodes[i], false, &near);
 
-	for (int i = 0; i < found->nr; i++) {
-		add_other_terms(refusals, found->nodes[i], &more);
-		add_orphans_before(refusals, inquiry, found->nodes[i], &more);
-		add_refusals_after(refusals, inquiry, found->nodes[i], false, &more);
-		add_distant(refusals, inquiry, trail, found->nodes[i], &more);
-		add_twins(refusals, inquiry, trail, found->nodes[i], &more);
+	for (int i = 0; i < nr; i++) {
+		add_other_terms(refusals, found->nodes[i], &near);
+		add_orphans_before(refusals, inquiry, found->nodes[i], &near);
+		add_refusals_after(refusals, inquiry, found->nodes[i], false, &near);
+		add_distant(refusals, inquiry, trail, found->nodes[i], &near);
+		add_twins(refusals, inquiry, trail, found->nodes[i], &twins);
 	}
 
-	for (int i = 0; i < more.nr; i++)
-		if (!is_unloaded(refusals, inquiry->image->arch, trail, more.nodes[i]))
-			add_test(found, more.nodes[i]);
+	for (int i = 0; i < near.nr; i++)
+		if (!is_unloaded(refusals, arch, trail, near.nodes[i]) &&
+		    !(refusals->function->filing->has[near.nodes[i]] & HAS_INNER_FORK) &&
+		    !is_with_other_term(refusals, filed, near.nodes[i]))
+			near.nodes[kept++] = near.nodes[i];
+
+	for (int i = 0; i < kept; i++)
+		for (int j = 0; j < nr; j++)
+			disturbed |= near.nodes[i] != found->nodes[j] &&
+				     may_pair(refusals->outline, near.nodes[i], found->nodes[j]);
+
+	for (int i = 0; disturbed && i < kept; i++)
+		add_test(found, near.nodes[i]);
+	for (int i = 0; i < twins.nr; i++)
+		if (!is_unloaded(refusals, arch, trail, twins.nodes[i]))
+			add_test(found, twins.nodes[i]);
 
 	drop_unreached(refusals, inquiry, trail, found);
 }

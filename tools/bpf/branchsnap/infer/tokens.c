@@ -42,6 +42,11 @@ bool is_word(const struct token *token)
 	return is_in_word(*token->text);
 }
 
+bool is_hint(const struct token *token)
+{
+	return token_is(token, "likely") || token_is(token, "unlikely");
+}
+
 static void skip_to(struct lexer *lexer, const char *end)
 {
 	for (; lexer->at < end; lexer->at++) {
@@ -159,7 +164,8 @@ void read_tokens(struct outline *outline, const struct debug_chunk *const *parts
 /* The token of @scope at that position, or 0.  Without a @column, the line's first. */
 int token_at(const struct outline *outline, int scope, int line, int column)
 {
-	int low = outline->scopes[scope].first_token, end = outline->scopes[scope].end_token;
+	const struct outline_scope *about = &outline->scopes[outline->scopes[scope].same_as];
+	int low = about->first_token, end = about->end_token;
 
 	for (int high = end; low < high;) {
 		const struct token *middle = &outline->tokens[(low + high) / 2];

@@ -93,6 +93,7 @@ struct visit {
 	struct function *function;
 	struct call call;
 	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
+	bool missed;		/* its own probe has not fired, so those of its callees have not */
 	struct waypoint *points;
 	struct call *calls;
 	int nr_points, nr_calls;

@@ -25,11 +25,12 @@
  * struct answer - the verdict for one call
  * @verdict: as if that call were the system call
  * @relayed: the call is a predicate that has only passed on a callee's errno as a bool
+ * @impossible: the call cannot have given the result
  * @ends_in_gap: the next branch of the proof comes after a gap
  */
 struct answer {
 	struct verdict verdict;
-	bool relayed, ends_in_gap;
+	bool relayed, impossible, ends_in_gap;
 };
 
 static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,
@@ -235,7 +236,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 	struct cause *causes[MAX_CANDIDATES];
 	struct line unknown[MAX_CANDIDATES];
 	const char *reason = NULL;
-	int nr_unknown = 0;
+	int nr_unknown = 0, possible = 0;
 
 	for (int i = 0; i < search->nr; i++)
 		causes[i] = &search->causes[i];
@@ -243,12 +244,15 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 
 	for (int i = 0; i < search->nr && !inquiry->wishes->nr; i++) {
 		explain_cause(other, search->visit, causes[i], outcome, depth);
+		if (other->impossible && search->nr > 1 && causes[i]->kind == CAUSE_CALLEE)
+			continue;
+
 		if (!other->verdict.nr_candidates) {
 			unknown[nr_unknown++] = causes[i]->line;
 			reason = reason ?: other->verdict.reason;
 		}
 
-		if (!i || (!verdict->nr_candidates && other->verdict.nr_candidates))
+		if (!possible++ || (!verdict->nr_candidates && other->verdict.nr_candidates))
 			*answer = *other;
 		answer->relayed |= other->relayed;
 		for (int j = 0; j < other->verdict.nr_candidates; j++)
@@ -263,6 +267,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
 	}
 
+	answer->impossible = !possible || (search->nr == 1 && answer->impossible);
 	if (verdict->nr_candidates == 1 && nr_unknown) {
 		verdict->nr_candidates = 0;
 		verdict->reason = reason;
@@ -350,11 +355,13 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 		search = must(malloc(sizeof(*search)));
 		find_causes(search, &visit, &outcome);
 		explain_causes(answer, search, outcome, depth);
+		answer->impossible |= search->impossible;
 		if (search->guessed)
 			admit_guess(verdict, &visit);
 		free(search);
 	}
 
+	answer->impossible &= !call->probed;
 	if (!verdict->nr_candidates && !verdict->depth && !inquiry->wishes->nr)
 		follow_errno(answer, &visit, outcome, depth);
 

@@ -215,6 +215,10 @@ void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *c
 		.inquiry = inquiry, .function = function_at(inquiry, call->function), .call = *call
 	};
 
+	/* The kernel runs no probe in some places, such as a BPF map's update by the system call. */
+	visit->missed = !call->probed && visit->function->nr_parts &&
+			visit->function->parts[0]->about->flags & SYMBOL_PROBED;
+
 	for (int i = call->first; i < call->end && --inquiry->budget > 0; i++) {
 		const struct step *step = &builder.trace->steps[i];
 

@@ -15,7 +15,7 @@ static void print_line(struct printer *printer, const char *label, const struct 
 	quote_statement(printer, line);
 
 	/* A header's helper means little without the place where it is used. */
-	if (line->scope && !strcmp(strrchr(line->file, '.') ?: "", ".h") &&
+	if (line->scope && scope->call_line != scope->line && !strcmp(strrchr(line->file, '.') ?: "", ".h") &&
 	    !strstr(label, "because")) {
 		struct line outer = {
 			line->debug, line->addr, scope->parent, scope->call_line,
