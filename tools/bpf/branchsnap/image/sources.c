@@ -119,9 +119,10 @@ char *copy_function(const struct source *source, int line)
 		const char *text = source->lines[line - 1];
 		size_t length = strcspn(text, "\n");
 		bool opens = !opened && memchr(text, '{', length);
+		bool ends = length ? text[length - 1] == ';' : text[strspn(text, "\n")] != '{';
 
 		if (*text == '}' || (opens && memchr(text, '}', length)) ||
-		    (!opened && !opens && (!length || text[length - 1] == ';')))
+		    (!opened && !opens && ends))
 			return must(strndup(start, text + length - start));
 		opened |= opens;
 	}

@@ -2,98 +2,143 @@
 /*
  * What came before a check: the refusals that it was a last chance for, or a retry of.
  */
+#include <string.h>
+
 #include "infer/causes.h"
 
 /* How many forks before a check are looked at. */
 #define MAX_EARLIER	8
+/* How long a case can be that is the last chance in a switch. */
+#define MAX_IN_CASE	4
 
-/* Does @node lead to @place by tests alone? */
+/* Does @node lead to @place within @depth nodes? */
 static bool comes_to(const struct outline *outline, int node, int place, int depth)
 {
 	const struct node *at = &outline->nodes[landing(outline, node)];
 
-	for (int i = 0; depth && at->kind == NODE_TEST && !at->is_switch && i < at->nr_next; i++)
+	for (int i = 0; depth && !at->is_switch && i < at->nr_next; i++)
 		if (comes_to(outline, at->next[i], place, depth - 1))
 			return true;
 
 	return at == &outline->nodes[place];
 }
 
+/* Where the outcome number @i of @test leads, or 0 if the call cannot succeed from there. */
+static int way_on(const struct refusals *refusals, int test, int i)
+{
+	int next = refusals->outline->nodes[test].next[i];
+
+	return refusals->fate[next] & MAKES_NONE ? landing(refusals->outline, next) : 0;
+}
+
 /*
  * Would @earlier, by one of its outcomes, have let the call go on just as @check could have?
  * If @check grants, as in "if (capable()) return 0", so does another test with that return.
+ * If @check only allows another try, so does an "if (found) return found" in that loop.
  */
-static bool would_have_passed(const struct refusals *refusals, int earlier, int check)
+static bool would_have_passed(struct search *search, int earlier, int check)
 {
+	const struct refusals *refusals = &search->refusals;
 	const struct outline *outline = refusals->outline;
 	const struct node *a = &outline->nodes[earlier], *b = &outline->nodes[check];
 
-	for (int i = 0; i < a->nr_next && !a->is_switch; i++) {
-		int place = landing(outline, a->next[i]);
+	for (int i = 0; a->scope == b->scope && !a->is_switch && i < a->nr_next; i++) {
+		int place = way_on(refusals, earlier, i);
+		bool returns = outline->nodes[place].kind == NODE_RETURN;
 
-		for (int j = 0; j < b->nr_next && !is_doomed(refusals, place); j++) {
-			int other = landing(outline, b->next[j]);
+		for (int j = 0; place && place != check && j < b->nr_next; j++) {
+			int other = way_on(refusals, check, j);
 
-			if (comes_to(outline, other, place, b->is_switch ? 2 : 0) ||
-			    (!j && outline->nodes[place].kind == NODE_RETURN &&
-			     outline->nodes[other].scope == outline->nodes[place].scope &&
-			     same_text(outline, other, place)))
-				return place != check && other != earlier;
+			if (other && other != earlier &&
+			    (comes_to(outline, other, place, b->is_switch ? MAX_IN_CASE : 0) ||
+			     (returns && !j && same_text(outline, other, place))))
+				return true;
 		}
+
+		if (returns && !i && a->end == a->first + 1 && !passes_on(outline, earlier) &&
+		    reaches(refusals, search->visit->inquiry, check, earlier, ANYWHERE))
+			return true;
 	}
 
 	return false;
 }
 
-static void add_because(struct search *search, int node, __u64 addr, struct cause *cause)
+/* Is @test in an inlined helper that has made the errno before @check had its say? */
+static bool has_refused(const struct refusals *refusals, int test, int check)
 {
-	struct line line = line_of_node(search->visit->function, node, addr);
+	const struct outline *outline = refusals->outline;
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[test].scope];
 
-	for (int i = 0; i < cause->nr_because; i++)
-		if (cause->because[i].scope == line.scope && cause->because[i].line == line.line)
-			return;
+	for (int node = check; node; node = node_above(outline, node))
+		if (outline->nodes[node].scope == outline->nodes[test].scope)
+			return false;
 
-	if (cause->nr_because < MAX_LINES &&
-	    (line.scope != cause->line.scope || line.line != cause->line.line))
+	for (int i = scope->entry; refusals->refuses[test] && i < scope->end_node; i++)
+		if (has_its_errno(refusals, i))
+			return !outline->nodes[test].is_switch;
+
+	return false;
+}
+
+static void add_because(struct search *search, int node, struct cause *cause)
+{
+	struct line line = line_of_node(search->visit->function, node, cause->line.addr);
+
+	if (cause->nr_because < MAX_LINES)
 		cause->because[cause->nr_because++] = line;
 }
 
-/* Add the terms that all paths to @node have come through.  They may have no branch. */
-static void add_terms(struct search *search, int node, struct cause *cause)
+/* The test that all paths to @node have just come through, or 0. */
+static int test_before(const struct outline *outline, int node)
 {
-	const struct outline *outline = search->refusals.outline;
 	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
 	int before = 0, ways = 0;
 
 	for (int i = scope->entry; i < scope->end_node; i++) {
-		for (int j = 0; outline->nodes[i].kind != NODE_PASS && j < outline->nodes[i].nr_next;
-		     j++) {
-			if (landing(outline, outline->nodes[i].next[j]) == node) {
+		const struct node *at = &outline->nodes[i];
+
+		for (int j = 0; at->kind != NODE_PASS && j < at->nr_next; j++) {
+			if (landing(outline, at->next[j]) == node) {
 				before = i;
 				ways++;
 			}
 		}
 	}
 
-	if (ways == 1 && before < node && outline->nodes[before].kind == NODE_TEST &&
-	    would_have_passed(&search->refusals, before, node)) {
-		add_because(search, before, cause->line.addr, cause);
-		if (cause->nr_because < MAX_LINES)
-			add_terms(search, before, cause);
-	}
+	return ways == 1 && before < node && outline->nodes[before].kind == NODE_TEST ? before : 0;
+}
+
+/* Add the test that the fork at @insn is filed under, if @check was a last chance for it. */
+static void add_earlier(struct search *search, const struct insn *insn, int check,
+			struct cause *cause)
+{
+	const struct outline *outline = search->refusals.outline;
+	struct tests tests;
+
+	filed_tests(search->visit->inquiry->image->arch, search->visit->function, insn, &tests);
+	if (tests.nr == 1 && has_refused(&search->refusals, *tests.nodes, check))
+		return add_because(search, *tests.nodes, cause);
+
+	for (int i = 0; i < tests.nr; i++)
+		for (int a = tests.nodes[i]; a; a = test_above(outline, node_above(outline, a)))
+			for (int b = check; b; b = test_above(outline, node_above(outline, b)))
+				if (a != b && would_have_passed(search, a, b))
+					return add_because(search, a, cause);
 }
 
 /* Fill in what @node, the test of @cause at @fork, was a last chance for. */
 void find_because(struct search *search, const struct fork *fork, int node, struct cause *cause)
 {
 	const struct refusals *refusals = &search->refusals;
-	const struct arch *arch = search->visit->inquiry->image->arch;
-	struct tests tests;
+	int before;
 
 	if (refusals->outline->nodes[node].kind != NODE_TEST)
 		return;
 
-	add_terms(search, node, cause);
+	/* The terms that all paths have come through may have no branch. */
+	for (int at = node; (before = test_before(refusals->outline, at)) &&
+			    would_have_passed(search, before, at); at = before)
+		add_because(search, before, cause);
 
 	for (int left = MAX_EARLIER; fork && fork->nr_edges == 1 && left; left--) {
 		struct edge edge = *fork->edges;
@@ -112,19 +157,29 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 		prospects = prospects_of(search->visit, edge, &search->result, refusals, 0);
 		if (prospects & OTHER_ERRNO && !(prospects & (SUCCESS | SAME_RESULT)))
 			return;
-
-		filed_tests(arch, search->visit->function, fork->state.insn, &tests);
-		for (int i = 0; i < tests.nr && prospects & SUCCESS; i++) {
-			int test = tests.nodes[i];
-
-			while (test && !would_have_passed(refusals, test, node) &&
-			       (!refusals->refuses[test] || tests.nr > 1 ||
-				refusals->outline->nodes[test].scope == refusals->outline->nodes[node].scope))
-				test = test_above(refusals->outline, node_above(refusals->outline, test));
-			if (test && test != node)
-				add_because(search, test, fork->state.insn->addr, cause);
-		}
+		if (prospects & SUCCESS)
+			add_earlier(search, fork->state.insn, node, cause);
 	}
+}
+
+/* Does the call number @index ask for a capability, and return the errno if there is none? */
+bool asks_capability(const struct search *search, int index)
+{
+	const struct visit *visit = search->visit;
+	const struct symbol *symbol = symbol_at(visit->inquiry->image, visit->calls[index].function);
+
+	return symbol && strstr(symbol->name, "capable");
+}
+
+/* Fill in the test that has made the callee of @cause necessary. */
+void find_condition(struct search *search, struct cause *cause)
+{
+	int node = node_of_call(search, cause->call);
+	int before = node ? test_before(search->refusals.outline, node) : 0;
+
+	if (before && !search->refusals.refuses[before] &&
+	    !passes_on(search->refusals.outline, before))
+		add_because(search, before, cause);
 }
 
 static int length_of(const struct call *call)

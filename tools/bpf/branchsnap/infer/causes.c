@@ -106,12 +106,18 @@ static void explain_ending(struct search *search, const struct ending *ending)
 
 	if (result->origin == RETURNED ||
 	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
-		add_callee(search, CAUSE_CALLEE, result->source, 0);
+		struct cause *cause = add_callee(search, CAUSE_CALLEE, result->source, 0);
+
+		if (cause && asks_capability(search, cause->call) && read_source(search))
+			find_condition(search, cause);
 		return;
 	}
 
-	if (result->origin == STORED)
-		return add_callee(search, CAUSE_STORED, result->source, 0);
+	if (result->origin == STORED) {
+		add_callee(search, CAUSE_STORED, result->source, 0);
+		return;
+	}
+
 	if (!read_source(search))
 		return;
 

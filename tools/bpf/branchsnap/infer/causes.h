@@ -76,7 +76,7 @@ bool go_back(struct search *search, struct edge edge, const struct guard *guards
 
 struct cause *add_cause(struct search *search, struct cause cause);
 void add_unknown(struct search *search, __u64 addr, const char *reason);
-void add_callee(struct search *search, int kind, int call, int rank);
+struct cause *add_callee(struct search *search, int kind, int call, int rank);
 void add_line(struct search *search, struct cause cause);
 void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
 		    struct cause cause);
@@ -105,6 +105,8 @@ bool add_renamed(struct search *search, int test, const struct fork *fork, struc
 /* because.c */
 
 void find_because(struct search *search, const struct fork *fork, int node, struct cause *cause);
+bool asks_capability(const struct search *search, int index);
+void find_condition(struct search *search, struct cause *cause);
 bool add_retried(struct search *search, struct edge edge);
 
 /* guess.c */

@@ -43,6 +43,21 @@ void add_all(struct search *search, __u64 addr, const char *reason)
 	add_unknown(search, addr, reason);
 }
 
+/* Has the source no refusal, but only an errno that is set before @test could replace it? */
+static bool is_last_chance(const struct search *search, int test)
+{
+	const struct refusals *refusals = &search->refusals;
+	struct inquiry *inquiry = search->visit->inquiry;
+
+	for (int i = 1; i < refusals->outline->nr_nodes; i++)
+		if (refusals->refuses[i] ||
+		    (has_its_errno(refusals, i) && (!reaches(refusals, inquiry, i, test, ANYWHERE) ||
+						    reaches(refusals, inquiry, test, i, ANYWHERE))))
+			return false;
+
+	return true;
+}
+
 /*
  * Nothing better has turned up than an open fork that is not confirmed.  If the source does not
  * name the errno, a macro has made it, and this is its check.  Otherwise the compiler may have
@@ -70,7 +85,8 @@ void add_unconfirmed(struct search *search, const struct tests *filed,
 	other.rank = cause.rank + 1;
 	for (int i = 0; !later.nr && i < filed->nr; i++)
 		add_makers(search, filed->nodes[i], PAST_TESTS, other);
-	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)))
+	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)) &&
+	    (makers > 1 || filed->nr != 1 || !is_last_chance(search, *filed->nodes)))
 		add_all(search, cause.line.addr, REASON_GAP);
 }
 

@@ -36,10 +36,11 @@ void add_unknown(struct search *search, __u64 addr, const char *reason)
 	});
 }
 
-void add_callee(struct search *search, int kind, int call, int rank)
+struct cause *add_callee(struct search *search, int kind, int call, int rank)
 {
-	add_cause(search, (struct cause) {
-		.kind = kind, .rank = rank, .line.addr = search->visit->calls[call].site, .call = call
+	return add_cause(search, (struct cause) {
+		.kind = kind, .rank = rank, .call = call,
+		.line.addr = search->visit->calls[call].site,
 	});
 }
 

@@ -81,11 +81,16 @@ static int point_after(const struct visit *visit, int call)
 	return visit->nr_points;
 }
 
+static bool is_same_line(const struct line *a, const struct line *b)
+{
+	return a->file && b->file && a->line == b->line && !strcmp(a->file, b->file);
+}
+
 /* Add @line to @lines, unless it is among them. */
 static void keep_line(struct line *lines, int *nr, int room, struct line line)
 {
 	for (int i = 0; i < *nr; i++)
-		if (lines[i].line == line.line && !strcmp(lines[i].file, line.file))
+		if (is_same_line(&lines[i], &line))
 			return;
 
 	if (*nr < room)
@@ -162,8 +167,10 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 
 static void add_because(struct verdict *verdict, const struct line *lines, int nr)
 {
-	for (int i = 0; i < nr; i++)
-		keep_line(verdict->because, &verdict->nr_because, MAX_LINES, lines[i]);
+	for (int i = 0; i < nr && verdict->nr_candidates; i++)
+		if (!is_same_line(&lines[i], verdict->candidates) &&
+		    !is_same_line(&lines[i], &verdict->tested_by))
+			keep_line(verdict->because, &verdict->nr_because, MAX_LINES, lines[i]);
 }
 
 static void explain_check(struct answer *answer, struct visit *visit, const struct cause *cause,
@@ -213,6 +220,7 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 	} else if (!inquiry->wishes->nr) {
 		explain_call(answer, inquiry, call, outcome, depth);
 		add_proof(answer, visit, point_after(visit, cause->call));
+		add_because(&answer->verdict, cause->because, cause->nr_because);
 	}
 }
 
@@ -276,17 +284,28 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 	free(other);
 }
 
-/* Say why a guess is not sure.  If it has just one line, the function's own stands for the rest. */
+/* The compiler merges a test with the one before it, which the debug info may hide. */
+static struct line line_before(struct line line)
+{
+	const struct debug_row *row = line.debug->rows;
+	int before = 0;
+
+	for (; row < line.debug->rows + line.debug->nr_rows; row++)
+		if ((int)row->line < line.line && (int)row->line > before &&
+		    text_of(line.debug, row->file) == line.file)
+			before = row->line;
+
+	line.line = before ?: line.line + 1;
+	return line;
+}
+
+/* Say why a guess is not sure.  No guess has just one line. */
 static void admit_guess(struct verdict *verdict, const struct visit *visit)
 {
 	const struct debug_chunk *debug = visit->function->filing->parts[0];
-	struct line *line = verdict->candidates;
 
-	if (verdict->nr_candidates == 1) {
-		line[1] = line[0];
-		line[1].line += line->line > 1 ? -1 : 1;
-		verdict->nr_candidates++;
-	}
+	if (verdict->nr_candidates == 1)
+		verdict->candidates[verdict->nr_candidates++] = line_before(*verdict->candidates);
 
 	if (verdict->nr_candidates && debug->flags & (DEBUG_DIFFERS | DEBUG_NO_SOURCE))
 		add_note(&verdict->proof, debug->flags & DEBUG_DIFFERS ? NOTE_DIFFERS : NOTE_NO_SOURCE);
