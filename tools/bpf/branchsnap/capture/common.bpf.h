@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the BPF programs share.
+ *
+ * They run in every task, and any function that they call may have a probe too.
+ * So they avoid calls until they know that the task is traced.
+ *
+ * The kernel can preempt a program on a raw tracepoint, and then skips it for every other task
+ * on that CPU until the first one runs again.  A program on a tracepoint's perf event cannot be
+ * preempted, so we use that kind wherever its fields are enough.
+ */
+#ifndef BRANCHSNAP_COMMON_BPF_H
+#define BRANCHSNAP_COMMON_BPF_H
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_tracing.h>
+
+#include "capture/messages.h"
+
+#define ENOENT			2
+#define EINTR			4
+#define ERESTARTSYS		512
+#define ERESTARTNOHAND		514
+#define ERESTART_RESTARTBLOCK	516
+
+#define MAX_ERRNO		4095
+
+/* A program on a tracepoint's perf event returns this, or other perf users lose the event. */
+#define PASS_ON			1
+
+/* These are fixed by the capture's format.  Its header needs the C library, which BPF lacks. */
+enum { WANT_ERRORS = 0, WANT_ALL = -1, WANT_ZERO = -2 };
+enum hit_kind { HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN };
+enum result_kind {
+	RESULT_NONE, RESULT_BOOL, RESULT_UNSIGNED, RESULT_INT, RESULT_LONG, RESULT_POINTER,
+	RESULT_UNKNOWN
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[];
+};
+
+struct thread_info {
+	__u32 status;				/* x86 */
+	unsigned long flags;			/* arm64 */
+};
+
+struct task_struct {
+	struct thread_info thread_info;
+	unsigned int flags;
+	struct pid *thread_pid;
+	struct task_struct *group_leader, *real_parent;
+	struct perf_event_context *perf_event_ctxp;
+};
+
+struct pt_regs {
+	unsigned long ax, ip, sp;		/* x86 */
+	unsigned long gpr[32], nip, link;	/* Power */
+	__u64 regs[31], pc;			/* arm64 */
+};
+
+#pragma clang attribute pop
+
+#if defined(__TARGET_ARCH_x86)
+#define result_in(regs)		((regs)->ax)
+#define address_in(regs)	((regs)->ip)
+#define TS_COMPAT		2
+#define in_compat_call(task)	((task)->thread_info.status & TS_COMPAT)
+
+static __always_inline __u64 return_address_in(struct pt_regs *regs)
+{
+	__u64 addr;
+
+	bpf_probe_read_kernel(&addr, sizeof(addr), (void *)regs->sp);
+	return addr;
+}
+#elif defined(__TARGET_ARCH_arm64)
+#define result_in(r)		((r)->regs[0])
+#define address_in(r)		((r)->pc)
+#define TIF_32BIT		22
+#define in_compat_call(task)	((task)->thread_info.flags >> TIF_32BIT & 1)
+#define return_address_in(r)	((r)->regs[30])
+#else
+#define result_in(regs)		((regs)->gpr[3])
+#define address_in(regs)	((regs)->nip)
+#define in_compat_call(task)	((void)(task), false)
+#define return_address_in(regs)	((regs)->link)
+#endif
+
+/* Read-only, so the verifier treats these as constants and removes the dead code. */
+SEC(".rodata") struct settings settings;
+
+bool stopped;
+/* The drain will not look at the ring buffer soon, unless it is woken. */
+bool drain_sleeps;
+__u64 dropped;
+__u64 our_namespace;
+unsigned int our_level;
+/* An enum mark for each process ID. */
+__u8 marks[MAX_PIDS];
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} messages SEC(".maps");
+
+static __always_inline bool is_errno(__s64 result)
+{
+	return result < 0 && result >= -MAX_ERRNO;
+}
+
+static __always_inline struct upid *number_at(struct pid *pid, unsigned int level)
+{
+	return bpf_core_cast((void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			     level * bpf_core_type_size(struct upid), struct upid);
+}
+
+/* The task's ID in the tool's PID namespace, or 0 if it has none there. */
+static __always_inline __u32 id_of(struct task_struct *task)
+{
+	struct upid *number = number_at(task->thread_pid, our_level);
+
+	if (task->thread_pid->level < our_level || (__u64)number->ns != our_namespace)
+		return 0;
+
+	return number->nr;
+}
+
+static __always_inline __u8 *mark_of(struct task_struct *task)
+{
+	return &marks[id_of(task->group_leader) % MAX_PIDS];
+}
+
+static __always_inline bool wanted_task(void)
+{
+	__u8 mark = *mark_of(bpf_get_current_task_btf());
+
+	/* If the command's execve() fails, that failure must be explained too. */
+	if (mark == MARK_BEFORE_EXEC)
+		return !stopped && settings.syscalls;
+
+	return !stopped && (mark ? mark == MARK_FOLLOW : settings.whole_system);
+}
+
+static __always_inline __s64 narrow(__u64 result, enum result_kind kind)
+{
+	if (kind == RESULT_INT || (kind == RESULT_UNKNOWN && !(result >> 32)))
+		return (int)result;
+	if (kind == RESULT_UNSIGNED)
+		return (__u32)result;
+
+	return kind == RESULT_BOOL ? (__u8)result : result;
+}
+
+static __always_inline bool wanted_result(__s64 result)
+{
+	if (settings.wanted == WANT_ERRORS)
+		return is_errno(result);
+	if (settings.wanted == WANT_ZERO)
+		return !result;
+
+	/* The kernel can turn these into EINTR later, when it runs a signal's handler. */
+	if (settings.syscalls && settings.wanted == EINTR &&
+	    (result == -ERESTARTSYS || result == -ERESTARTNOHAND ||
+	     result == -ERESTART_RESTARTBLOCK))
+		return true;
+
+	return settings.wanted == WANT_ALL || result == -settings.wanted;
+}
+
+/* Return: the negative errno if this CPU's recorder is off, or else 0. */
+static __always_inline long recorder_error(void)
+{
+	struct perf_branch_entry entry;
+	long size = bpf_get_branch_snapshot(&entry, sizeof(entry), 0);
+
+	return size < 0 ? size : 0;
+}
+
+static __always_inline void fill_head(struct head *head, enum message_type type, __u32 number,
+				      __s64 result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	head->type = type;
+	head->pid = id_of(task->group_leader);
+	head->tid = id_of(task);
+	head->number = number;
+	head->result = result;
+	bpf_get_current_comm(head->comm, sizeof(head->comm));
+}
+
+static __always_inline __u64 sixteenths_in_use(void)
+{
+	return 16 * bpf_ringbuf_query(&messages, BPF_RB_AVAIL_DATA) /
+	       bpf_ringbuf_query(&messages, BPF_RB_RING_SIZE);
+}
+
+/* Waking the drain costs as much as a traced call, so let messages gather while it is about. */
+static __always_inline __u64 wakeup_for(bool record)
+{
+	return (record && drain_sleeps) || sixteenths_in_use() ? BPF_RB_FORCE_WAKEUP :
+								 BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void count_dropped(void)
+{
+	__sync_fetch_and_add(&dropped, 1);
+}
+
+#endif /* BRANCHSNAP_COMMON_BPF_H */

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The drain: the thread that empties the BPF ring buffer, and that ends the tracing.
+ *
+ * It has a real-time priority, or thousands of traced threads would each get as much of the CPU
+ * as it does, and fill the ring.  So it must wait for nothing but its file descriptors.
+ */
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/internal.h"
+#include "branchsnap.skel.h"
+
+/* Look at the other file descriptors after this many messages, however fast they come. */
+#define BATCH		1024
+/* After a record, let others gather for this long.  Then sleep until the next one wakes us. */
+#define GATHER_MS	5
+
+/* What wakes the drain.  From PROCESSES on, it is the end of that traced process. */
+enum { RING, SIDEBAND, STOP, PROCESSES };
+
+static const struct request *request;
+static struct ring_buffer *ring;
+static int epoll_fd, stop_fd, nr_gone;
+static unsigned long records, dropped;
+/* For each CPU, whether it has come or gone since the drain last looked. */
+static bool *cpus_changed;
+static int nr_cpus;
+
+static bool have_enough(void)
+{
+	return request->count && records == request->count;
+}
+
+static int on_message(void *ctx, void *message, size_t size)
+{
+	const struct head *head = message;
+	enum fate fate = NO_RECORD;
+
+	if (have_enough())
+		return -ECANCELED;
+
+	switch (head->type) {
+	case MESSAGE_PAGE:
+		fate = take_page(message);
+		break;
+	case MESSAGE_CALL:
+	case MESSAGE_SIGNAL:
+		fate = take_snapshot(message);
+		break;
+	case MESSAGE_LOAD:
+	case MESSAGE_UNLOAD:
+		read_sideband();
+		take_module(message, request->mode == MODE_SYSCALLS && !skel->bss->stopped);
+		break;
+	case MESSAGE_CPU:
+		cpus_changed[head->number % nr_cpus] = true;
+		break;
+	case MESSAGE_NO_EVENTS:
+		record_thread(head->tid);
+		break;
+	}
+
+	records += fate == QUEUED;
+	dropped += fate == DROPPED;
+	return 0;
+}
+
+static void take_cpus(void)
+{
+	for (int cpu = 0; cpu < nr_cpus; cpu++) {
+		if (cpus_changed[cpu])
+			record_cpu(cpu);
+		cpus_changed[cpu] = false;
+	}
+}
+
+/* Wait for up to @timeout milliseconds.  Return: false if tracing must end. */
+static bool wait_for_work(int timeout)
+{
+	struct epoll_event events[8];
+	int nr = epoll_wait(epoll_fd, events, ARRAY_SIZE(events), timeout);
+
+	for (int i = 0; i < nr; i++) {
+		__u32 source = events[i].data.u32;
+
+		if (source == STOP)
+			return false;
+		if (source == SIDEBAND)
+			read_sideband();
+		if (source < PROCESSES)
+			continue;
+
+		/* Another process may get the ID. */
+		mark_process(request->pids[source - PROCESSES], MARK_NONE);
+		if (++nr_gone == request->nr_pids)
+			return false;
+	}
+
+	return true;
+}
+
+static void take_messages(void)
+{
+	int timeout = GATHER_MS;
+
+	while (!have_enough() && wait_for_work(timeout)) {
+		unsigned long before = records + dropped;
+		bool slept = skel->bss->drain_sleeps;
+		int taken = ring_buffer__consume_n(ring, BATCH);
+
+		take_cpus();
+
+		/* A message that is still being written holds up those after it. */
+		skel->bss->drain_sleeps = records + dropped == before &&
+					  !ring__avail_data_size(ring_buffer__ring(ring, 0));
+
+		/* A program may just have seen us awake, so look once more before a long sleep. */
+		timeout = taken == BATCH ? 0 : slept && skel->bss->drain_sleeps ? -1 : GATHER_MS;
+	}
+}
+
+static void warn_of_misses(void)
+{
+	unsigned long long calls = count_probe_misses();
+
+	if (calls)
+		warnx("the kernel skipped a busy probe %llu times, so calls may be missing", calls);
+	if (count_misses(bpf_program__fd(skel->progs.follow_fork)))
+		warnx("the kernel skipped our program at a fork, so a child may be untraced");
+}
+
+static void *drain(void *unused)
+{
+	int on_syscall_exit = bpf_program__fd(skel->progs.on_syscall_exit);
+	__u64 early_misses = count_misses(on_syscall_exit);
+	struct end_chunk end;
+
+	/* A cgroup may allow no real-time threads. */
+	if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param) { 1 }))
+		setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+
+	take_messages();
+
+	/* Take the rest while the probes are there, as the code must match the branches. */
+	skel->bss->stopped = true;
+	end.missed = count_misses(on_syscall_exit) - early_misses;
+	ring_buffer__consume(ring);
+
+	detach_syscalls();
+	detach_probes();
+
+	/* These are from programs that were running when we stopped them. */
+	ring_buffer__consume(ring);
+
+	warn_of_misses();
+	end.dropped = skel->bss->dropped + dropped;
+	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
+
+	/* A command may run on for long, and should not pay for us. */
+	stop_recorder();
+	detach_programs();
+	return NULL;
+}
+
+static void watch(int fd, __u32 source, __u32 flags)
+{
+	struct epoll_event event = { .events = EPOLLIN | flags, .data.u32 = source };
+
+	if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event))
+		die_errno("cannot wait for records");
+}
+
+/* Find the processes of @request.  Do this first, so that a wrong ID fails at once. */
+void follow_processes(const struct request *request)
+{
+	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+
+	for (int i = 0; i < request->nr_pids; i++) {
+		int pidfd = syscall(SYS_pidfd_open, request->pids[i], 0);
+
+		if (pidfd < 0)
+			die_errno("cannot follow %d, which must be a running process, not a thread",
+				  request->pids[i]);
+		watch(pidfd, PROCESSES + i, EPOLLONESHOT);
+	}
+}
+
+/* Let the programs make records, and start the drain.  @sideband is from open_sideband(). */
+void start_drain(const struct request *to_capture, int sideband)
+{
+	sigset_t all, old;
+	pthread_t thread;
+
+	request = to_capture;
+	nr_cpus = libbpf_num_possible_cpus();
+	cpus_changed = must(calloc(nr_cpus, sizeof(*cpus_changed)));
+	ring = must(ring_buffer__new(bpf_map__fd(skel->maps.messages), on_message, NULL, NULL));
+	stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	/*
+	 * Go by the programs' wake-ups, not by what is in the ring.  Otherwise the drain would spin
+	 * on a message whose writer it has preempted, and that writer would never get to finish.
+	 */
+	watch(bpf_map__fd(skel->maps.messages), RING, EPOLLET);
+	watch(sideband, SIDEBAND, 0);
+	watch(stop_fd, STOP, 0);
+
+	skel->bss->drain_sleeps = true;
+	skel->bss->stopped = false;
+
+	/* Signals are the caller's business. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	errno = pthread_create(&thread, NULL, drain, NULL);
+	if (errno)
+		die_errno("cannot start a thread");
+
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	pthread_detach(thread);
+}
+
+void capture_stop(void)
+{
+	eventfd_write(stop_fd, 1);
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The functions that ftrace can see, and what BTF says of their results.
+ */
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <stdint.h>
+#include <unistd.h>
+
+#include "capture/internal.h"
+
+#define MAX_PROBE_MB	256
+
+/* Cookies have indices in this, so the functions of a module that has gone stay in it. */
+struct function *functions;
+int nr_functions;
+
+/* Those that describe() looks at. */
+static struct function **by_name;
+static int nr_by_name;
+
+/* A module's file descriptor stays open, for programs that are loaded against its BTF. */
+void visit_btfs(void (*visit)(const struct btf *btf, const char *module, int fd))
+{
+	struct btf *vmlinux = btf__load_vmlinux_btf();
+
+	if (!vmlinux)
+		die_errno("cannot read the kernel's BTF, which needs CONFIG_DEBUG_INFO_BTF");
+	visit(vmlinux, "vmlinux", 0);
+
+	for (__u32 id = 0; !bpf_btf_get_next_id(id, &id);) {
+		char name[64] = "";
+		struct bpf_btf_info info = { .name = (uintptr_t)name, .name_len = sizeof(name) };
+		int fd = bpf_btf_get_fd_by_id(id);
+		__u32 size = sizeof(info);
+		struct btf *btf = NULL;
+
+		if (!bpf_btf_get_info_by_fd(fd, &info, &size) && info.kernel_btf &&
+		    strcmp(name, "vmlinux"))
+			btf = btf__load_from_kernel_by_id_split(id, vmlinux);
+		if (btf)
+			visit(btf, name, fd);
+		else
+			close(fd);
+
+		btf__free(btf);
+	}
+
+	btf__free(vmlinux);
+}
+
+static enum result_kind kind_of(const struct btf *btf, const struct btf_type *func)
+{
+	int id = btf__resolve_type(btf, btf__type_by_id(btf, func->type)->type);
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	if (id <= 0 || btf_is_composite(type))
+		return RESULT_NONE;
+	if (btf_is_ptr(type))
+		return RESULT_POINTER;
+	if (type->size == sizeof(__u64))
+		return RESULT_LONG;
+	if (type->size == sizeof(bool))
+		return RESULT_BOOL;
+	if (btf_is_int(type) && !(btf_int_encoding(type) & BTF_INT_SIGNED))
+		return RESULT_UNSIGNED;
+
+	return RESULT_INT;
+}
+
+/* The compiler's clones of a function have a suffix, and the same result. */
+static int compare_stems(const char *a, const char *b)
+{
+	for (; *a == *b && *a && *a != '.'; a++)
+		b++;
+
+	return (*a == '.' ? 0 : *a) - (*b == '.' ? 0 : *b);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return compare_stems((*(struct function **)a)->name, (*(struct function **)b)->name);
+}
+
+static void describe(const struct btf *btf, const char *module, int fd)
+{
+	const struct btf *base = btf__base_btf(btf);
+
+	for (__u32 id = base ? btf__type_cnt(base) : 1; id < btf__type_cnt(btf); id++) {
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		struct function key, *wanted = &key, **first, **end, *exact = NULL;
+		int namesakes = 0;
+
+		key.name = (char *)btf__name_by_offset(btf, type->name_off);
+		first = btf_is_func(type) ? bsearch(&wanted, by_name, nr_by_name,
+						    sizeof(*by_name), compare_names) : NULL;
+		if (!first)
+			continue;
+
+		while (first > by_name && !compare_names(first - 1, &wanted))
+			first--;
+
+		for (end = first; end < by_name + nr_by_name && !compare_names(end, &wanted);) {
+			struct function *function = *end++;
+
+			if (strcmp(function->module, module))
+				continue;
+
+			/* A ".part" is split off a function, and may not return its result. */
+			if (!strstr(function->name, ".part")) {
+				function->kind = kind_of(btf, type);
+				function->is_void = !btf__type_by_id(btf, type->type)->type;
+			}
+			if (!strcmp(function->name, key.name)) {
+				exact = function;
+				namesakes++;
+			}
+		}
+
+		if (namesakes == 1) {
+			exact->btf_id = id;
+			exact->btf_fd = fd;
+		}
+	}
+}
+
+static void describe_module(const char *module)
+{
+	struct btf *vmlinux = btf__load_vmlinux_btf();
+	struct btf *btf = vmlinux ? btf__load_module_btf(module, vmlinux) : NULL;
+
+	if (btf)
+		describe(btf, module, 0);
+
+	btf__free(btf);
+	btf__free(vmlinux);
+}
+
+/* Ask BTF about the functions from @first on.  They are all in @module, unless that is NULL. */
+void describe_functions(int first, const char *module)
+{
+	nr_by_name = nr_functions - first;
+	by_name = must(calloc(nr_by_name + 1, sizeof(*by_name)));
+	for (int i = 0; i < nr_by_name; i++)
+		by_name[i] = &functions[first + i];
+	qsort(by_name, nr_by_name, sizeof(*by_name), compare_names);
+
+	if (module)
+		describe_module(module);
+	else
+		visit_btfs(describe);
+	free(by_name);
+}
+
+/* Keeps a pointer to @module. */
+void add_function(__u64 site, const char *name, const char *module)
+{
+	functions = grow(functions, nr_functions, sizeof(*functions));
+	functions[nr_functions++] = (struct function) {
+		.site = site, .name = must(strdup(name)), .module = module, .kind = RESULT_UNKNOWN
+	};
+}
+
+void load_functions(void)
+{
+	FILE *file = fdopen(open_in_tracefs("available_filter_functions_addrs"), "r");
+	const char *module = "vmlinux";
+	char *line = NULL;
+	size_t size;
+
+	if (!file)
+		die_errno("cannot list the kernel's functions, which needs CONFIG_DYNAMIC_FTRACE");
+
+	/* ADDRESS NAME [MODULE] */
+	while (getline(&line, &size, file) > 0) {
+		char *rest, *name, *in;
+		__u64 site = strtoull(line, &rest, 16);
+
+		name = strtok(rest, "\n ");
+		in = strtok(NULL, "[]\n") ?: "vmlinux";
+		if (strcmp(in, module))
+			module = must(strdup(in));
+		add_function(site, name, module);
+	}
+
+	free(line);
+	fclose(file);
+	describe_functions(0, NULL);
+}
+
+/* Tell their symbols of the functions from @first on.  The first site in a symbol is its own. */
+void join_functions(int first)
+{
+	for (int i = first; i < nr_functions; i++) {
+		struct ksym *ksym = ksym_at(functions[i].site);
+
+		if (ksym && (!ksym->function ||
+			     functions[ksym->function - 1].site > functions[i].site))
+			ksym->function = i + 1;
+	}
+}
+
+/*
+ * Before Linux 6.14, return probes get two instances for each function and CPU,
+ * and each CPU gets room for a pointer to all of them.  Refuse if that is too much.
+ */
+void check_return_probes(size_t nr)
+{
+	size_t cpus = libbpf_num_possible_cpus(), megabytes = 2 * nr * cpus * cpus * 8 >> 20;
+
+	if (megabytes > MAX_PROBE_MB && !ksym_named("fprobe_fgraph_entry", '\0', NULL))
+		die("this kernel would take %zu MB to probe %zu functions on %zu CPUs: %s",
+		    megabytes, nr, cpus,
+		    "name a few kernel functions, or boot Linux 6.14 or later");
+}
+
+/* What to give kprobe.multi for the function that has ftrace's call at @site. */
+__u64 probe_address(__u64 site)
+{
+	const struct ksym *ksym = ksym_at(site);
+
+	return arch_with(NATIVE_ARCH)->probes_by_symbol && ksym ? ksym->addr : site;
+}

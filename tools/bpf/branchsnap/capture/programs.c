@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Loading the BPF programs, and attaching those that are not probes on functions.
+ */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/internal.h"
+#include "branchsnap.skel.h"
+
+#define MB		(1024 * 1024)
+
+struct branchsnap *skel;
+
+/* The perf events of tracepoints. */
+static int events[3], nr_events;
+
+/* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
+static __u32 ring_size(bool syscalls)
+{
+	__u32 size = syscalls ? 8 * MB : 4 * MB;
+
+	while (syscalls && size < 64 * MB && size < sysconf(_SC_NPROCESSORS_ONLN) * MB / 2)
+		size *= 2;
+
+	return size;
+}
+
+/*
+ * libbpf's helper for this needs tracefs to be mounted.  The event is ours alone and stays
+ * disabled, but the kernel runs its program for every task.
+ */
+static void attach_to_event(const struct bpf_program *program, const char *tracepoint)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .disabled = 1
+	};
+	char path[PATH_MAX], id[16] = "";
+	int fd;
+
+	if (!bpf_program__autoload(program))
+		return;
+
+	snprintf(path, sizeof(path), "events/%s/id", tracepoint);
+	fd = open_in_tracefs(path);
+	if (fd < 0 || read(fd, id, sizeof(id) - 1) < 0)
+		die_errno("cannot find the tracepoint %s", tracepoint);
+	close(fd);
+
+	attr.config = atoi(id);
+	fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)))
+		die_errno("cannot attach to the tracepoint %s", tracepoint);
+
+	events[nr_events++] = fd;
+}
+
+static bool has_tracepoint(const char *path)
+{
+	int fd = open_in_tracefs(path);
+
+	return fd >= 0 && !close(fd);
+}
+
+static void load(struct bpf_program *program, bool wanted, bool attach)
+{
+	bpf_program__set_autoload(program, wanted);
+	bpf_program__set_autoattach(program, attach);
+}
+
+/* The programs make no records until start_drain(). */
+void load_programs(const struct request *request, const struct settings *settings)
+{
+	bool modules = has_tracepoint("events/module/module_free/id");
+	bool hotplug = has_tracepoint("events/cpuhp/cpuhp_exit/id");
+	bool syscalls = settings->syscalls;
+
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	skel = branchsnap__open();
+	if (!skel)
+		die_errno("cannot open the BPF programs");
+
+	skel->rodata->settings = *settings;
+	skel->bss->stopped = true;
+	bpf_map__set_max_entries(skel->maps.messages, ring_size(syscalls));
+
+	load(skel->progs.follow_fork, request->command, true);
+	load(skel->progs.follow_exec, request->command || settings->task_events, false);
+	load(skel->progs.on_module_load, modules, true);
+	load(skel->progs.on_module_free, modules, true);
+	load(skel->progs.on_cpu_step, hotplug && (!syscalls || settings->whole_system), true);
+
+	load(skel->progs.on_return, request->mode == MODE_RETURN, false);
+	load(skel->progs.on_returns, request->mode == MODE_RETURN, false);
+	load(skel->progs.on_entry, request->mode == MODE_ENTRY, false);
+	load(skel->progs.on_entries, request->mode == MODE_ENTRY, false);
+	load(skel->progs.on_tracepoint, request->mode == MODE_TRACEPOINT, false);
+
+	load(skel->progs.on_function, syscalls, false);
+	load(skel->progs.on_syscall_exit, syscalls, false);
+	load(skel->progs.on_signal, syscalls && !request->nr_names && !request->wanted, false);
+	load(skel->progs.on_page_fault, syscalls && settings->have_holds, false);
+
+	if (branchsnap__load(skel) ||
+	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.learn_namespace), &run) ||
+	    branchsnap__attach(skel))
+		die_errno("cannot load the BPF programs, which need CONFIG_DEBUG_INFO_BTF");
+
+	attach_to_event(skel->progs.follow_exec, "sched/sched_process_exec");
+	attach_to_event(skel->progs.on_syscall_exit, "raw_syscalls/sys_exit");
+	attach_to_event(skel->progs.on_signal, "signal/signal_deliver");
+}
+
+void mark_process(pid_t pid, enum mark mark)
+{
+	skel->bss->marks[pid] = mark;
+}
+
+/*
+ * Read the kernel's memory through BPF, as /proc/kcore is often missing or locked.
+ *
+ * Return: how many bytes there were before the first page that cannot be read.
+ */
+size_t read_kernel(void *bytes, __u64 addr, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		__u64 at = addr + done, args[] = { at, MIN(size - done, MAX_READ - at % MAX_READ) };
+
+		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = args, .ctx_size_in = sizeof(args));
+
+		if (bpf_prog_test_run_opts(bpf_program__fd(skel->progs.read_bytes), &run) ||
+		    run.retval)
+			break;
+
+		memcpy(bytes + done, skel->bss->bytes_read, args[1]);
+		done += args[1];
+	}
+
+	return done;
+}
+
+/*
+ * How often the kernel has skipped a @program, for any task, because one was running already.
+ * A program that is not loaded has a negative file descriptor.
+ */
+__u64 count_misses(int program)
+{
+	struct bpf_prog_info info = {};
+	__u32 size = sizeof(info);
+
+	if (program >= 0)
+		bpf_prog_get_info_by_fd(program, &info, &size);
+
+	return info.recursion_misses;
+}
+
+void detach_programs(void)
+{
+	while (nr_events)
+		close(events[--nr_events]);
+	branchsnap__detach(skel);
+}

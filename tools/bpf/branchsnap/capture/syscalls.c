@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which functions are system calls, and the probes on all functions that log those.
+ */
+#include <asm/unistd.h>
+#include <bpf/libbpf.h>
+#include <pthread.h>
+
+#include "capture/internal.h"
+#include "branchsnap.skel.h"
+
+#define SYSCALL_MARK	"syscall:"
+
+/* The probes on a group of functions.  A module's are attached by a @thread of their own. */
+struct attachment {
+	struct attachment *next;
+	unsigned long *addrs;
+	__u64 *cookies;
+	size_t nr;
+	struct bpf_link *link;
+	pthread_t thread;
+};
+
+/* The native system calls by their numbers, from the headers that the tool was built with. */
+static const char *const numbered[] = {
+#include "syscall_names.h"
+};
+
+/* The system calls that the user has named. */
+static char **names;
+static int nr_names;
+
+static struct attachment *at_start, *for_modules;
+
+/* The system call that @function stands for, or NULL. */
+static const char *syscall_of(const char *function)
+{
+	static const char *const prefixes[] = {
+#ifdef __x86_64__
+		"__x64_sys_", "__ia32_sys_", "__ia32_compat_sys_", "__x64_compat_sys_", "__do_sys_",
+#elif defined(__aarch64__)
+		"__arm64_sys_", "__arm64_compat_sys_",
+#else
+		"sys_", "compat_sys_", "__se_sys_", "__se_compat_sys_",
+#endif
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(function, prefixes[i], strlen(prefixes[i])) && !strchr(function, '.'))
+			return function + strlen(prefixes[i]);
+
+	return NULL;
+}
+
+static bool is_wanted(const char *syscall)
+{
+	for (int i = 0; i < nr_names; i++)
+		if (syscall_is_called(syscall, names[i]))
+			return true;
+
+	return !nr_names;
+}
+
+static bool is_syscall(const char *name)
+{
+	for (int i = 0; i < nr_functions; i++) {
+		const char *syscall = syscall_of(functions[i].name);
+
+		if (syscall && syscall_is_called(syscall, name))
+			return true;
+	}
+
+	return false;
+}
+
+static bool is_function(const char *name)
+{
+	for (int i = 0; i < nr_functions; i++)
+		if (!strcmp(functions[i].name, name))
+			return true;
+
+	return false;
+}
+
+/* The user may give the kernel's name for a call, or that in the headers. */
+static bool has_name(size_t number, const char *name)
+{
+	return numbered[number] && (syscall_is_called(numbered[number], name) ||
+				    syscall_is_called(name, numbered[number]));
+}
+
+/* The kernel has functions for old calls, such as open, even if the architecture lacks them. */
+static void warn_if_not_native(const char *name)
+{
+	for (size_t number = 0; number < ARRAY_SIZE(numbered); number++)
+		if (has_name(number, name))
+			return;
+
+	warnx("64-bit programs have no system call '%s' here, unless it is new: %s", name,
+	      "give its successor, as openat is for open, or no name");
+}
+
+/* Are the user's names, if any, those of system calls?  A few are functions' names too. */
+bool names_syscalls(const struct request *request)
+{
+	bool any = !request->nr_names;
+
+	if (request->mode == MODE_TRACEPOINT)
+		return any;
+
+	nr_names = request->nr_names;
+	names = must(calloc(nr_names + 1, sizeof(*names)));
+	for (int i = 0; i < nr_names; i++) {
+		bool marked = !strncmp(request->names[i], SYSCALL_MARK, strlen(SYSCALL_MARK));
+
+		names[i] = request->names[i] + (marked ? strlen(SYSCALL_MARK) : 0);
+		any |= marked || (is_syscall(names[i]) && !is_function(names[i]));
+	}
+
+	for (int i = 0; i < nr_names; i++) {
+		if (any && !is_syscall(names[i]))
+			die("'%s' is no system call: %s", names[i],
+			    "correct it, or trace functions in a run of their own");
+		if (!any && is_syscall(names[i]))
+			warnx("'%s' means the kernel's function: for the system call, say %s%s",
+			      names[i], SYSCALL_MARK, names[i]);
+	}
+
+	return any;
+}
+
+/* Name the system call whose failure @page has.  Return: false if the user does not want it. */
+bool name_syscall(const struct log_page *page, char *name, size_t size)
+{
+	__u32 number = page->head.number;
+	bool wanted = !nr_names;
+
+	if (page->kind != PAGE_NO_LOG) {
+		snprintf(name, size, "%s", syscall_of(functions[page->root].name));
+		return true;
+	}
+
+	if (page->compat || number >= ARRAY_SIZE(numbered) || !numbered[number]) {
+		snprintf(name, size, "syscall_%u", number);
+		return true;
+	}
+
+	for (int i = 0; i < nr_names; i++)
+		wanted |= has_name(number, names[i]);
+
+	snprintf(name, size, "%s", numbered[number]);
+	return wanted;
+}
+
+static enum root root_for(const char *syscall)
+{
+	/* sigreturn() returns whatever the interrupted code had in that register. */
+	if (strstr(syscall, "sigreturn"))
+		return ROOT_IGNORED;
+	/* These never return, so nothing would end their logs. */
+	if (!strcmp(syscall, "exit") || !strcmp(syscall, "exit_group"))
+		return ROOT_IGNORED;
+
+	return is_wanted(syscall) ? ROOT_LOGGED : ROOT_IGNORED;
+}
+
+/* Prepare probes for the functions from @first on.  @in_time says that no log has begun yet. */
+static struct attachment *prepare(int first, bool in_time)
+{
+	struct attachment *group = must(calloc(1, sizeof(*group)));
+
+	group->addrs = must(calloc(nr_functions - first + 1, sizeof(*group->addrs)));
+	group->cookies = must(calloc(nr_functions - first + 1, sizeof(*group->cookies)));
+
+	for (int i = first; i < nr_functions; i++) {
+		struct function *function = &functions[i];
+		const char *syscall = syscall_of(function->name);
+		union cookie cookie = {
+			.index	= i,
+			.kind	= function->kind,
+			.resume	= function->site + arch_with(NATIVE_ARCH)->probe_size,
+		};
+
+		/* A function has no symbol if its module has gone since ftrace listed it. */
+		if (is_denied(function->name, false) || !ksym_at(function->site))
+			continue;
+
+		/* One function stands for all missing calls, so leave those to their numbers. */
+		if (syscall && strcmp(syscall, "ni_syscall"))
+			cookie.root = root_for(syscall);
+		/* A system call's function has aliases, and BTF knows only one of them. */
+		if (syscall && function->kind == RESULT_UNKNOWN)
+			cookie.kind = RESULT_LONG;
+
+		function->probed = in_time;
+		group->addrs[group->nr] = probe_address(function->site);
+		group->cookies[group->nr++] = cookie.all;
+	}
+
+	return group;
+}
+
+static void *attach(void *attachment)
+{
+	struct attachment *group = attachment;
+
+	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = group->addrs, .cookies = group->cookies,
+		    .cnt = group->nr, .session = true);
+
+	if (group->nr)
+		group->link = bpf_program__attach_kprobe_multi_opts(skel->progs.on_function, NULL,
+								    &multi);
+	free(group->addrs);
+	free(group->cookies);
+	return NULL;
+}
+
+void attach_syscalls(void)
+{
+	for (int i = 0; i < nr_names; i++)
+		warn_if_not_native(names[i]);
+
+	at_start = prepare(0, true);
+	check_return_probes(at_start->nr);
+	attach(at_start);
+	if (!at_start->link)
+		die_errno("cannot probe the kernel's functions, which needs CONFIG_FPROBE");
+}
+
+/*
+ * Probe the functions from @first on, which are a new module's.  ftrace then goes through all
+ * its functions again, and the drain must not wait for that.  If it fails, the module's code
+ * is like any other that has no probes.
+ */
+void attach_module(int first)
+{
+	struct attachment *group = prepare(first, false);
+
+	if (pthread_create(&group->thread, NULL, attach, group)) {
+		group->nr = 0;
+		attach(group);
+		free(group);
+		return;
+	}
+
+	group->next = for_modules;
+	for_modules = group;
+}
+
+void detach_syscalls(void)
+{
+	/* The kernel's probes go first, as they make all else slow. */
+	if (at_start)
+		bpf_link__destroy(at_start->link);
+
+	for (struct attachment *group = for_modules; group; group = group->next) {
+		pthread_join(group->thread, NULL);
+		bpf_link__destroy(group->link);
+	}
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding the causes of one call's result, from what it returns at the end of each of its paths.
+ */
+#include <errno.h>
+
+#include "infer/causes.h"
+
+static bool has_switch(const struct refusals *refusals, const struct tests *tests)
+{
+	return tests->nr && refusals->outline->nodes[*tests->nodes].is_switch;
+}
+
+static bool has_gap(const struct visit *visit)
+{
+	for (int i = 0; i < visit->nr_points; i++)
+		if (!visit->points[i].straight)
+			return true;
+
+	return false;
+}
+
+/*
+ * Without a gap, paths differ only in their conditional moves.  If one of those takes the very
+ * errno, the other value is no candidate unless the source makes it one: "return done ?: err".
+ */
+static bool has_better_ending(const struct search *search)
+{
+	for (int i = 0; i < search->graph.nr_endings; i++)
+		if (search->graph.endings[i].result.known)
+			return !has_gap(search->visit);
+
+	return false;
+}
+
+/* The result is no constant: the code computes it without a branch, or loads it. */
+static void explain_computed(struct search *search, const struct ending *ending)
+{
+	struct inquiry *inquiry = search->visit->inquiry;
+	int reg = inquiry->image->arch->result, first = 0;
+	struct cause cause = { .call = is_from_call(&ending->result) ? ending->result.source : -1 };
+	const struct op *op = NULL;
+	struct suspects suspects = {};
+	struct trail trail;
+	bool loaded;
+
+	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
+	while (++first < trail.nr && !trail.insns[first]->opaque) {
+		op = last_write(trail.insns[first], reg);
+		if (op && ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
+			break;
+		if (op && op->a.reg == REG_SCRATCH)
+			op = last_write(trail.insns[first], REG_SCRATCH);
+		if (op && op->a.kind != REGISTER)
+			break;
+		reg = op ? op->a.reg : reg;
+		op = NULL;
+	}
+
+	if (first < trail.nr && trail.insns[first]->opaque)
+		return add_all(search, trail.insns[first]->addr,
+			       "the errno has passed through an instruction that is not known");
+	if (!op || search->outcome.stored)
+		return add_unknown(search, search->visit->call.function, REASON_MEMORY);
+
+	trail.computes = true;
+	trail.nr -= first;
+	for (int i = 0; i < trail.nr; i++)
+		trail.insns[i] = trail.insns[first + i];
+	cause.line.addr = trail.insns[0]->addr;
+	cause.point = search->visit->nr_points;
+	loaded = op->code == OP_MOVE || op->code == OP_EXTEND;
+
+	if (search->refusals.outline)
+		find_suspects(&search->refusals, inquiry, &trail, &suspects);
+
+	if (suspects.refusals.nr && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
+		add_tests(search, &suspects.refusals, ending->edge.fork, cause);
+	} else if (!ending->result.known && has_better_ending(search)) {
+		return;
+	} else if (loaded) {
+		add_all(search, cause.line.addr, REASON_MEMORY);
+	} else {
+		/* It may be arithmetic on an errno from elsewhere, or after a check. */
+		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
+		go_back(search, ending->edge, NULL, 0);
+		cause.rank = !!search->refusals.outline;
+		guess_lines(search, &trail, cause);
+	}
+}
+
+/* Return: false if debug info has to be wished for. */
+static bool read_source(struct search *search)
+{
+	struct visit *visit = search->visit;
+
+	if (!search->refusals.function && filing_of(visit->inquiry, visit->function))
+		find_refusals(&search->refusals, visit->inquiry, visit->function, &search->outcome);
+
+	return search->refusals.function;
+}
+
+static void explain_ending(struct search *search, const struct ending *ending)
+{
+	const struct value *result = &ending->result;
+
+	if (result->origin == RETURNED ||
+	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
+		struct cause *cause = add_callee(search, CAUSE_CALLEE, result->source, 0);
+
+		if (cause && asks_capability(search, cause->call) && read_source(search))
+			find_condition(search, cause);
+		return;
+	}
+
+	if (result->origin == STORED) {
+		add_callee(search, CAUSE_STORED, result->source, 0);
+		return;
+	}
+
+	if (!read_source(search))
+		return;
+
+	search->round += !search->round || result->origin != search->result.origin ||
+			 result->source != search->result.source;
+	search->result = *result;
+	search->next_effect = 0;
+	search->next_key = NULL;
+
+	if (result->origin == LITERAL)
+		go_back(search, ending->edge, NULL, 0);
+	else
+		explain_computed(search, ending);
+}
+
+/* Find all causes that fit @visit.  There is at least one, unless debug info is wished for. */
+void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome)
+{
+	const char *reason = NULL;
+
+	*search = (struct search) { .visit = visit, .outcome = *outcome };
+	if (!visit->call.unimportant)
+		find_paths(&search->graph, visit, outcome);
+	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)
+		explain_ending(search, &search->graph.endings[i]);
+
+	search->impossible = !visit->call.probed && !search->graph.nr_endings &&
+			     !search->graph.incomplete;
+	if (visit->call.unimportant)
+		reason = REASON_MEMORY;
+	else if (search->graph.incomplete || visit->inquiry->budget <= 0)
+		reason = has_gap(visit) ? REASON_GAP : "its code has too many paths to follow";
+	else if (!search->nr)
+		reason = has_gap(visit) ? REASON_GAP : "the recorded branches do not fit its code";
+
+	/* A fault resumes at a fixup that no branch leads to, so the paths in a gap miss it. */
+	for (int i = 0; outcome->error == -EFAULT && visit->interrupted && i < search->nr; i++)
+		if (search->causes[i].call < 0)
+			reason = "a page fault has overwritten the branches that would tell";
+
+	if (reason && visit->inquiry->budget > 0 && read_source(search))
+		add_all(search, visit->call.function, reason);
+	else if (reason)
+		add_unknown(search, visit->call.function, reason);
+
+	free_refusals(&search->refusals);
+	free_graph(&search->graph);
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The search for the causes of one call's result.
+ */
+#ifndef BRANCHSNAP_CAUSES_H
+#define BRANCHSNAP_CAUSES_H
+
+#include "infer/refusals.h"
+
+#define REASON_GAP \
+	"an interrupt, or code without probes, has overwritten the branches that would tell"
+#define REASON_MEMORY	"the errno was kept in memory, where it cannot be followed"
+
+/**
+ * struct cause - one reason why a function may have returned its result
+ * @kind: CAUSE_CHECK: the test at @line has chosen it.  CAUSE_CALLEE: it is that of @call.
+ *	CAUSE_STORED: @call has left it in a variable.  CAUSE_UNKNOWN: see @reason.
+ * @rank: lower is likelier
+ * @line: the test.  For the others, at least the address at which the result has turned up.
+ * @tested_by: if the test is in an inlined helper, the one that made the result of the helper's
+ * @because: the earlier tests for which @line was a last chance
+ * @nr_because: how many those are
+ * @refused: a call before those that has returned the same errno, or -1
+ * @call: the callee whose result is tested or passed on, or -1
+ * @point: the waypoint that comes next
+ * @reason: why nothing more is known
+ */
+struct cause {
+	enum { CAUSE_CHECK, CAUSE_CALLEE, CAUSE_STORED, CAUSE_UNKNOWN } kind;
+	int rank;
+	struct line line, tested_by, because[MAX_LINES];
+	int nr_because, refused;
+	int call, point;
+	const char *reason;
+};
+
+/**
+ * struct search - going back along a call's paths
+ * @visit: the call
+ * @graph: its paths
+ * @outcome: what it has returned
+ * @refusals: what its source says.  It has no function until that is needed.
+ * @result: what the paths that are being followed return
+ * @round: counts the values that @result has had
+ * @next_effect: the node of the first call or store after the fork that is being judged
+ * @next_key: a static key that has run after that fork, or NULL
+ * @causes: what has been found
+ * @nr: how many those are
+ * @guessed: the source was missing, so there may be causes that it would have shown
+ * @impossible: the call is only presumed to have given that result, and no path does
+ */
+struct search {
+	struct visit *visit;
+	struct graph graph;
+	struct outcome outcome;
+	struct refusals refusals;
+	struct value result;
+	int round, next_effect;
+	const struct move *next_key;
+	struct cause causes[MAX_CANDIDATES];
+	int nr;
+	bool guessed, impossible;
+};
+
+/* causes.c */
+
+void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome);
+
+/* judge.c */
+
+struct guard;
+
+bool go_back(struct search *search, struct edge edge, const struct guard *guards, int nr);
+
+/* search.c */
+
+struct cause *add_cause(struct search *search, struct cause cause);
+void add_unknown(struct search *search, __u64 addr, const char *reason);
+struct cause *add_callee(struct search *search, int kind, int call, int rank);
+void add_line(struct search *search, struct cause cause);
+void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
+		    struct cause cause);
+void add_tests(struct search *search, const struct tests *tests, const struct fork *fork,
+	       struct cause cause);
+int node_of_call(const struct search *search, int index);
+bool looks_at(const struct search *search, int test, int index);
+struct call *refusing_callee(struct search *search, int index);
+int tested_call(const struct fork *fork);
+void trail_to(const struct graph *graph, const struct insn *insn, const struct edge *edges,
+	      int nr_edges, struct trail *trail);
+bool holds_result(const struct search *search, const struct fork *fork);
+
+/* doubts.c */
+
+void add_all(struct search *search, __u64 addr, const char *reason);
+void add_unconfirmed(struct search *search, const struct tests *filed, const struct fork *fork,
+		     struct cause cause);
+void add_vanished(struct search *search, int test, struct cause cause);
+void add_always(struct search *search);
+
+/* renaming.c */
+
+bool add_renamed(struct search *search, int test, const struct fork *fork, struct cause cause);
+
+/* because.c */
+
+void find_because(struct search *search, const struct fork *fork, int node, struct cause *cause);
+bool asks_capability(const struct search *search, int index);
+void find_condition(struct search *search, struct cause *cause);
+bool add_retried(struct search *search, struct edge edge);
+
+/* guess.c */
+
+void guess_lines(struct search *search, const struct trail *trail, struct cause cause);
+
+#endif /* BRANCHSNAP_CAUSES_H */
