@@ -27,10 +27,24 @@ count_until() {
 	patch_names | awk -F/ -v series="$1" '$1 == series { n = NR } END { print n }'
 }
 
-# The files of ours that stored patches bring into the kernel, by their paths there.
-added_by() {
+# What the Adds: lines of stored patches name.  A directory ends in a slash.
+adds_lines() {
 	awk 'FNR == 1 { part = 0 } /^---$/ || /^diff / { part++ }
 	     part == 1 && sub(/^Adds: /, "")' "$@" </dev/null
+}
+
+# The files of ours that stored patches bring into the kernel, by their paths there.
+added_by() {
+	local path
+
+	for path in $(adds_lines "$@"); do
+		if [[ $path == */ && -d $repo/$path ]]; then
+			env -C "$repo" find "$path" -name '.*' -prune -o -type f \
+				! -name '*[~#]' ! -name '*.orig' ! -name '*.rej' -print | LC_ALL=C sort
+		else
+			echo "$path"
+		fi
+	done
 }
 
 our_files() {
@@ -111,5 +125,5 @@ require_committed() {
 }
 
 tool_version() {
-	sed -n 's/^#define VERSION\s*"\(.*\)"/\1/p' "$repo/tools/bpf/branchsnap/branchsnap.h"
+	sed -n 's/^#define VERSION\s*"\(.*\)"/\1/p' "$repo/tools/bpf/branchsnap/base/base.h"
 }

@@ -51,7 +51,7 @@ LIVE_OBJS := $(filter $(OUTPUT)capture/%,$(OBJS))
 .PHONY: all install clean
 .DELETE_ON_ERROR:
 
-all: $(OUTPUT)branchsnap
+all: $(if $(wildcard cli/main.c),$(OUTPUT)branchsnap,$(OBJS))
 
 $(OUTPUT)branchsnap: $(OBJS) $(LIBBPF)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
