@@ -48,11 +48,10 @@ added_by() {
 }
 
 our_files() {
-	local name
+	local names
 
-	for name in $(patch_names); do
-		added_by "$repo/patches/$name"
-	done
+	mapfile -t names < <(patch_names)
+	added_by "${names[@]/#/"$repo"/patches/}"
 }
 
 # Where the repository keeps a file of ours.
