@@ -139,6 +139,7 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	const char *reason = NULL;
 
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
+	visit->outcome = outcome;
 	if (!visit->call.unimportant)
 		find_paths(&search->graph, visit, outcome);
 	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)

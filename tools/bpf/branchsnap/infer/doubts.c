@@ -3,10 +3,14 @@
  * The candidates that are left in when no fork is both open and confirmed.  A MAKER is a
  * statement that names the errno.
  */
+#include <ctype.h>
+
 #include "infer/causes.h"
 
+#define REASON_UNCLEAR	"the compiler has left no trace of its check"
+
 /* Add the statements that name the errno, if the source can come there from @from, or at all. */
-static void add_makers(struct search *search, int from, enum reach reach, struct cause cause)
+void add_makers(struct search *search, int from, enum reach reach, struct cause cause)
 {
 	const struct refusals *refusals = &search->refusals;
 
@@ -58,6 +62,45 @@ static bool is_last_chance(const struct search *search, int test)
 	return true;
 }
 
+/* Could @node make an errno without naming it, by a macro or by a stub that has left no code? */
+static bool may_hide_errno(const struct refusals *refusals, int node)
+{
+	const struct outline *outline = refusals->outline;
+	const struct node *about = &outline->nodes[node];
+
+	if (about->error || refusals->function->filing->has[node] & HAS_CALL)
+		return false;
+
+	for (int i = about->first; about->kind != NODE_TEST && i < about->end; i++)
+		if (isupper((unsigned char)*outline->tokens[i].text) ||
+		    (i + 1 < about->end && is_word(&outline->tokens[i]) &&
+		     token_is(&outline->tokens[i + 1], "(")))
+			return true;
+
+	return false;
+}
+
+/* Is the open @fork, which is @filed under no refusal, the only thing that can have decided? */
+static bool stands_alone(const struct search *search, const struct tests *filed,
+			 const struct fork *fork)
+{
+	const struct refusals *refusals = &search->refusals;
+	const struct node *test = &refusals->outline->nodes[*filed->nodes];
+	int makers = count_makers(refusals);
+
+	if (!filed->nr)
+		return (!makers || !holds_result(search, fork)) &&
+		       may_hide_errno(refusals, spot_of(refusals->function, fork->state.insn)->node);
+	if (makers)
+		return makers == 1 && is_last_chance(search, *filed->nodes);
+
+	for (int i = 0; i < test->nr_next; i++)
+		if (may_hide_errno(refusals, landing(refusals->outline, test->next[i])))
+			return true;
+
+	return !search->outcome.error;
+}
+
 /*
  * Nothing better has turned up than an open fork that is not confirmed.  If the source does not
  * name the errno, a macro has made it, and this is its check.  Otherwise the compiler may have
@@ -85,9 +128,8 @@ void add_unconfirmed(struct search *search, const struct tests *filed,
 	other.rank = cause.rank + 1;
 	for (int i = 0; !later.nr && i < filed->nr; i++)
 		add_makers(search, filed->nodes[i], PAST_TESTS, other);
-	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)) &&
-	    (makers > 1 || filed->nr != 1 || !is_last_chance(search, *filed->nodes)))
-		add_all(search, cause.line.addr, REASON_GAP);
+	if (search->nr == nr + 1 && !stands_alone(search, filed, fork))
+		add_all(search, cause.line.addr, REASON_UNCLEAR);
 }
 
 /*

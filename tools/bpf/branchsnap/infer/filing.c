@@ -158,6 +158,7 @@ static void count_code(const struct arch *arch, struct function *function)
 	struct filing *filing = function->filing;
 	struct tests tests, last_tests = {};
 	struct spot *last = NULL;
+	bool in_a_row = false;
 
 	filing->has = must(calloc(filing->outline->nr_nodes, 1));
 
@@ -171,10 +172,15 @@ static void count_code(const struct arch *arch, struct function *function)
 		filing->has[loaded_for(arch, function, insn)] |= HAS_LOAD;
 		if (insn->flow == FLOW_CALL)
 			filing->has[spot->node] |= HAS_CALL;
+		if (has_effect(arch, insn) || (insn->flow != FLOW_NEXT && !insn->condition.flags))
+			in_a_row = false;
 		if (!is_fork(function, insn))
 			continue;
 
 		filed_tests(arch, function, insn, &tests);
+		if (!tests.nr && !spot->node && in_a_row)
+			continue;
+
 		split = last && spot->node == last->node && spot->token == last->token;
 		for (int i = 0; i < tests.nr; i++) {
 			int node = tests.nodes[i];
@@ -186,8 +192,13 @@ static void count_code(const struct arch *arch, struct function *function)
 		}
 
 		spot->split = split;
-		if (split)
+		spot->doubled = split && in_a_row && function->ways_in[insn - function->insns] < 2;
+		if (split) {
 			last->split = true;
+			last->doubled |= spot->doubled;
+		}
+
+		in_a_row = is_branch(insn) && insn->condition.flags;
 		last = spot;
 		last_tests = tests;
 	}

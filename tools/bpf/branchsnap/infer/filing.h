@@ -21,11 +21,12 @@
  * @token: its token there, or 0 if it is in an inlined call without an outline
  * @patch_site: it is a static key or an alternative: a no-op or a jump, as the kernel chooses
  * @split: it is a fork, filed as the one beside it is.  Both may have been one for a while.
+ * @doubled: it is one of two forks in a row for one test
  * @unread: it is in a function whose text is missing
  */
 struct spot {
 	int node, token;
-	bool patch_site, unread, split;
+	bool patch_site, unread, split, doubled;
 };
 
 /* What a node has of the code.  A fork may be a conditional move; an effect is a call or a store. */

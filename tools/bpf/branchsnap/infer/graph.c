@@ -10,7 +10,6 @@
 
 #define MAX_FORKS	10000
 #define MAX_MOVES	1000000
-#define MAX_UNPROBED	4
 
 static int compare_states(const void *a, const void *b)
 {
@@ -96,77 +95,13 @@ static int unseen_call(struct visit *visit, const struct state *state)
 		    visit->calls[i].end == call.end && !visit->calls[i].probed)
 			return i;
 
-	return add_call(visit, call);
-}
-
-/*
- * Many functions hand back an errno that they were given: "if (IS_ERR(name)) return
- * PTR_ERR(name)".  Return: the register of the argument that @call has returned, or -1.
- */
-int returned_argument(struct visit *caller, const struct call *call)
-{
-	struct step *entry = call->probed ? &caller->inquiry->trace->steps[call->first - 1] : NULL;
-	struct outcome outcome = outcome_for(call->result);
-	struct graph graph;
-	struct visit visit;
-
-	if (!entry || !has_returned(call, (int)call->result))
-		return -1;
-	if (entry->looked_at)
-		return entry->argument;
-
-	entry->looked_at = true;
-	entry->argument = -1;
-	visit_of(&visit, caller->inquiry, call);
-	find_paths(&graph, &visit, &outcome);
-
-	for (int i = 0; i < graph.nr_endings && !graph.incomplete; i++) {
-		const struct value *result = &graph.endings[i].result;
-
-		entry->argument = result->origin == ARGUMENT &&
-				  (!i || result->source == entry->argument) ? result->source : -1;
-	}
-
-	free_graph(&graph);
-	free_visit(&visit);
-	return entry->argument;
-}
-
-/* Work out what a callee without a probe has returned, as far as its branches tell. */
-void learn_result(struct visit *caller, struct call *call, int depth)
-{
-	const struct symbol *symbol = symbol_at(caller->inquiry->image, call->function);
-	struct graph graph;
-	struct visit visit;
-
-	if (call->probed || call->has_result || !symbol || !symbol->code || depth == MAX_UNPROBED)
-		return;
-
-	visit_of(&visit, caller->inquiry, call);
-	find_paths(&graph, &visit, NULL);
-	call->has_result = graph.nr_endings && !graph.incomplete;
-
-	for (int i = 0; i < graph.nr_endings && call->has_result; i++) {
-		struct value value = graph.endings[i].result;
-
-		if (value.origin == RETURNED && !value.known) {
-			learn_result(&visit, &visit.calls[value.source], depth + 1);
-			value.known = visit.calls[value.source].has_result;
-			value.number = visit.calls[value.source].result;
-		}
-
-		call->has_result = value.known && (!i || call->result == (int)value.number);
-		call->result = (int)value.number;
-	}
-
-	free_graph(&graph);
-	free_visit(&visit);
+	return visit->supposed ? -1 : add_call(visit, call);
 }
 
 static struct value result_of(struct visit *visit, int index, const struct machine *machine)
 {
 	const struct call *call = &visit->calls[index];
-	bool known = call->probed && call->has_result;
+	bool known = (call->probed && call->has_result) || call == visit->supposed;
 	int argument = returned_argument(visit, call);
 
 	if (argument >= 0)
@@ -368,10 +303,15 @@ static void advance(struct graph *graph, struct state *state, struct edge edge)
 
 static void leave_fork(struct graph *graph, struct fork *fork)
 {
+	enum truth known = machine_test(&fork->state.machine, fork->state.insn);
 	enum truth only = recorded(graph->visit, &fork->state);
+	const struct call *supposed = graph->visit->supposed;
 
 	if (only == UNKNOWN)
-		only = machine_test(&fork->state.machine, fork->state.insn);
+		only = known;
+	if (supposed && known != UNKNOWN && known != only && is_from_call(tested_at(fork)) &&
+	    tested_at(fork)->source == supposed - graph->visit->calls)
+		return;
 
 	for (enum truth taken = NO; taken <= YES; taken++) {
 		struct edge edge = { fork, taken, graph->nr_moves, graph->nr_moves };
@@ -416,7 +356,7 @@ void find_paths(struct graph *graph, struct visit *visit, const struct outcome *
 {
 	*graph = (struct graph) { .visit = visit, .outcome = outcome };
 	explore(graph);
-	if (graph->nr_endings || graph->incomplete)
+	if (graph->nr_endings || graph->incomplete || visit->supposed)
 		return;
 
 	free_graph(graph);

@@ -88,6 +88,9 @@ struct fork *fork_at(struct graph *graph, const struct state *state, bool *fresh
 const struct value *tested_at(const struct fork *fork);
 bool is_fault(const struct visit *visit, const struct state *state);
 enum callee_kind callee_kind(const struct image *image, const struct insn *insn);
+
+/* results.c */
+
 int returned_argument(struct visit *caller, const struct call *call);
 void learn_result(struct visit *caller, struct call *call, int depth);
 

@@ -176,6 +176,11 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		cause.rank = 0;
 		settled = add_confirmed(search, edge, &suspects.refusals, guards, nr, cause);
 
+		/* A check that has passed on the way to a certain failure looks like this too. */
+		if (prospects == OTHER_ERRNO &&
+		    search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM)
+			add_makers(search, *suspects.refusals.nodes, ANYWHERE, cause);
+
 		/* If either witness is not positive, an earlier fork is not ruled out. */
 		if (!open && (prospects & SAME_RESULT ||
 			      search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM))
@@ -185,7 +190,7 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		return settled;
 	}
 
-	if (open && !nr)
+	if (open)
 		add_vanished(search, guard.test, cause);
 	if (!open || is_idle(&search->refusals, &suspects.filed))
 		return go_before(search, fork, guards, nr);

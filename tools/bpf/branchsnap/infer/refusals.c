@@ -119,6 +119,29 @@ static bool is_int(const struct outline *outline, int scope, const struct token 
 	return token_is(token, "int") || token_is(token, "long");
 }
 
+/* The last variable whose address the call in the node @index gets, as in "f(a, &err)", or 0. */
+static int lent_variable(const struct outline *outline, int index)
+{
+	for (int i = outline->nodes[index].end - 2; i > outline->nodes[index].first; i--)
+		if (token_is(&outline->tokens[i], "&") && token_is(&outline->tokens[i - 1], ","))
+			return i + 1;
+
+	return 0;
+}
+
+/* Is @index the test in "item = find(a, &err); if (!item) return err"? */
+bool passes_stored(const struct outline *outline, int index)
+{
+	const struct node *test = &outline->nodes[index];
+	int lent = test->kind == NODE_TEST ? lent_variable(outline, assignment_for(outline, index)) : 0;
+	int then = lent ? landing(outline, *test->next) : 0;
+
+	return outline->nodes[then].kind == NODE_RETURN && !outline->nodes[then].error &&
+	       mentions(outline, then, &outline->tokens[lent]) &&
+	       !mentions(outline, index, &outline->tokens[lent]) &&
+	       is_int(outline, test->scope, &outline->tokens[lent]);
+}
+
 /* Is @index a test such as "if (err) return err", which only passes on an errno from elsewhere? */
 bool passes_on(const struct outline *outline, int index)
 {
@@ -155,11 +178,8 @@ bool drops_result(const struct outline *outline, int index)
 {
 	const struct node *node = &outline->nodes[index];
 
-	for (int i = node->first + 1; i < node->end; i++)
-		if (token_is(&outline->tokens[i], "&") && token_is(&outline->tokens[i - 1], ","))
-			return false;
-
-	return index && node->kind != NODE_RETURN && !node->variable;
+	return index && node->kind != NODE_RETURN && !node->variable &&
+	       !lent_variable(outline, index);
 }
 
 /* Can the errno that @index names become the function's result? */
@@ -345,7 +365,7 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 	for (int i = 1; i < nr; i++)
 		refusals->makes[i] = what_it_makes(refusals, &walk, i);
 	for (int i = 1; i < nr && outcome->error; i++)
-		if (passes_on(outline, i) && is_kept(refusals, i))
+		if ((passes_on(outline, i) || passes_stored(outline, i)) && is_kept(refusals, i))
 			refusals->makes[landing(outline, *outline->nodes[i].next)] = MAKES_OTHER;
 	for (int i = 1; i < nr && outcome->error && inquiry->budget > 0; i++)
 		if (is_preset(refusals, i, i))

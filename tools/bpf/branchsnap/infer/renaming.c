@@ -79,6 +79,27 @@ static bool take_patched(struct hunt *hunt, struct edge edge, int move)
 	return take_checks(hunt, &trail, NULL);
 }
 
+/* A callee may have stored an errno, which is not known.  Then its call has to do. */
+static bool take_stored(struct hunt *hunt, int index)
+{
+	const struct call *call = index < 0 ? NULL : &hunt->search->visit->calls[index];
+	const struct outline *outline = hunt->any.outline;
+	int node = node_of_call(hunt->search, index);
+
+	if (!call || !is_inside(hunt, node) || !call->has_result || call->result ||
+	    call->unimportant)
+		return false;
+
+	for (int i = node; i < outline->scopes[outline->nodes[node].scope].end_node; i++) {
+		if (passes_stored(outline, i) && assignment_for(outline, i) == node) {
+			add_test_cause(hunt->search, node, hunt->test, NULL, hunt->cause);
+			return true;
+		}
+	}
+
+	return false;
+}
+
 /* Return: false if some path to @fork shows no check of the helper's. */
 static bool hunt_from(struct hunt *hunt, const struct fork *fork)
 {
@@ -86,7 +107,7 @@ static bool hunt_from(struct hunt *hunt, const struct fork *fork)
 	struct trail trail;
 	bool found = true;
 
-	if (!fork || hunt->left-- <= 0)
+	if (!fork || hunt->left-- <= 0 || take_stored(hunt, tested_call(fork)))
 		return false;
 
 	trail_to(graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
@@ -128,7 +149,7 @@ bool add_renamed(struct search *search, int test, const struct fork *fork, struc
 
 	hunt.any.outline = outline;
 	for (int i = 1; hunt.call && search->outcome.error && i < outline->nr_nodes; i++)
-		found |= outline->nodes[i].error && is_inside(&hunt, i);
+		found |= (outline->nodes[i].error || passes_stored(outline, i)) && is_inside(&hunt, i);
 	if (!found)
 		return false;
 

@@ -246,11 +246,13 @@ static void add_twins(const struct refusals *refusals, struct inquiry *inquiry,
 
 	/* The same test in both arms may have been moved in front of the fork between them. */
 	early = !reaches(refusals, inquiry, anchors.nr ? *anchors.nodes : refusals->outline->scopes->entry,
-			 node, SILENTLY);
+			 node, SILENTLY) ||
+		spot_of(refusals->function, trail->insns[0])->split ||
+		may_combine(inquiry->image->arch, trail);
 
 	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++) {
 		bool possible = trail->unclear || near.full || has_test(&near, i) ||
-				(early && same_text(refusals->outline, i, node));
+				(early && share_operand(refusals->outline, i, node));
 
 		if (possible && is_orphan(refusals, i) && is_gone(refusals, i) &&
 		    is_beside(refusals, inquiry, i, node))
@@ -439,6 +441,18 @@ static bool is_accounted(const struct refusals *refusals, const struct suspects 
 	return false;
 }
 
+/* Has a test with one comparison two forks in a row, and no suspect to account for that? */
+static bool is_surplus(const struct refusals *refusals, const struct trail *trail,
+		       const struct suspects *suspects)
+{
+	const struct outline *outline = refusals->outline;
+	int test = *suspects->filed.nodes;
+
+	return spot_of(refusals->function, trail->insns[0])->doubled && suspects->refusals.nr == 1 &&
+	       suspects->filed.nr == 1 && !outline->nodes[test].is_switch &&
+	       comparisons_in(outline, test) == 1;
+}
+
 /*
  * If the fork combines more comparisons than its suspects have, it has taken in a neighbour
  * that has a branch of its own on some other path.
@@ -459,6 +473,8 @@ static void add_neighbours(const struct refusals *refusals, struct inquiry *inqu
 	for (int i = 1; missing > 0 && i < refusals->outline->nr_nodes; i++)
 		if (is_accounted(refusals, suspects, i) && (i == first || !has_test(&before, i)))
 			missing -= comparisons_in(refusals->outline, i);
+	if (is_surplus(refusals, trail, suspects))
+		missing = 1;
 
 	for (int i = 1; first && missing > 0 && i < refusals->outline->nr_nodes; i++)
 		if (refusals->refuses[i] && (reaches(refusals, inquiry, first, i, PAST_CHECKS) ||
@@ -487,8 +503,11 @@ static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
 	struct tests near = {}, twins = {};
 	int nr = found->nr, kept = 0;
 
-	for (int i = 0; i < filed->nr; i++)
+	for (int i = 0; i < filed->nr; i++) {
 		add_refusals_after(refusals, inquiry, filed->nodes[i], false, &near);
+		if (nr)
+			add_orphans_before(refusals, inquiry, filed->nodes[i], &near);
+	}
 
 	for (int i = 0; i < nr; i++) {
 		add_other_terms(refusals, found->nodes[i], &near);
@@ -508,6 +527,9 @@ static void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
 		for (int j = 0; j < nr; j++)
 			disturbed |= near.nodes[i] != found->nodes[j] &&
 				     may_pair(refusals->outline, near.nodes[i], found->nodes[j]);
+	for (int i = 0; i < kept && nr && filed->nr; i++)
+		disturbed |= near.nodes[i] != *filed->nodes && !refusals->refuses[*filed->nodes] &&
+			     may_pair(refusals->outline, near.nodes[i], *filed->nodes);
 
 	for (int i = 0; disturbed && i < kept; i++)
 		add_test(found, near.nodes[i]);

@@ -48,12 +48,14 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @probed: a probe has seen it
  * @has_result: its @result is known
  * @unimportant: its steps are left out
+ * @studied: its code has been searched for its result
+ * @doubtful: that search has left other results possible
  * @result: what it has returned
  */
 struct call {
 	__u64 function, site;
 	int first, end;
-	bool probed, has_result, unimportant;
+	bool probed, has_result, unimportant, studied, doubtful;
 	__s64 result;
 };
 
@@ -94,6 +96,8 @@ struct visit {
 	struct call call;
 	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
 	bool missed;		/* its own probe has not fired, so those of its callees have not */
+	const struct outcome *outcome;	/* what it has returned, or NULL */
+	const struct call *supposed;	/* the callee whose result is being tried out, or NULL */
 	struct waypoint *points;
 	struct call *calls;
 	int nr_points, nr_calls;

@@ -161,6 +161,8 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 
 	if (outcome.error && outcome.error != (int)call->result)
 		verdict->tested_by = cause->tested_by.file ? cause->tested_by : cause->line;
+	if (call->doubtful && cause->line.file)
+		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, cause->line);
 	add_proof(answer, visit, point_after(visit, cause->call));
 	return true;
 }

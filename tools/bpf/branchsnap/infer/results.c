@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What a callee has returned, beyond what a probe says.
+ */
+#include "infer/graph.h"
+
+/* How deeply callees without probes are followed, and how many results one may have. */
+#define MAX_UNPROBED	4
+#define MAX_RESULTS	8
+
+/*
+ * Many functions hand back an errno that they were given: "if (IS_ERR(name)) return
+ * PTR_ERR(name)".  Return: the register of the argument that @call has returned, or -1.
+ */
+int returned_argument(struct visit *caller, const struct call *call)
+{
+	struct step *entry = call->probed ? &caller->inquiry->trace->steps[call->first - 1] : NULL;
+	struct outcome outcome = outcome_for(call->result);
+	struct graph graph;
+	struct visit visit;
+
+	if (!entry || !has_returned(call, (int)call->result))
+		return -1;
+	if (entry->looked_at)
+		return entry->argument;
+
+	entry->looked_at = true;
+	entry->argument = -1;
+	visit_of(&visit, caller->inquiry, call);
+	find_paths(&graph, &visit, &outcome);
+
+	for (int i = 0; i < graph.nr_endings && !graph.incomplete; i++) {
+		const struct value *result = &graph.endings[i].result;
+
+		entry->argument = result->origin == ARGUMENT &&
+				  (!i || result->source == entry->argument) ? result->source : -1;
+	}
+
+	free_graph(&graph);
+	free_visit(&visit);
+	return entry->argument;
+}
+
+/* Can @caller have taken its recorded branches after its call number @index gave @result? */
+static bool fits_caller(struct visit *caller, int index, int result)
+{
+	struct call old = caller->calls[index];
+	struct graph graph;
+	bool fits;
+
+	caller->calls[index].result = result;
+	caller->supposed = &caller->calls[index];
+	find_paths(&graph, caller, caller->outcome);
+	fits = graph.nr_endings || graph.incomplete;
+
+	caller->supposed = NULL;
+	caller->calls[index] = old;
+	free_graph(&graph);
+	return fits;
+}
+
+/* A conditional move leaves no record.  But the caller's branches may show what it has chosen. */
+static void choose_result(struct visit *caller, struct call *call, const int *results, int nr)
+{
+	int errnos = 0, others = 0;
+
+	for (int i = 0; i < nr; i++) {
+		if (!fits_caller(caller, call - caller->calls, results[i]))
+			continue;
+
+		if (!is_errno(results[i]))
+			others++;
+		else if (!errnos++)
+			call->result = results[i];
+	}
+
+	call->has_result = errnos;
+	call->doubtful = errnos + others > 1;
+}
+
+/* Work out what a callee without a probe has returned, as far as the branches tell. */
+void learn_result(struct visit *caller, struct call *call, int depth)
+{
+	const struct symbol *symbol = symbol_at(caller->inquiry->image, call->function);
+	int results[MAX_RESULTS], nr = 0;
+	struct graph graph;
+	struct visit visit;
+	bool all;
+
+	if (call->probed || call->studied || !symbol || !symbol->code || depth == MAX_UNPROBED)
+		return;
+
+	call->studied = true;
+	visit_of(&visit, caller->inquiry, call);
+	find_paths(&graph, &visit, NULL);
+	all = !graph.incomplete;
+
+	for (int i = 0; i < graph.nr_endings; i++) {
+		struct value value = graph.endings[i].result;
+		int known = 0;
+
+		if (value.origin == RETURNED && !value.known) {
+			learn_result(&visit, &visit.calls[value.source], depth + 1);
+			value.known = visit.calls[value.source].has_result;
+			value.number = visit.calls[value.source].result;
+			all &= !visit.calls[value.source].doubtful;
+		}
+
+		while (known < nr && results[known] != (int)value.number)
+			known++;
+		all &= value.known && known < MAX_RESULTS;
+		if (value.known && known == nr && nr < MAX_RESULTS)
+			results[nr++] = value.number;
+	}
+
+	if (all && nr == 1) {
+		call->has_result = true;
+		call->result = *results;
+	} else {
+		choose_result(caller, call, results, nr);
+	}
+
+	free_graph(&graph);
+	free_visit(&visit);
+}
