@@ -132,7 +132,7 @@ static void warn_of_misses(void)
 	unsigned long long calls = count_probe_misses();
 
 	if (calls)
-		warnx("the kernel skipped a busy probe %llu times, so calls may be missing", calls);
+		warnx("the kernel skipped %llu hits of a busy probe: calls may be missing", calls);
 	if (count_misses(bpf_program__fd(skel->progs.follow_fork)))
 		warnx("the kernel skipped our program at a fork, so a child may be untraced");
 }
