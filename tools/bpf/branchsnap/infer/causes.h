@@ -22,6 +22,7 @@
  * @nr_because: how many those are
  * @refused: a call before those that has returned the same errno, or -1
  * @call: the callee whose result is tested or passed on, or -1
+ * @tests_errno: that result is put in a variable that can hold an errno
  * @point: the waypoint that comes next
  * @reason: why nothing more is known
  */
@@ -31,6 +32,7 @@ struct cause {
 	struct line line, tested_by, because[MAX_LINES];
 	int nr_because, refused;
 	int call, point;
+	bool tests_errno;
 	const char *reason;
 };
 

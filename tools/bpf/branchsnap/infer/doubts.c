@@ -62,19 +62,20 @@ static bool is_last_chance(const struct search *search, int test)
 	return true;
 }
 
-/* Could @node make an errno without naming it, by a macro or by a stub that has left no code? */
-static bool may_hide_errno(const struct refusals *refusals, int node)
+/* Has @node a macro that could make an errno, or else a call that has left no code? */
+static bool may_hide_errno(const struct refusals *refusals, int node, bool in_macro)
 {
 	const struct outline *outline = refusals->outline;
 	const struct node *about = &outline->nodes[node];
 
-	if (about->error || refusals->function->filing->has[node] & HAS_CALL)
+	if (about->error || about->kind == NODE_TEST ||
+	    refusals->function->filing->has[node] & HAS_CALL)
 		return false;
 
-	for (int i = about->first; about->kind != NODE_TEST && i < about->end; i++)
-		if (isupper((unsigned char)*outline->tokens[i].text) ||
-		    (i + 1 < about->end && is_word(&outline->tokens[i]) &&
-		     token_is(&outline->tokens[i + 1], "(")))
+	for (const struct token *token = &outline->tokens[about->first];
+	     token < &outline->tokens[about->end]; token++)
+		if (in_macro ? isupper((unsigned char)*token->text) :
+			       token > outline->tokens && token_is(token, "(") && is_word(token - 1))
 			return true;
 
 	return false;
@@ -86,19 +87,33 @@ static bool stands_alone(const struct search *search, const struct tests *filed,
 {
 	const struct refusals *refusals = &search->refusals;
 	const struct node *test = &refusals->outline->nodes[*filed->nodes];
+	int own = spot_of(refusals->function, fork->state.insn)->node;
 	int makers = count_makers(refusals);
 
 	if (!filed->nr)
 		return (!makers || !holds_result(search, fork)) &&
-		       may_hide_errno(refusals, spot_of(refusals->function, fork->state.insn)->node);
+		       (may_hide_errno(refusals, own, true) || may_hide_errno(refusals, own, false));
 	if (makers)
 		return makers == 1 && is_last_chance(search, *filed->nodes);
 
 	for (int i = 0; i < test->nr_next; i++)
-		if (may_hide_errno(refusals, landing(refusals->outline, test->next[i])))
+		if (may_hide_errno(refusals, landing(refusals->outline, test->next[i]), true))
 			return true;
 
 	return !search->outcome.error;
+}
+
+/* Add the calls right after @test that have left no code.  One may be a stub, or hold a check. */
+static void add_traceless(struct search *search, int test, struct cause cause)
+{
+	const struct outline *outline = search->refusals.outline;
+
+	for (int i = 0; i < outline->nodes[test].nr_next; i++) {
+		int node = landing(outline, outline->nodes[test].next[i]);
+
+		if (!drops_result(outline, node) && may_hide_errno(&search->refusals, node, false))
+			add_test_cause(search, node, 0, NULL, cause);
+	}
 }
 
 /*
@@ -128,8 +143,11 @@ void add_unconfirmed(struct search *search, const struct tests *filed,
 	other.rank = cause.rank + 1;
 	for (int i = 0; !later.nr && i < filed->nr; i++)
 		add_makers(search, filed->nodes[i], PAST_TESTS, other);
-	if (search->nr == nr + 1 && !stands_alone(search, filed, fork))
-		add_all(search, cause.line.addr, REASON_UNCLEAR);
+	if (search->nr > nr + 1 || stands_alone(search, filed, fork))
+		return;
+
+	add_traceless(search, *filed->nodes, other);
+	add_all(search, cause.line.addr, REASON_UNCLEAR);
 }
 
 /*

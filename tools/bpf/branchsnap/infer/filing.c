@@ -112,6 +112,12 @@ static void drop_outer(const struct outline *outline, struct tests *tests)
 	tests->nr = kept;
 }
 
+static bool compares(const struct insn *insn)
+{
+	return insn->nr_ops && (insn->ops->code == OP_COMPARE ||
+				insn->ops->code == OP_COMPARE_UNSIGNED);
+}
+
 /*
  * Find the @tests that @insn is filed under.  A branch's own position tells the condition,
  * but those of its operands, since the branch before it, tell better which of the terms.
@@ -133,7 +139,8 @@ void filed_tests(const struct arch *arch, const struct function *function, const
 
 		if (is_operand(&slice, at) &&
 		    (!test || (!outline->tokens[spot->token].glue &&
-			       is_in_condition(outline, spot->node, test))))
+			       is_in_condition(outline, spot->node, test)) ||
+		     (compares(at) && !is_in_condition(outline, spot->node, test))))
 			add_tests_at(outline, spot, tests);
 	}
 
@@ -251,8 +258,10 @@ static struct spot spot_at(const struct filing *filing, const struct debug_chunk
 	const struct outline *outline = filing->outline;
 	struct spot spot = {};
 
-	spot.patch_site = row && (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags)) &&
-			  is_patchable(text_of(debug, row->file));
+	/* The code after a patch site may be left under its line. */
+	spot.patch_site = row && is_patchable(text_of(debug, row->file)) &&
+			  (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags &&
+					 (!offset || row != row_at(debug, offset - 1))));
 	spot.unread = !outline || is_unread(filing, debug, scope);
 	if (!outline || !row)
 		return spot;

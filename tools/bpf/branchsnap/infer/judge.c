@@ -173,19 +173,22 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 	}
 
 	if (suspects.refusals.nr) {
+		const struct refusals *refusals = &search->refusals;
+		int first = *suspects.refusals.nodes;
+		bool in_arm = refusals->refuses[first] == REFUSES_IN_ARM;
+
 		cause.rank = 0;
 		settled = add_confirmed(search, edge, &suspects.refusals, guards, nr, cause);
 
 		/* A check that has passed on the way to a certain failure looks like this too. */
-		if (prospects == OTHER_ERRNO &&
-		    search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM)
-			add_makers(search, *suspects.refusals.nodes, ANYWHERE, cause);
+		if (prospects == OTHER_ERRNO && (!in_arm || !refusals->outline->nodes[first].exit))
+			add_makers(search, first, ANYWHERE, cause);
 
 		/* If either witness is not positive, an earlier fork is not ruled out. */
-		if (!open && (prospects & SAME_RESULT ||
-			      search->refusals.refuses[*suspects.refusals.nodes] != REFUSES_IN_ARM))
+		if (!open && (prospects & SAME_RESULT || !in_arm))
 			go_before(search, fork, guards, nr);
-		else if (settled && !guard.test)
+		else if (settled && (!refusals->refuses[guard.test] ||
+				     (prospects & SAME_RESULT && !is_branch(fork->state.insn))))
 			go_before(search, fork, &guard, nr + 2);
 		return settled;
 	}
@@ -196,8 +199,8 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		return go_before(search, fork, guards, nr);
 
 	settled = nr < MAX_GUARDS && go_before(search, fork, &guard, nr + 1);
-	if (!nr && (!settled || (!guard.test && spot_of(search->visit->function, fork->state.insn)->node &&
-				 !held)))
+	if (!nr && (!settled || (!guard.test && (cause.call >= 0 || (spot_of(search->visit->function, fork->state.insn)->node &&
+				 !held)))))
 		add_unconfirmed(search, &suspects.filed, fork, cause);
 
 	return settled;

@@ -119,6 +119,13 @@ static bool is_int(const struct outline *outline, int scope, const struct token 
 	return token_is(token, "int") || token_is(token, "long");
 }
 
+bool sets_int(const struct outline *outline, int index)
+{
+	const struct node *node = &outline->nodes[index];
+
+	return node->variable && is_int(outline, node->scope, &outline->tokens[node->variable]);
+}
+
 /* The last variable whose address the call in the node @index gets, as in "f(a, &err)", or 0. */
 static int lent_variable(const struct outline *outline, int index)
 {

@@ -86,7 +86,7 @@ static bool take_stored(struct hunt *hunt, int index)
 	const struct outline *outline = hunt->any.outline;
 	int node = node_of_call(hunt->search, index);
 
-	if (!call || !is_inside(hunt, node) || !call->has_result || call->result ||
+	if (!call || !is_inside(hunt, node) || (call->has_result && call->result) ||
 	    call->unimportant)
 		return false;
 
@@ -100,30 +100,53 @@ static bool take_stored(struct hunt *hunt, int index)
 	return false;
 }
 
-/* Return: false if some path to @fork shows no check of the helper's. */
-static bool hunt_from(struct hunt *hunt, const struct fork *fork)
+static bool is_switch(const struct hunt *hunt, const struct insn *insn)
 {
-	const struct graph *graph = &hunt->search->graph;
+	int test = test_above(hunt->any.outline, spot_of(hunt->any.function, insn)->node);
+
+	return hunt->any.outline->nodes[test].is_switch && !hunt->any.refuses[test];
+}
+
+static bool hunt_from(struct hunt *hunt, const struct fork *fork, bool open);
+
+static bool hunt_along(struct hunt *hunt, struct edge edge)
+{
+	struct search *search = hunt->search;
+
+	for (int i = edge.end; i-- > edge.first;) {
+		const struct move *move = &search->graph.moves[i];
+
+		if (take_callee(hunt, move->call) || take_patched(hunt, edge, i))
+			return true;
+		if (move->insn->opaque)
+			return false;
+		note_passed(&hunt->any, search->visit->inquiry->image->arch, move->insn);
+	}
+
+	return edge.fork &&
+	       hunt_from(hunt, edge.fork,
+			 prospects_of(search->visit, edge, &search->result, &search->refusals, 0) !=
+			 SAME_RESULT);
+}
+
+/* Unless @fork is @open, it is a check that has passed.  Return: false if a path shows no check. */
+static bool hunt_from(struct hunt *hunt, const struct fork *fork, bool open)
+{
 	struct trail trail;
 	bool found = true;
 
-	if (!fork || hunt->left-- <= 0 || take_stored(hunt, tested_call(fork)))
+	if (hunt->left-- <= 0 || take_stored(hunt, tested_call(fork)))
 		return false;
 
-	trail_to(graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
-	if (take_callee(hunt, tested_call(fork)) || take_checks(hunt, &trail, fork))
+	trail_to(&hunt->search->graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
+	if (take_callee(hunt, tested_call(fork)))
 		return true;
+	if (take_checks(hunt, &trail, fork) && !is_switch(hunt, fork->state.insn))
+		return open;
 
 	note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch, fork->state.insn);
-	for (const struct edge *edge = fork->edges; edge < fork->edges + fork->nr_edges; edge++) {
-		int i = edge->end;
-
-		while (i-- > edge->first && !take_callee(hunt, graph->moves[i].call) &&
-		       !take_patched(hunt, *edge, i))
-			note_passed(&hunt->any, hunt->search->visit->inquiry->image->arch,
-				    graph->moves[i].insn);
-		found &= i >= edge->first || hunt_from(hunt, edge->fork);
-	}
+	for (int i = 0; i < fork->nr_edges; i++)
+		found &= hunt_along(hunt, fork->edges[i]);
 
 	return found;
 }
@@ -156,7 +179,11 @@ bool add_renamed(struct search *search, int test, const struct fork *fork, struc
 	find_refusals(&hunt.any, search->visit->inquiry, search->visit->function,
 		      &(struct outcome) { .error = SOME_ERRNO });
 	memcpy(hunt.any.passed, search->refusals.passed, outline->nr_nodes);
-	found = take_later_key(&hunt) || hunt_from(&hunt, fork);
+	found = take_later_key(&hunt) || hunt_from(&hunt, fork, true);
+	for (int i = 1; !found && i < outline->nr_nodes; i++)
+		if (hunt.any.refuses[i] && is_inside(&hunt, i))
+			add_test_cause(search, i, test, NULL, cause);
+
 	free_refusals(&hunt.any);
 	return found;
 }

@@ -75,7 +75,7 @@ static void choose_result(struct visit *caller, struct call *call, const int *re
 	}
 
 	call->has_result = errnos;
-	call->doubtful = errnos + others > 1;
+	call->doubtful = errnos + others != 1;
 }
 
 /* Work out what a callee without a probe has returned, as far as the branches tell. */

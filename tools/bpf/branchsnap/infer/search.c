@@ -124,6 +124,7 @@ void add_test_cause(struct search *search, int test, int translator, const struc
 
 	cause.line = line_of_node(function, test, cause.line.addr);
 	cause.call = looks_at(search, test, cause.call) ? cause.call : -1;
+	cause.tests_errno = sets_int(search->refusals.outline, node_of_call(search, cause.call));
 	if (translator)
 		cause.tested_by = line_of_node(function, translator, cause.line.addr);
 

@@ -410,14 +410,17 @@ static void add_nearest(const struct refusals *refusals, struct inquiry *inquiry
 }
 
 /* How many comparisons the term @node can have.  A macro or an inlined call can have any number. */
-static int comparisons_in(const struct outline *outline, int node)
+static int comparisons_in(const struct refusals *refusals, int node)
 {
+	const struct outline *outline = refusals->outline;
+	bool calls = refusals->function->filing->has[node] & HAS_CALL &&
+		     !outline->nodes[outline->nodes[node].door].inlined;
 	int nr = 0;
 
 	for (int i = outline->nodes[node].first; i + 1 < outline->nodes[node].end; i++) {
 		const struct token *token = &outline->tokens[i];
 
-		if (is_word(token) && !is_hint(token) && token_is(token + 1, "("))
+		if (!calls && is_word(token) && !is_hint(token) && token_is(token + 1, "("))
 			return MAX_TRAIL;
 		nr += token_is(token, "==") || token_is(token, "!=") || token_is(token, "<") ||
 		      token_is(token, ">") || token_is(token, "<=") || token_is(token, ">=");
@@ -450,7 +453,7 @@ static bool is_surplus(const struct refusals *refusals, const struct trail *trai
 
 	return spot_of(refusals->function, trail->insns[0])->doubled && suspects->refusals.nr == 1 &&
 	       suspects->filed.nr == 1 && !outline->nodes[test].is_switch &&
-	       comparisons_in(outline, test) == 1;
+	       comparisons_in(refusals, test) == 1;
 }
 
 /*
@@ -472,9 +475,11 @@ static void add_neighbours(const struct refusals *refusals, struct inquiry *inqu
 	missing -= missing < 2;
 	for (int i = 1; missing > 0 && i < refusals->outline->nr_nodes; i++)
 		if (is_accounted(refusals, suspects, i) && (i == first || !has_test(&before, i)))
-			missing -= comparisons_in(refusals->outline, i);
-	if (is_surplus(refusals, trail, suspects))
+			missing -= comparisons_in(refusals, i);
+	if (is_surplus(refusals, trail, suspects)) {
+		first = *suspects->filed.nodes;
 		missing = 1;
+	}
 
 	for (int i = 1; first && missing > 0 && i < refusals->outline->nr_nodes; i++)
 		if (refusals->refuses[i] && (reaches(refusals, inquiry, first, i, PAST_CHECKS) ||

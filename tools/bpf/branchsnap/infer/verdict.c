@@ -175,6 +175,22 @@ static void add_because(struct verdict *verdict, const struct line *lines, int n
 			keep_line(verdict->because, &verdict->nr_because, MAX_LINES, lines[i]);
 }
 
+/* If the callee that @cause tests may have returned an errno unseen, its call is a candidate. */
+static void add_doubted(struct verdict *verdict, const struct visit *visit,
+			const struct cause *cause)
+{
+	const struct call *call = cause->call < 0 ? NULL : &visit->calls[cause->call];
+	struct line line;
+
+	if (!call || !call->doubtful || !cause->tests_errno || !verdict->nr_candidates ||
+	    is_library(visit->inquiry, call))
+		return;
+
+	line = line_at(visit->inquiry, call->site);
+	if (line.file)
+		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
+}
+
 static void explain_check(struct answer *answer, struct visit *visit, const struct cause *cause,
 			  struct outcome outcome, int depth)
 {
@@ -186,6 +202,7 @@ static void explain_check(struct answer *answer, struct visit *visit, const stru
 	} else {
 		take_line(answer, visit, cause, cause->line);
 		verdict->tested_by = cause->tested_by;
+		add_doubted(verdict, visit, cause);
 		answer->relayed = inner->relayed && !outcome.error;
 		if (inner->relayed)
 			add_because(verdict, inner->verdict.because, inner->verdict.nr_because);
