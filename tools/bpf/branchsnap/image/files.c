@@ -128,6 +128,19 @@ static bool has_debug_info(struct finder *finder, struct debug_file *file,
 	return found;
 }
 
+/* libdw does not get from a compressed module to its file in the debug package. */
+static void try_installed(struct finder *finder, struct debug_file *file,
+			  const struct object_chunk *object)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/usr/lib/debug/lib/modules/%s", finder->release);
+	if (object->kind == OBJECT_MODULE)
+		try_kernel(file, object, path);
+	if (!has_debug_info(finder, file, object))
+		try_kernel(file, object, finder->release);
+}
+
 static void give_up(struct debug_file *file, const char *what, const char *kind, const char *name,
 		    const char *cure)
 {
@@ -151,8 +164,10 @@ static void open_kernel(struct finder *finder, struct debug_file *file,
 			       "its build ID could not be read, which needs /sys");
 
 	/* libdw takes a release with a slash for a path, and a capture may not choose one. */
-	if (finder->kernel_dir || !strchr(finder->release, '/'))
-		try_kernel(file, object, finder->kernel_dir ?: finder->release);
+	if (finder->kernel_dir)
+		try_kernel(file, object, finder->kernel_dir);
+	else if (!strchr(finder->release, '/'))
+		try_installed(finder, file, object);
 	if (!finder->kernel_dir && !has_debug_info(finder, file, object))
 		try_build_id(file, object);
 

@@ -106,10 +106,8 @@ static void explain_ending(struct search *search, const struct ending *ending)
 
 	if (result->origin == RETURNED ||
 	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
-		struct cause *cause = add_callee(search, CAUSE_CALLEE, result->source, 0);
-
-		if (cause && asks_capability(search, cause->call) && read_source(search))
-			find_condition(search, cause);
+		if (!asks_capability(search, result->source) || read_source(search))
+			add_callee(search, CAUSE_CALLEE, result->source, 0);
 		return;
 	}
 

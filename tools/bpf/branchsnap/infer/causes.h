@@ -5,7 +5,7 @@
 #ifndef BRANCHSNAP_CAUSES_H
 #define BRANCHSNAP_CAUSES_H
 
-#include "infer/refusals.h"
+#include "infer/suspects.h"
 
 #define REASON_GAP \
 	"an interrupt, or code without probes, has overwritten the branches that would tell"
@@ -78,7 +78,7 @@ bool go_back(struct search *search, struct edge edge, const struct guard *guards
 
 struct cause *add_cause(struct search *search, struct cause cause);
 void add_unknown(struct search *search, __u64 addr, const char *reason);
-struct cause *add_callee(struct search *search, int kind, int call, int rank);
+void add_callee(struct search *search, int kind, int call, int rank);
 void add_line(struct search *search, struct cause cause);
 void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
 		    struct cause cause);

@@ -122,7 +122,7 @@ static void add_traceless(struct search *search, int test, struct cause cause)
  * known, on this path, the outcome of a refusal that comes after it.
  */
 void add_unconfirmed(struct search *search, const struct tests *filed,
-			    const struct fork *fork, struct cause cause)
+		     const struct fork *fork, struct cause cause)
 {
 	struct cause other = { .line = cause.line, .call = -1, .point = cause.point };
 	int makers = count_makers(&search->refusals), nr = search->nr;

@@ -91,6 +91,7 @@ struct slice {
 struct slice slice_of(const struct arch *arch, const struct insn *insn);
 bool is_operand(struct slice *slice, const struct insn *insn);
 int count_comparisons(const struct arch *arch, const struct trail *trail);
+bool tests_one_bit(const struct arch *arch, const struct trail *trail);
 bool may_combine(const struct arch *arch, const struct trail *trail);
 const struct op *last_write(const struct insn *insn, int reg);
 

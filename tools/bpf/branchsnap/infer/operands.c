@@ -35,7 +35,7 @@ struct slice slice_of(const struct arch *arch, const struct insn *insn)
  */
 bool is_operand(struct slice *slice, const struct insn *insn)
 {
-	bool found = false;
+	bool found = false, selects = false;
 
 	if (insn->flow == FLOW_CALL) {
 		found = slice->wanted >> slice->arch->result & 1;
@@ -51,8 +51,7 @@ bool is_operand(struct slice *slice, const struct insn *insn)
 		slice->wanted &= ~(1ULL << op->to.reg);
 		want(slice, op->a);
 		want(slice, op->b);
-		if (op->code == OP_SELECT)
-			slice->wanted |= 1ULL << insn->condition.reg;
+		selects |= op->code == OP_SELECT;
 
 		if (copies)
 			found |= op->a.kind == ANYTHING ||
@@ -61,7 +60,26 @@ bool is_operand(struct slice *slice, const struct insn *insn)
 			found |= op->a.kind != CONSTANT || op->b.kind != CONSTANT;
 	}
 
+	slice->wanted |= (__u64)selects << insn->condition.reg;
 	return found;
+}
+
+/* Does the fork at the end of @trail test one bit and no more? */
+bool tests_one_bit(const struct arch *arch, const struct trail *trail)
+{
+	struct slice slice = slice_of(arch, trail->insns[0]);
+	__u64 mask = trail->insns[0]->tested_bits;
+
+	for (int i = 1; i < trail->nr && slice.wanted && !is_branch(trail->insns[i]); i++) {
+		const struct insn *insn = trail->insns[i];
+		bool counts = is_operand(&slice, insn);
+
+		for (const struct op *op = insn->ops; counts && op < insn->ops + insn->nr_ops; op++)
+			if (op->code == OP_AND)
+				mask |= op->b.kind == CONSTANT ? op->b.number : -1;
+	}
+
+	return !(mask & (mask - 1));
 }
 
 /* How many comparisons the fork at the end of @trail has taken in since the branch before it. */

@@ -47,25 +47,4 @@ bool passes_on(const struct outline *outline, int index);
 bool is_doomed(const struct refusals *refusals, int node);
 bool has_its_errno(const struct refusals *refusals, int node);
 
-/* suspects.c */
-
-/**
- * struct suspects - the tests in the source that a fork may stand for
- * @filed: those that it is filed under, whether they are refusals or not
- * @refusals: the refusals that it may stand for
- */
-struct suspects {
-	struct tests filed, refusals;
-};
-
-/* How far a walk goes: through nodes without code, past checks or any tests too, or anywhere. */
-enum reach { SILENTLY, PAST_CHECKS, PAST_TESTS, ANYWHERE };
-
-bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from, int to,
-	     enum reach reach);
-void find_suspects(const struct refusals *refusals, struct inquiry *inquiry,
-		   const struct trail *trail, struct suspects *suspects);
-void add_refusals_after(const struct refusals *refusals, struct inquiry *inquiry, int node,
-			bool any, struct tests *tests);
-
 #endif /* BRANCHSNAP_REFUSALS_H */

@@ -36,12 +36,15 @@ void add_unknown(struct search *search, __u64 addr, const char *reason)
 	});
 }
 
-struct cause *add_callee(struct search *search, int kind, int call, int rank)
+void add_callee(struct search *search, int kind, int call, int rank)
 {
-	return add_cause(search, (struct cause) {
+	struct cause *cause = add_cause(search, (struct cause) {
 		.kind = kind, .rank = rank, .call = call,
 		.line.addr = search->visit->calls[call].site,
 	});
+
+	if (cause && asks_capability(search, call))
+		find_condition(search, cause);
 }
 
 void add_line(struct search *search, struct cause cause)
@@ -134,7 +137,7 @@ void add_test_cause(struct search *search, int test, int translator, const struc
 }
 
 void add_tests(struct search *search, const struct tests *tests, const struct fork *fork,
-		      struct cause cause)
+	       struct cause cause)
 {
 	for (int i = 0; i < tests->nr; i++)
 		if (!fork || !add_renamed(search, tests->nodes[i], fork, cause))
