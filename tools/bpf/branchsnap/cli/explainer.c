@@ -216,7 +216,7 @@ static enum read_status take_failure(struct explainer *explainer, const struct c
 	if (!count_record(explainer, about->syscall, about->result) || explainer->output_error)
 		return READ_OK;
 
-	strcpy(failure.syscall, about->syscall);
+	memcpy(failure.syscall, about->syscall, sizeof(about->syscall));
 	failure.explanation = &known->explanation;
 	if (explainer->printer.json)
 		json_failure(&explainer->printer, &failure);
@@ -294,7 +294,8 @@ enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk)
 {
 	enum read_status status = READ_OK;
 
-	if (explainer->end || !explainer->session != (chunk->type == CHUNK_SESSION)) {
+	if (explainer->end || (chunk->type == CHUNK_SESSION ? !!explainer->session :
+							     !explainer->session)) {
 		status = READ_DAMAGED;
 	} else if (chunk->type == CHUNK_FAILURE) {
 		status = take_failure(explainer, chunk);
@@ -339,7 +340,7 @@ static void sum_up(const struct explainer *explainer)
 		warnx("%llu records came too fast and were dropped: trace fewer calls",
 		      (unsigned long long)end->dropped);
 	if (end->missed)
-		warnx("the results of %llu system calls were missed, and any of them may have failed",
+		warnx("the results of %llu system calls were missed, and any may have failed",
 		      (unsigned long long)end->missed);
 
 	if (explainer->records || explainer->output_error || end->dropped || end->missed)

@@ -33,7 +33,8 @@ bool is_selected(const struct options *options, enum mode mode, const char *name
 		named |= is_named(options->patterns[i], mode, name);
 
 	if (mode == MODE_SYSCALLS && options->wanted == EINTR &&
-	    (result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK))
+	    (result == -ERESTARTSYS || result == -ERESTARTNOHAND ||
+	     result == -ERESTART_RESTARTBLOCK))
 		return named;
 
 	return named && (!options->wanted ||
@@ -47,7 +48,8 @@ static void complain(const char *path, enum read_status status, int error, long 
 	else if (status == READ_FOREIGN)
 		warnx("%s is not a capture: --write makes one", path);
 	else if (status == READ_BYTE_ORDER)
-		warnx("%s is from a machine of the other byte order: read it on one of those", path);
+		warnx("%s is from a machine of the other byte order: read it on one of those",
+		      path);
 	else if (status == READ_LATER)
 		warnx("%s is from a later version: read it with a newer branchsnap", path);
 	else if (status == READ_OVERSIZED)

@@ -64,7 +64,8 @@ static bool is_debug(const struct chunk *chunk)
 		return false;
 
 	text = sizeof(*debug) + (__u64)debug->nr_rows * sizeof(*debug->rows) +
-	       (__u64)debug->nr_scopes * sizeof(*scopes) + (__u64)debug->nr_ranges * sizeof(*ranges);
+	       (__u64)debug->nr_scopes * sizeof(*scopes) +
+	       (__u64)debug->nr_ranges * sizeof(*ranges);
 	if (text + debug->text_size != chunk->size || !ends_in_string(chunk, text) ||
 	    debug->name >= debug->text_size || debug->trouble >= debug->text_size ||
 	    (debug->nr_rows && !debug->nr_scopes))

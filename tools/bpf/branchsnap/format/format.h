@@ -30,7 +30,7 @@
 #define MAX_OBJECTS		0x7fff
 #define MAX_SLOTS		4096
 #define MAX_SNAPSHOT		64
-#define MAX_LINE		(1 << 24)
+#define MAX_LINE		0x1000000
 
 struct file_head {
 	char magic[8];
@@ -249,7 +249,7 @@ struct task {
 enum hit_kind { HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN };
 
 /* Stands for a result of more than 20 bits, which could be an address. */
-#define RESULT_LARGE		(1LL << 62)
+#define RESULT_LARGE		0x4000000000000000LL
 
 /**
  * struct hit - a function's entry or return in a log

@@ -45,7 +45,9 @@ static __u32 add_text(struct builder *builder, const char *text)
 		return (*known)->offset;
 
 	name = must(malloc(sizeof(*name) + strlen(key.text) + 1));
-	*name = (struct name) { builder->text->size, strcpy((char *)(name + 1), key.text) };
+	*name = (struct name) {
+		builder->text->size, memcpy(name + 1, key.text, strlen(key.text) + 1)
+	};
 	must(tsearch(name, &builder->names, compare_names));
 	builder->text = append_string(builder->text, key.text);
 	return name->offset;

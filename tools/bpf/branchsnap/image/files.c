@@ -82,7 +82,8 @@ static void restart(struct debug_file *file)
 }
 
 /* Look in a build directory, or where a release is installed. */
-static void try_kernel(struct debug_file *file, const struct object_chunk *object, const char *where)
+static void try_kernel(struct debug_file *file, const struct object_chunk *object,
+		       const char *where)
 {
 	restart(file);
 	wanted_module = object->kind == OBJECT_KERNEL ? "kernel" : object->name;

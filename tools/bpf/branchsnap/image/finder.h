@@ -14,7 +14,7 @@
 struct finder {
 	const char *kernel_dir;		/* or NULL */
 	const char *release;
-	bool live;			/* the capture's processes and user files are this machine's */
+	bool live;			/* the capture's processes and files are this machine's */
 
 	struct debug_file *files;
 	size_t base_heap;

@@ -11,7 +11,7 @@
 #include "format/format.h"
 
 /* How many bytes of chunks an image may hold. */
-#define MAX_IMAGE	(1 << 30)
+#define MAX_IMAGE	(1024 << 20)
 
 struct symbol {
 	__u64 addr, end;

@@ -136,9 +136,12 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 		return;
 
 	/* The terms that all paths have come through may have no branch. */
-	for (int at = node; (before = test_before(refusals->outline, at)) &&
-			    would_have_passed(search, before, at); at = before)
+	for (int at = node;; at = before) {
+		before = test_before(refusals->outline, at);
+		if (!before || !would_have_passed(search, before, at))
+			break;
 		add_because(search, before, cause);
+	}
 
 	for (int left = MAX_EARLIER; fork && fork->nr_edges == 1 && left; left--) {
 		struct edge edge = *fork->edges;
@@ -165,8 +168,8 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 /* Does the call number @index ask for a capability, and return the errno if there is none? */
 bool asks_capability(const struct search *search, int index)
 {
-	const struct visit *visit = search->visit;
-	const struct symbol *symbol = symbol_at(visit->inquiry->image, visit->calls[index].function);
+	const struct call *call = &search->visit->calls[index];
+	const struct symbol *symbol = symbol_at(search->visit->inquiry->image, call->function);
 
 	return symbol && strstr(symbol->name, "capable");
 }

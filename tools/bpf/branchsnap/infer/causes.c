@@ -47,7 +47,8 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
 	while (++first < trail.nr && !trail.insns[first]->opaque) {
 		op = last_write(trail.insns[first], reg);
-		if (op && ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
+		if (op &&
+		    ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
 			break;
 		if (op && op->a.reg == REG_SCRATCH)
 			op = last_write(trail.insns[first], REG_SCRATCH);
@@ -74,7 +75,8 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	if (search->refusals.outline)
 		find_suspects(&search->refusals, inquiry, &trail, &suspects);
 
-	if (suspects.refusals.nr && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
+	if (suspects.refusals.nr &&
+	    (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
 		add_tests(search, &suspects.refusals, ending->edge.fork, cause);
 	} else if (!ending->result.known && has_better_ending(search)) {
 		return;

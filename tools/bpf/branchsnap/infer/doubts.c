@@ -55,8 +55,9 @@ static bool is_last_chance(const struct search *search, int test)
 
 	for (int i = 1; i < refusals->outline->nr_nodes; i++)
 		if (refusals->refuses[i] ||
-		    (has_its_errno(refusals, i) && (!reaches(refusals, inquiry, i, test, ANYWHERE) ||
-						    reaches(refusals, inquiry, test, i, ANYWHERE))))
+		    (has_its_errno(refusals, i) &&
+		     (!reaches(refusals, inquiry, i, test, ANYWHERE) ||
+		      reaches(refusals, inquiry, test, i, ANYWHERE))))
 			return false;
 
 	return true;
@@ -75,7 +76,7 @@ static bool may_hide_errno(const struct refusals *refusals, int node, bool in_ma
 	for (const struct token *token = &outline->tokens[about->first];
 	     token < &outline->tokens[about->end]; token++)
 		if (in_macro ? isupper((unsigned char)*token->text) :
-			       token > outline->tokens && token_is(token, "(") && is_word(token - 1))
+		    token > outline->tokens && token_is(token, "(") && is_word(token - 1))
 			return true;
 
 	return false;
@@ -92,7 +93,8 @@ static bool stands_alone(const struct search *search, const struct tests *filed,
 
 	if (!filed->nr)
 		return (!makers || !holds_result(search, fork)) &&
-		       (may_hide_errno(refusals, own, true) || may_hide_errno(refusals, own, false));
+		       (may_hide_errno(refusals, own, true) ||
+			may_hide_errno(refusals, own, false));
 	if (makers)
 		return makers == 1 && is_last_chance(search, *filed->nodes);
 
@@ -183,13 +185,14 @@ void add_always(struct search *search)
 		cause.line.addr += (__s32)(search->result.source - start);
 
 	if (refusals->outline) {
-		add_refusals_after(refusals, search->visit->inquiry, refusals->outline->scopes->entry,
-				   false, &tests);
+		add_refusals_after(refusals, search->visit->inquiry,
+				   refusals->outline->scopes->entry, false, &tests);
 		add_tests(search, &tests, NULL, cause);
 		add_makers(search, refusals->outline->scopes->entry, SILENTLY, cause);
 	}
 
-	if (search->nr == nr && refusals->outline && (search->graph.nr_forks || count_makers(refusals)))
+	if (search->nr == nr && refusals->outline &&
+	    (search->graph.nr_forks || count_makers(refusals)))
 		add_all(search, cause.line.addr, "the recorded branches do not fit its source");
 	else if (search->nr == nr)
 		add_line(search, cause);

@@ -74,7 +74,8 @@ int loaded_for(const struct arch *arch, const struct function *function, const s
 }
 
 /* Add the test that @spot is in.  Inside a likely(), it could be in any of the terms there. */
-static void add_tests_at(const struct outline *outline, const struct spot *spot, struct tests *tests)
+static void add_tests_at(const struct outline *outline, const struct spot *spot,
+			 struct tests *tests)
 {
 	int test = test_above(outline, spot->node);
 	const struct outline_scope *scope = &outline->scopes[outline->nodes[test].scope];
@@ -227,6 +228,15 @@ static bool is_unread(const struct filing *filing, const struct debug_chunk *deb
 	       (about->source || debug->flags & DEBUG_NO_SOURCE);
 }
 
+static int token_in(const struct outline *outline, const struct debug_chunk *debug, int scope,
+		    const struct debug_row *row)
+{
+	if (row->file != scopes_of(debug)[scope].file)
+		return 0;
+
+	return token_at(outline, scope, row->line, row->column);
+}
+
 /* A row may be in another scope than the ranges say.  Then take it if only one can have it. */
 static int token_for(const struct outline *outline, const struct debug_chunk *debug, int scope,
 		     const struct debug_row *row)
@@ -234,13 +244,13 @@ static int token_for(const struct outline *outline, const struct debug_chunk *de
 	int found = 0, token;
 
 	for (int i = scope;; i = scopes_of(debug)[i].parent) {
-		token = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
+		token = token_in(outline, debug, i, row);
 		if (token || !i)
 			break;
 	}
 
 	for (int i = 1; !token && i < outline->nr_scopes; i++) {
-		int other = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
+		int other = token_in(outline, debug, i, row);
 
 		if (other && found && other != found)
 			return 0;
@@ -253,7 +263,6 @@ static int token_for(const struct outline *outline, const struct debug_chunk *de
 static struct spot spot_at(const struct filing *filing, const struct debug_chunk *debug, int scope,
 			   const struct insn *insn, __u32 offset)
 {
-	const struct debug_scope *about = &scopes_of(debug)[scope];
 	const struct debug_row *row = row_at(debug, offset);
 	const struct outline *outline = filing->outline;
 	struct spot spot = {};
@@ -268,8 +277,8 @@ static struct spot spot_at(const struct filing *filing, const struct debug_chunk
 
 	if (row->line && !is_primitive(text_of(debug, row->file)))
 		spot.token = token_for(outline, debug, scope, row);
-	if (!spot.token && !scope && row->file == about->file)
-		spot.token = token_at(outline, scope, row->line, row->column);
+	if (!spot.token && !scope)
+		spot.token = token_in(outline, debug, scope, row);
 	spot.node = outline->tokens[spot.token].node ?: outline->scopes[scope].call;
 	return spot;
 }
@@ -288,11 +297,12 @@ static void file_part(struct function *function, int part)
 			scopes[at] = range->scope;
 
 	for (int i = 0; i < function->nr_insns; i++) {
-		__u64 offset = function->insns[i].addr - symbol->addr;
+		const struct insn *insn = &function->insns[i];
+		__u64 offset = insn->addr - symbol->addr;
 
 		if (offset < size)
-			function->filing->spots[i] = spot_at(function->filing, debug, scopes[offset],
-							     &function->insns[i], offset);
+			function->filing->spots[i] = spot_at(function->filing, debug,
+							     scopes[offset], insn, offset);
 	}
 
 	free(scopes);
@@ -368,8 +378,8 @@ void free_filing(struct filing *filing)
 
 bool is_patch_site(struct inquiry *inquiry, struct function *function, const struct insn *insn)
 {
-	return insn->flow == FLOW_JUMP && inquiry->trace->recorded && filing_of(inquiry, function) &&
-	       spot_of(function, insn)->patch_site;
+	return insn->flow == FLOW_JUMP && inquiry->trace->recorded &&
+	       filing_of(inquiry, function) && spot_of(function, insn)->patch_site;
 }
 
 /* The line at which @node begins.  @addr is the instruction that stands for it. */

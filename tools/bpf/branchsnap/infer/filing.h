@@ -29,7 +29,7 @@ struct spot {
 	bool patch_site, unread, split, doubled;
 };
 
-/* What a node has of the code.  A fork may be a conditional move; an effect is a call or a store. */
+/* What a node has of the code.  A fork may be a conditional move; an effect a call or a store. */
 enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4, HAS_LOAD = 8, HAS_INNER_FORK = 16 };
 
 /* Without an @outline, because the source is missing or differs, @spots have no nodes. */

@@ -22,7 +22,8 @@ const struct insn *insn_over(const struct function *function, __u64 addr)
 	key.addr = addr;
 	key.size = 1;
 	return function->nr_insns ?
-	       bsearch(&key, function->insns, function->nr_insns, sizeof(key), compare_insns) : NULL;
+	       bsearch(&key, function->insns, function->nr_insns, sizeof(key),
+		       compare_insns) : NULL;
 }
 
 /* The instruction that begins at @addr, or NULL. */

@@ -186,7 +186,8 @@ static bool make_call(struct graph *graph, struct state *state, struct edge edge
 	state->point += here;
 	callee = &graph->visit->calls[call];
 	refuses = callee->probed && !callee->unimportant && !callee->result;
-	machine_call(&state->machine, image->arch, refuses ? CALLEE_REFUSES : callee_kind(image, insn),
+	machine_call(&state->machine, image->arch,
+		     refuses ? CALLEE_REFUSES : callee_kind(image, insn),
 		     result_of(graph->visit, call, &state->machine));
 	return go_to(graph, state, insn->addr + insn->size);
 }
@@ -282,20 +283,23 @@ static void advance(struct graph *graph, struct state *state, struct edge edge)
 
 		if (point->kind == AT_PLACE && point->from == state->insn->addr) {
 			state->point++;
-		} else if (is_fork(graph, state, outcome)) {
+			continue;
+		}
+
+		if (is_fork(graph, state, outcome)) {
 			fork = fork_at(graph, state, &fresh);
 			edge.end = graph->nr_moves;
 			fork->edges = grow(fork->edges, fork->nr_edges, sizeof(edge));
 			fork->edges[fork->nr_edges++] = edge;
 			return;
-		} else {
-			add_move(graph, state);
-			if (step(graph, state, outcome, edge))
-				continue;
-			if (endings == graph->nr_endings)
-				graph->nr_moves = edge.first;
-			return;
 		}
+
+		add_move(graph, state);
+		if (step(graph, state, outcome, edge))
+			continue;
+		if (endings == graph->nr_endings)
+			graph->nr_moves = edge.first;
+		return;
 	}
 
 	graph->incomplete = true;

@@ -61,7 +61,8 @@ void guess_lines(struct search *search, const struct trail *trail, struct cause 
 
 		cause.line = line_at(inquiry, trail->insns[i]->addr);
 		cause.rank = rank + (trail->insns[0]->flow != FLOW_NEXT);
-		if (is_near(&cause.line, &own) || (cause.line.file && trail->insns[0]->flow == FLOW_NEXT))
+		if (is_near(&cause.line, &own) ||
+		    (cause.line.file && trail->insns[0]->flow == FLOW_NEXT))
 			add_cause(search, cause);
 	}
 

@@ -137,26 +137,52 @@ static bool is_idle(const struct refusals *refusals, const struct tests *filed)
 	return filed->nr;
 }
 
+/* The fork of @edge stands for @tests.  If an earlier one has decided, it is the @guard. */
+static bool judge_confirmed(struct search *search, struct edge edge, unsigned int prospects,
+			    struct tests *tests, const struct guard *guard, int nr,
+			    struct cause cause)
+{
+	const struct refusals *refusals = &search->refusals;
+	int first = *tests->nodes;
+	bool in_arm = refusals->refuses[first] == REFUSES_IN_ARM;
+	bool settled = add_confirmed(search, edge, tests, guard->later, nr, cause);
+
+	/* A check that has passed on the way to a certain failure looks like this too. */
+	if (prospects == OTHER_ERRNO && (!in_arm || !refusals->outline->nodes[first].exit))
+		add_makers(search, first, ANYWHERE, cause);
+
+	/* If either witness is not positive, an earlier fork is not ruled out. */
+	if (!(prospects & (SUCCESS | UNCLEAR)) && (prospects & SAME_RESULT || !in_arm))
+		go_before(search, edge.fork, guard->later, nr);
+	else if (settled && (!refusals->refuses[guard->test] ||
+			     (prospects & SAME_RESULT && !is_branch(edge.fork->state.insn))))
+		go_before(search, edge.fork, guard, nr + 2);
+
+	return settled;
+}
+
 /* @guards are the @nr open forks after @edge.  Return: true if a check or a callee is found. */
 static bool judge(struct search *search, struct edge edge, const struct guard *guards, int nr)
 {
 	const struct fork *fork = edge.fork;
 	unsigned int prospects = prospects_of(search->visit, edge, &search->result,
 					      &search->refusals, 0);
-	bool open = prospects & (SUCCESS | UNCLEAR), held = holds_result(search, fork), settled;
+	bool open = prospects & (SUCCESS | UNCLEAR), held = holds_result(search, fork);
+	const struct spot *spot = spot_of(search->visit->function, fork->state.insn);
 	struct cause cause = {
 		.rank = 2 * nr, .line.addr = fork->state.insn->addr, .call = tested_call(fork),
 		.point = fork->state.point,
 	};
 	struct guard guard = { guards, 0 };
 	struct suspects suspects;
+	bool settled, hidden;
 	struct trail trail;
 
 	if (!prospects || (!open && nr) || (prospects == SAME_RESULT && held))
 		return go_before(search, fork, guards, nr);
 
 	trail_to(&search->graph, fork->state.insn, fork->edges, fork->nr_edges, &trail);
-	if (spot_of(search->visit->function, fork->state.insn)->unread)
+	if (spot->unread)
 		return guess_at(search, fork, &trail, prospects, nr, cause);
 
 	find_suspects(&search->refusals, search->visit->inquiry, &trail, &suspects);
@@ -167,30 +193,16 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 
 	/* The compiler knew the callee's errno, and has passed it on as a constant. */
 	if (refusing_callee(search, cause.call) &&
-	    (nr || !suspects.refusals.nr || !looks_at(search, *suspects.refusals.nodes, cause.call))) {
+	    (nr || !suspects.refusals.nr ||
+	     !looks_at(search, *suspects.refusals.nodes, cause.call))) {
 		add_callee(search, CAUSE_CALLEE, cause.call, 0);
 		return true;
 	}
 
 	if (suspects.refusals.nr) {
-		const struct refusals *refusals = &search->refusals;
-		int first = *suspects.refusals.nodes;
-		bool in_arm = refusals->refuses[first] == REFUSES_IN_ARM;
-
 		cause.rank = 0;
-		settled = add_confirmed(search, edge, &suspects.refusals, guards, nr, cause);
-
-		/* A check that has passed on the way to a certain failure looks like this too. */
-		if (prospects == OTHER_ERRNO && (!in_arm || !refusals->outline->nodes[first].exit))
-			add_makers(search, first, ANYWHERE, cause);
-
-		/* If either witness is not positive, an earlier fork is not ruled out. */
-		if (!open && (prospects & SAME_RESULT || !in_arm))
-			go_before(search, fork, guards, nr);
-		else if (settled && (!refusals->refuses[guard.test] ||
-				     (prospects & SAME_RESULT && !is_branch(fork->state.insn))))
-			go_before(search, fork, &guard, nr + 2);
-		return settled;
+		return judge_confirmed(search, edge, prospects, &suspects.refusals, &guard, nr,
+				       cause);
 	}
 
 	if (open)
@@ -199,8 +211,10 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		return go_before(search, fork, guards, nr);
 
 	settled = nr < MAX_GUARDS && go_before(search, fork, &guard, nr + 1);
-	if (!nr && (!settled || (!guard.test && (cause.call >= 0 || (spot_of(search->visit->function, fork->state.insn)->node &&
-				 !held)))))
+
+	/* A fork under no test is no guard if it looks at a result, or if a macro has it. */
+	hidden = !guard.test && (cause.call >= 0 || (spot->node && !held));
+	if (!nr && (!settled || hidden))
 		add_unconfirmed(search, &suspects.filed, fork, cause);
 
 	return settled;

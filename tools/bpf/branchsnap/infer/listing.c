@@ -56,7 +56,8 @@ static void list_test(struct inquiry *inquiry, struct function *function, const 
 		return add_line(listing, branch, false, line_at(inquiry, insn->addr));
 
 	for (int i = 0; i < tests.nr; i++) {
-		const struct outline_scope *scope = &outline->scopes[outline->nodes[tests.nodes[i]].scope];
+		const struct node *test = &outline->nodes[tests.nodes[i]];
+		const struct outline_scope *scope = &outline->scopes[test->scope];
 
 		add_line(listing, branch, i, line_of_node(function, tests.nodes[i], insn->addr));
 		for (int j = scope->entry; j < scope->end_node; j++)

@@ -12,7 +12,7 @@
 /* How many bytes a callee is assumed to write at a stack address that it is given. */
 #define ARGUMENT_SIZE	64
 /* Offsets beyond this stand for memory that a register points to: so many bytes for each. */
-#define AREA		(1 << 20)
+#define AREA		0x100000
 
 void machine_start(struct machine *machine, const struct arch *arch)
 {
@@ -192,19 +192,21 @@ static struct value evaluate(const struct op *op, struct value a, struct value b
 	if (absorbs(op, b))
 		a = b;
 	value = blend(a, b, a.known && b.known &&
-			    (op->code != OP_MIX || mix_value(op, a.number, b.number, &mixed)));
+		      (op->code != OP_MIX || mix_value(op, a.number, b.number, &mixed)));
 
 	if (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) {
 		value.flags = value.known ? flags_of(op, a.number, b.number) : 0;
 	} else if (op->code == OP_FLAGS) {
 		value.flags = a.number;
-	} else if (a.origin == STACK && b.origin == LITERAL && op->size == 8 && op->code != OP_MIX) {
+	} else if (a.origin == STACK && b.origin == LITERAL && op->size == 8 &&
+		   op->code != OP_MIX) {
 		/* An AND aligns the stack.  Ignore it: offsets need only agree with each other. */
 		value = a;
 		if (op->code != OP_AND)
 			value.number = calculate(op, a.number, b.number);
 	} else if (value.known) {
-		value.number = op->code == OP_MIX ? mixed : (__u64)calculate(op, a.number, b.number);
+		value.number = op->code == OP_MIX ? mixed :
+			       (__u64)calculate(op, a.number, b.number);
 		value.number &= mask_of(op->size);
 
 		/* Forget a counter, which would make each turn of its loop a separate path. */
@@ -330,7 +332,8 @@ void machine_call(struct machine *machine, const struct arch *arch, enum callee_
 		if (arch->arguments & 1ULL << i && value->origin == STACK &&
 		    locate(machine, (struct operand) { MEMORY, i, 0 }, &offset) &&
 		    (kind == CALLEE_REFUSES || !holds_errno(machine, i)))
-			store(machine, offset, result.origin == RETURNED ? ARGUMENT_SIZE : 1, stored);
+			store(machine, offset, result.origin == RETURNED ? ARGUMENT_SIZE : 1,
+			      stored);
 
 		if (arch->clobbered & 1ULL << i && (i >= REG_FLAGS || !may_be_spared(value)))
 			set_register(machine, i, i < REG_FLAGS ? other : (struct value) {});

@@ -28,7 +28,8 @@ static bool share_operand(const struct outline *outline, int a, int b)
 static bool may_pair(const struct outline *outline, int a, int b)
 {
 	for (int i = outline->nodes[a].first; i < outline->nodes[a].end; i++)
-		if (islower((unsigned char)*outline->tokens[i].text) && !is_hint(&outline->tokens[i]) &&
+		if (islower((unsigned char)*outline->tokens[i].text) &&
+		    !is_hint(&outline->tokens[i]) &&
 		    mentions(outline, b, &outline->tokens[i]))
 			return true;
 
@@ -44,7 +45,8 @@ static void add_distant(const struct refusals *refusals, struct inquiry *inquiry
 			spot_of(refusals->function, trail->insns[0])->split;
 
 	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
-		if (is_orphan(refusals, i) && (combines || share_operand(refusals->outline, i, node)) &&
+		if (is_orphan(refusals, i) &&
+		    (combines || share_operand(refusals->outline, i, node)) &&
 		    (reaches(refusals, inquiry, i, node, PAST_CHECKS) ||
 		     reaches(refusals, inquiry, node, i, PAST_CHECKS)))
 			add_test(tests, i);
@@ -79,8 +81,10 @@ static bool is_with_other_term(const struct refusals *refusals, const struct tes
 {
 	bool found = false;
 
-	for (int i = first_term(refusals->outline, node); i != node; i = next_term(refusals->outline, i))
-		found = !refusals->refuses[i] && (found || has_fork(refusals, i)) && !has_test(filed, i);
+	for (int i = first_term(refusals->outline, node); i != node;
+	     i = next_term(refusals->outline, i))
+		found = !refusals->refuses[i] && (found || has_fork(refusals, i)) &&
+			!has_test(filed, i);
 
 	return found;
 }
@@ -93,7 +97,10 @@ static bool is_join(const struct function *function, const struct insn *insn)
 int anchor_at(const struct refusals *refusals, const struct arch *arch,
 	      const struct insn *insn)
 {
-	return is_branch(insn) || has_effect(arch, insn) ? spot_of(refusals->function, insn)->node : 0;
+	if (!is_branch(insn) && !has_effect(arch, insn))
+		return 0;
+
+	return spot_of(refusals->function, insn)->node;
 }
 
 /*
@@ -117,7 +124,7 @@ static void add_twins(const struct refusals *refusals, struct inquiry *inquiry,
 	}
 
 	/* The same test in both arms may have been moved in front of the fork between them. */
-	early = !reaches(refusals, inquiry, anchors.nr ? *anchors.nodes : refusals->outline->scopes->entry,
+	early = !reaches(refusals, inquiry, *anchors.nodes ?: refusals->outline->scopes->entry,
 			 node, SILENTLY);
 
 	/* Or it may be known on this path, so that the forks for both arms are one. */
@@ -164,13 +171,16 @@ static void drop_unreached(const struct refusals *refusals, struct inquiry *inqu
 static bool is_unloaded(const struct refusals *refusals, const struct arch *arch,
 			const struct trail *trail, int node)
 {
+	const struct spot *spot = spot_of(refusals->function, trail->insns[0]);
+
 	for (int i = 0; i < trail->nr; i++)
 		if (loaded_for(arch, refusals->function, trail->insns[i]) == node)
 			return false;
 
-	/* Of two forks under one test, one is misfiled, and may use what an earlier test has loaded. */
+	/* A fork between two terms may be either's, and may use a load for an earlier test. */
 	return refusals->function->filing->has[node] & HAS_LOAD && !trail->unclear &&
-	       !spot_of(refusals->function, trail->insns[0])->split;
+	       !(refusals->outline->tokens[spot->token].glue &&
+		 next_term(refusals->outline, node) == spot->node);
 }
 
 /* Add the orphans that may share a branch with one of @found. */

@@ -123,7 +123,8 @@ bool may_combine(const struct arch *arch, const struct trail *trail)
 		is_operand(&slice, insn);
 		for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
 			if (joins_two(op) && op->to.kind == REGISTER &&
-			    (wanted >> op->to.reg & 1 || (wanted != slice.wanted && insn->nr_ops > 1)))
+			    (wanted >> op->to.reg & 1 ||
+			     (wanted != slice.wanted && insn->nr_ops > 1)))
 				return true;
 	}
 

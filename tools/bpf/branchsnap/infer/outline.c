@@ -4,7 +4,7 @@
  */
 #include "infer/outline.h"
 
-#define MAX_NODES	(1 << 17)
+#define MAX_NODES	131072
 
 /*
  * Is the term @node nothing but a call of the function @name?  Return: 0 if not, 1 if so, and
@@ -101,7 +101,7 @@ bool make_outline(struct outline *outline, const struct debug_chunk *const *part
 		const struct debug_scope *parent = &scopes_of(debug)[about->parent];
 		int same = outline->scopes[about->parent].same_as;
 
-		/* SYSCALL_DEFINE() makes three functions, and GCC splits one and inlines the part. */
+		/* SYSCALL_DEFINE() makes three functions, and GCC may inline a split part. */
 		if (about->file == parent->file && about->line == parent->line &&
 		    about->call_line == about->line) {
 			outline->scopes[i].same_as = same;
@@ -176,7 +176,8 @@ int first_term(const struct outline *outline, int node)
 {
 	const struct node *nodes = outline->nodes;
 
-	for (int i = node; i && (nodes[i].kind == NODE_PASS || nodes[i].statement == nodes[node].statement); i--)
+	for (int i = node;
+	     i && (nodes[i].kind == NODE_PASS || nodes[i].statement == nodes[node].statement); i--)
 		node = nodes[i].kind == NODE_TEST ? i : node;
 
 	return node;

@@ -66,7 +66,7 @@ struct outline_scope {
 	int first_token, end_token;
 	int entry, end_node;
 	int call;		/* the node that it is inlined in, or 0 */
-	int same_as;		/* the scope that has its nodes: itself, or one with the same text */
+	int same_as;		/* the scope with its nodes: itself, or one with the same text */
 	int named_by;		/* the innermost scope that is the same as this */
 };
 

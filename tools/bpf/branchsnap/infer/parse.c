@@ -158,7 +158,8 @@ static void add_terms(struct parser *parser, int from, int first, int end, const
 	middle = new_point(parser);
 	parser->depth++;
 	add_terms(parser, from, inner, split,
-		  is(parser, split, "||") ? (int []) { yes, middle } : (int []) { middle, no }, within);
+		  is(parser, split, "||") ? (int []) { yes, middle } : (int []) { middle, no },
+		  within);
 	add_terms(parser, middle, split + 1, inner_end, (int []) { yes, no }, within);
 	parser->depth--;
 }
@@ -216,7 +217,8 @@ static int add_value(struct parser *parser, int from, int start, int first, int 
 							    find(parser, inner, inner_end, "?");
 	colon = find(parser, mark, inner_end, ":");
 	if (parser->depth >= MAX_NESTING ||
-	    (colon == inner_end && (truth || !is_logical(parser, first, end, kind == NODE_RETURN)))) {
+	    (colon == inner_end &&
+	     (truth || !is_logical(parser, first, end, kind == NODE_RETURN)))) {
 		index = add_node(parser, from, kind, start, end);
 		node(parser, index)->variable = variable ?: node(parser, index)->variable;
 		node(parser, index)->truth = kind == NODE_RETURN ? truth : 0;
@@ -236,7 +238,8 @@ static int add_value(struct parser *parser, int from, int start, int first, int 
 	parser->depth++;
 	if (colon < inner_end) {
 		join(parser, add_value(parser, arms[0], mark + 1, mark + 1, colon, variable), to);
-		join(parser, add_value(parser, arms[1], colon + 1, colon + 1, inner_end, variable), to);
+		join(parser, add_value(parser, arms[1], colon + 1, colon + 1, inner_end, variable),
+		     to);
 		parser->tokens[colon].node = parser->tokens[mark].node;
 		parser->tokens[colon].glue = true;
 	}
@@ -436,8 +439,8 @@ static int parse_simple(struct parser *parser, int from)
 /* Is the statement at @first "word(...)" with another statement right after it? */
 static bool is_macro_loop(const struct parser *parser, int first)
 {
-	int after = is(parser, first + 1, "(") ? closing(parser->outline, first + 1, parser->end) + 1 :
-						 parser->end;
+	int after = is(parser, first + 1, "(") ?
+		    closing(parser->outline, first + 1, parser->end) + 1 : parser->end;
 
 	return after < parser->end && is_word(&parser->tokens[first]) &&
 	       !is(parser, first, "return") && !is(parser, first, "typeof") &&

@@ -28,7 +28,8 @@ static enum prospect prospect_of(const struct value *value, const struct value *
 					    (__u8)value->number == (__u8)result->number)
 		return SAME_RESULT;
 
-	return is_errno((int)value->number) && is_errno((int)result->number) ? OTHER_ERRNO : SUCCESS;
+	return is_errno((int)value->number) && is_errno((int)result->number) ?
+	       OTHER_ERRNO : SUCCESS;
 }
 
 /* A callee that has handed back its argument is assumed to do so on other paths too. */

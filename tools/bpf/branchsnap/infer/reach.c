@@ -53,7 +53,8 @@ static bool *reach_from(const struct refusals *refusals, struct inquiry *inquiry
 		int nr = successors(refusals->outline, walk.todo[--nr_todo], &next);
 
 		for (int i = 0; i < nr; i++) {
-			if (!walk.seen[next[i]] && next[i] != avoid && !leaves_trace(&walk, next[i]))
+			if (!walk.seen[next[i]] && next[i] != avoid &&
+			    !leaves_trace(&walk, next[i]))
 				walk.todo[nr_todo++] = next[i];
 			walk.seen[next[i]] = true;
 		}
@@ -75,7 +76,8 @@ bool reaches(const struct refusals *refusals, struct inquiry *inquiry, int from,
 }
 
 /* Does every path to @node come through the statement of @test? */
-static bool comes_first(const struct refusals *refusals, struct inquiry *inquiry, int test, int node)
+static bool comes_first(const struct refusals *refusals, struct inquiry *inquiry, int test,
+			int node)
 {
 	const struct outline *outline = refusals->outline;
 	bool *seen = reach_from(refusals, inquiry, outline->scopes->entry, ANYWHERE,
@@ -89,7 +91,8 @@ static bool comes_first(const struct refusals *refusals, struct inquiry *inquiry
 /* Are @a and @b in different arms?  In a loop, each arm can reach the other. */
 bool is_beside(const struct refusals *refusals, struct inquiry *inquiry, int a, int b)
 {
-	return reaches(refusals, inquiry, a, b, ANYWHERE) == reaches(refusals, inquiry, b, a, ANYWHERE) &&
+	return reaches(refusals, inquiry, a, b, ANYWHERE) ==
+	       reaches(refusals, inquiry, b, a, ANYWHERE) &&
 	       !comes_first(refusals, inquiry, a, b) && !comes_first(refusals, inquiry, b, a);
 }
 

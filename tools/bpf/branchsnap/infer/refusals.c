@@ -112,8 +112,8 @@ static bool is_int(const struct outline *outline, int scope, const struct token 
 
 	while (!same_token(token, name))
 		token++;
-	while (token > outline->tokens + 2 && !token_is(token - 1, ";") && !token_is(token - 1, "{") &&
-	       !token_is(token, "int") && !token_is(token, "long"))
+	while (token > outline->tokens + 2 && !token_is(token - 1, ";") &&
+	       !token_is(token - 1, "{") && !token_is(token, "int") && !token_is(token, "long"))
 		token--;
 
 	return token_is(token, "int") || token_is(token, "long");
@@ -140,7 +140,8 @@ static int lent_variable(const struct outline *outline, int index)
 bool passes_stored(const struct outline *outline, int index)
 {
 	const struct node *test = &outline->nodes[index];
-	int lent = test->kind == NODE_TEST ? lent_variable(outline, assignment_for(outline, index)) : 0;
+	int lent = test->kind == NODE_TEST ?
+		   lent_variable(outline, assignment_for(outline, index)) : 0;
 	int then = lent ? landing(outline, *test->next) : 0;
 
 	return outline->nodes[then].kind == NODE_RETURN && !outline->nodes[then].error &&
@@ -153,7 +154,8 @@ bool passes_stored(const struct outline *outline, int index)
 bool passes_on(const struct outline *outline, int index)
 {
 	const struct node *test = &outline->nodes[index], *then;
-	const struct token *first = &outline->tokens[test->first], *end = &outline->tokens[test->end];
+	const struct token *first = &outline->tokens[test->first];
+	const struct token *end = &outline->tokens[test->end];
 	bool negative = false;
 
 	if (test->kind != NODE_TEST || test->is_switch || test->picks)
@@ -317,8 +319,8 @@ static bool is_preset(const struct refusals *refusals, int node, int like)
 {
 	const struct node *nodes = refusals->outline->nodes;
 
-	return nodes[node].error && nodes[node].error == nodes[like].error && !refusals->makes[node] &&
-	       is_kept(refusals, node);
+	return nodes[node].error && nodes[node].error == nodes[like].error &&
+	       !refusals->makes[node] && is_kept(refusals, node);
 }
 
 /* Look at the tests that no path reaches without @preset's errno. */
@@ -360,8 +362,8 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 	const struct outline *outline = function->filing->outline;
 	int nr = outline ? outline->nr_nodes : 1;
 	struct walk walk = {
-		inquiry, outline, NULL, must(calloc(nr, sizeof(int))), must(calloc(nr, sizeof(int))),
-		0, 0
+		inquiry, outline, NULL, must(calloc(nr, sizeof(int))),
+		must(calloc(nr, sizeof(int))), 0, 0
 	};
 
 	*refusals = (struct refusals) {

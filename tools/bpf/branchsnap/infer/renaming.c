@@ -58,7 +58,8 @@ static bool take_checks(struct hunt *hunt, const struct trail *trail, const stru
 
 	for (int i = 0; i < suspects.refusals.nr; i++) {
 		if (is_inside(hunt, suspects.refusals.nodes[i])) {
-			add_test_cause(hunt->search, suspects.refusals.nodes[i], hunt->test, NULL, cause);
+			add_test_cause(hunt->search, suspects.refusals.nodes[i], hunt->test, NULL,
+				       cause);
 			found = true;
 		}
 	}
@@ -172,7 +173,8 @@ bool add_renamed(struct search *search, int test, const struct fork *fork, struc
 
 	hunt.any.outline = outline;
 	for (int i = 1; hunt.call && search->outcome.error && i < outline->nr_nodes; i++)
-		found |= (outline->nodes[i].error || passes_stored(outline, i)) && is_inside(&hunt, i);
+		found |= (outline->nodes[i].error || passes_stored(outline, i)) &&
+			 is_inside(&hunt, i);
 	if (!found)
 		return false;
 

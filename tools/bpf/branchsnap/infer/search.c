@@ -77,7 +77,8 @@ static int translator_of(const struct refusals *refusals, int node)
 int node_of_call(const struct search *search, int index)
 {
 	const struct function *function = search->visit->function;
-	const struct insn *insn = index < 0 ? NULL : insn_in(function, search->visit->calls[index].site);
+	const struct insn *insn = index < 0 ? NULL :
+				  insn_in(function, search->visit->calls[index].site);
 
 	return insn && search->refusals.outline ? spot_of(function, insn)->node : 0;
 }
@@ -89,7 +90,8 @@ bool looks_at(const struct search *search, int test, int index)
 
 	for (int node = node_of_call(search, index); node; node = node_above(outline, node))
 		if (node == test || (outline->nodes[node].variable &&
-				     mentions(outline, test, &outline->tokens[outline->nodes[node].variable])))
+				     mentions(outline, test,
+					      &outline->tokens[outline->nodes[node].variable])))
 			return true;
 
 	return false;
@@ -142,7 +144,8 @@ void add_tests(struct search *search, const struct tests *tests, const struct fo
 	for (int i = 0; i < tests->nr; i++)
 		if (!fork || !add_renamed(search, tests->nodes[i], fork, cause))
 			add_test_cause(search, tests->nodes[i],
-				       translator_of(&search->refusals, tests->nodes[i]), fork, cause);
+				       translator_of(&search->refusals, tests->nodes[i]), fork,
+				       cause);
 }
 
 /* The trail to @insn, which comes at the end of each of @edges. */

@@ -184,7 +184,8 @@ static void explain_call(const struct setting *setting, const struct snapshot_ch
 	if (snapshot->kind == RESULT_UNKNOWN)
 		add_note(list, "this function has no BTF, so it may not return a value at all");
 	else if (setting->mode == MODE_RETURN && symbol && strstr(symbol->name, ".isra"))
-		add_note(list, "if no caller uses this clone's result, the compiler has left it out");
+		add_note(list,
+			 "if no caller uses this clone's result, the compiler has left it out");
 }
 
 static bool is_user(const struct branch_entry *entry)
@@ -196,7 +197,8 @@ static bool is_user(const struct branch_entry *entry)
 static void explain_signal(const struct setting *setting, const struct snapshot_chunk *snapshot,
 			   struct branch_list *list)
 {
-	const struct branch_entry *first = snapshot->entries, *end = first + snapshot->nr_entries, *entry;
+	const struct branch_entry *first = snapshot->entries, *entry;
+	const struct branch_entry *end = first + snapshot->nr_entries;
 
 	*list = (struct branch_list) {};
 	while (first < end && !is_user(first))

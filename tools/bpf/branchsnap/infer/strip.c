@@ -74,7 +74,8 @@ static bool is_resumption(const struct image *image, const struct branch *branch
 		return false;
 
 	return !is_entrance(image, branch->to) || (symbol->about->flags & SYMBOL_TRACEABLE &&
-						   branch->to == symbol->addr + symbol->about->resume);
+						   branch->to == symbol->addr +
+						   symbol->about->resume);
 }
 
 /*
@@ -153,7 +154,8 @@ static int drop_by_role(const struct setting *setting, struct branch *branches, 
 		kept -= open && !is_tracer(image, branch.from) && !is_tracer(image, branch.to);
 		if (!is_tracer(image, branch.from) && role_of(image, branch.to) != ROLE_TRACER &&
 		    (!enters || last ||
-		     (is_border(image, &branch, true) && flow_at(image, branch.from) == FLOW_RETURN)))
+		     (is_border(image, &branch, true) &&
+		      flow_at(image, branch.from) == FLOW_RETURN)))
 			branches[kept++] = branch;
 	}
 

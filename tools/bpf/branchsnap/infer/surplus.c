@@ -47,7 +47,8 @@ static bool is_surplus(const struct refusals *refusals, const struct trail *trai
 	const struct outline *outline = refusals->outline;
 	int test = *suspects->filed.nodes;
 
-	return spot_of(refusals->function, trail->insns[0])->doubled && suspects->refusals.nr == 1 &&
+	return spot_of(refusals->function, trail->insns[0])->doubled &&
+	       suspects->refusals.nr == 1 &&
 	       suspects->filed.nr == 1 && !outline->nodes[test].is_switch &&
 	       comparisons_in(refusals, test) == 1;
 }
@@ -59,14 +60,16 @@ static bool is_surplus(const struct refusals *refusals, const struct trail *trai
 void add_neighbours(const struct refusals *refusals, struct inquiry *inquiry,
 		    const struct trail *trail, struct suspects *suspects)
 {
-	int missing = count_comparisons(inquiry->image->arch, trail), first = *suspects->refusals.nodes;
+	int missing = count_comparisons(inquiry->image->arch, trail);
+	int first = *suspects->refusals.nodes;
 	struct tests before = {};
 	int previous = 1;
 
 	while (previous < trail->nr && !is_branch(trail->insns[previous]))
 		previous++;
 	if (previous < trail->nr && missing > 1)
-		filed_tests(inquiry->image->arch, refusals->function, trail->insns[previous], &before);
+		filed_tests(inquiry->image->arch, refusals->function, trail->insns[previous],
+			    &before);
 
 	missing -= missing < 2;
 	for (int i = 1; missing > 0 && i < refusals->outline->nr_nodes; i++)

@@ -8,7 +8,7 @@
 
 #include "infer/outline.h"
 
-#define MAX_TOKENS	(1 << 18)
+#define MAX_TOKENS	262144
 #define MAX_IFS		16
 
 struct lexer {
@@ -71,10 +71,12 @@ static bool has_code(const struct lexer *lexer, int first)
 		const struct debug_scope *scopes = scopes_of(debug);
 
 		for (__u32 j = 0; j < debug->nr_rows; j++)
-			if (is_between(lexer, debug, debug->rows[j].file, debug->rows[j].line, first))
+			if (is_between(lexer, debug, debug->rows[j].file, debug->rows[j].line,
+				       first))
 				return true;
 		for (__u32 j = 0; j < debug->nr_scopes; j++)
-			if (is_between(lexer, debug, scopes[j].call_file, scopes[j].call_line, first))
+			if (is_between(lexer, debug, scopes[j].call_file, scopes[j].call_line,
+				       first))
 				return true;
 	}
 

@@ -49,7 +49,8 @@ static __u64 trusted_cpus(const struct image *image, const struct failure_chunk 
 
 	for (const struct hit *hit = failure->hits; hit < failure->hits + failure->nr_hits;
 	     piece += hit++->nr)
-		for (int i = 0; i < hit->nr && hit->cpu < MAX_CPUS && !(trusted >> hit->cpu & 1); i++)
+		for (int i = 0; i < hit->nr && hit->cpu < MAX_CPUS && !(trusted >> hit->cpu & 1);
+		     i++)
 			if (flow_at(image, piece[i].from) == FLOW_JUMP &&
 			    is_conditional(image, piece[i].from) &&
 			    role_of(image, piece[i].to) != ROLE_INTERRUPT)

@@ -58,7 +58,8 @@ static void add_proof(struct answer *answer, const struct visit *visit, int firs
 
 		if (proof->nr < MAX_BRANCHES)
 			proof->branch[proof->nr++] = (struct branch) {
-				point->from, to, marks | (point->kind == AT_EXCEPTION ? IS_INTERRUPT : 0)
+				point->from, to,
+				marks | (point->kind == AT_EXCEPTION ? IS_INTERRUPT : 0)
 			};
 		else
 			add_note(proof, "the rest of the way back is too long to show");
@@ -162,7 +163,8 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 	if (outcome.error && outcome.error != (int)call->result)
 		verdict->tested_by = cause->tested_by.file ? cause->tested_by : cause->line;
 	if (call->doubtful && cause->line.file)
-		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, cause->line);
+		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
+			  cause->line);
 	add_proof(answer, visit, point_after(visit, cause->call));
 	return true;
 }
@@ -232,7 +234,8 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 
 	outcome.stored = cause->kind == CAUSE_STORED;
 	if ((!call->probed || !outcome.error) && is_library(inquiry, call)) {
-		take_line(answer, visit, &(struct cause) { .point = point_after(visit, cause->call) },
+		take_line(answer, visit,
+			  &(struct cause) { .point = point_after(visit, cause->call) },
 			  line_at(inquiry, call->site));
 	} else if (!call->function) {
 		answer->verdict.reason = outcome.stored ? REASON_MEMORY : REASON_GAP;
@@ -284,14 +287,15 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 		answer->relayed |= other->relayed;
 		for (int j = 0; j < other->verdict.nr_candidates; j++)
 			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
-				 other->verdict.candidates[j]);
+				  other->verdict.candidates[j]);
 	}
 
 	for (int i = 0; i < nr_unknown && verdict->nr_candidates; i++) {
 		struct line line = line_at(inquiry, unknown[i].addr);
 
 		if (line.file)
-			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
+			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
+				  line);
 	}
 
 	answer->impossible = !possible || (search->nr == 1 && answer->impossible);
@@ -327,7 +331,8 @@ static void admit_guess(struct verdict *verdict, const struct visit *visit)
 		verdict->candidates[verdict->nr_candidates++] = line_before(*verdict->candidates);
 
 	if (verdict->nr_candidates && debug->flags & (DEBUG_DIFFERS | DEBUG_NO_SOURCE))
-		add_note(&verdict->proof, debug->flags & DEBUG_DIFFERS ? NOTE_DIFFERS : NOTE_NO_SOURCE);
+		add_note(&verdict->proof,
+			 debug->flags & DEBUG_DIFFERS ? NOTE_DIFFERS : NOTE_NO_SOURCE);
 }
 
 /* Did @visit return what @call gave it, on every path? */
@@ -404,7 +409,8 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 		follow_errno(answer, &visit, outcome, depth);
 
 	verdict->returns[verdict->depth++] = (struct callee) {
-		call->function, !outcome.stored ? outcome.result : call->probed ? call->result : RESULT_LARGE
+		call->function,
+		!outcome.stored ? outcome.result : call->probed ? call->result : RESULT_LARGE
 	};
 	free_visit(&visit);
 }
@@ -427,7 +433,7 @@ static bool has_opened_program(const struct image *image, const struct verdict *
 	return false;
 }
 
-/* Explain @failure, which has its log if there is one.  The verdict is void if there are @wishes. */
+/* Explain @failure, with its log if it has one.  The verdict is void if there are @wishes. */
 void explain_failure(const struct setting *setting, const struct failure_chunk *failure,
 		     struct verdict *verdict, struct wishes *wishes)
 {

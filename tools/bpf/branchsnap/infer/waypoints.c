@@ -215,7 +215,7 @@ void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *c
 		.inquiry = inquiry, .function = function_at(inquiry, call->function), .call = *call
 	};
 
-	/* The kernel runs no probe in some places, such as a BPF map's update by the system call. */
+	/* The kernel runs no probe in some places, as where bpf() updates a map. */
 	visit->missed = !call->probed && visit->function->nr_parts &&
 			visit->function->parts[0]->about->flags & SYMBOL_PROBED;
 

@@ -143,7 +143,8 @@ void print_branches(struct printer *printer, const struct snapshot_chunk *snapsh
 		if (times > 1)
 			fprintf(printer->out, "  %d times:\n", times);
 		for (int j = 0; j < length; j++)
-			print_branch(printer, snapshot, list, listing, i + j, times > 1 ? "    " : "  ");
+			print_branch(printer, snapshot, list, listing, i + j,
+				     times > 1 ? "    " : "  ");
 		i += times * length;
 	}
 }

@@ -15,8 +15,8 @@ static void print_line(struct printer *printer, const char *label, const struct 
 	quote_statement(printer, line);
 
 	/* A header's helper means little without the place where it is used. */
-	if (line->scope && scope->call_line != scope->line && !strcmp(strrchr(line->file, '.') ?: "", ".h") &&
-	    !strstr(label, "because")) {
+	if (line->scope && scope->call_line != scope->line &&
+	    !strcmp(strrchr(line->file, '.') ?: "", ".h") && !strstr(label, "because")) {
 		struct line outer = {
 			line->debug, line->addr, scope->parent, scope->call_line,
 			text_of(line->debug, scopes_of(line->debug)[scope->parent].name),
@@ -60,7 +60,8 @@ static void print_lines(struct printer *printer, const struct verdict *verdict)
 {
 	for (int i = 0; i < verdict->nr_candidates && i < MAX_LINES; i++)
 		print_line(printer, i ? "or else in" : verdict->nr_candidates > 1 ?
-				    "most likely decided in" : "decided in", &verdict->candidates[i]);
+				    "most likely decided in" : "decided in",
+			   &verdict->candidates[i]);
 	if (verdict->nr_candidates > MAX_LINES)
 		fprintf(printer->out, "  or in %d more\n", verdict->nr_candidates - MAX_LINES);
 

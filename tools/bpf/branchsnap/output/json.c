@@ -21,7 +21,7 @@ static void function(FILE *out, const char *before, const char *symbol)
 	free(name);
 }
 
-static void result(FILE *out, __s64 number)
+static void put_result(FILE *out, __s64 number)
 {
 	fprintf(out, ",\"result\":%lld", (long long)number);
 	if (errno_name(number))
@@ -68,8 +68,8 @@ static void place(struct printer *printer, const struct snapshot_chunk *snapshot
 	fputs("]}", out);
 }
 
-static void branches(struct printer *printer, const struct snapshot_chunk *snapshot,
-		     const struct branch_list *list)
+static void put_branches(struct printer *printer, const struct snapshot_chunk *snapshot,
+			 const struct branch_list *list)
 {
 	static const char *const marks[] = {
 		"after_gap", "after_interrupt", "interrupt", "through_thunk", "after_callee"
@@ -77,7 +77,8 @@ static void branches(struct printer *printer, const struct snapshot_chunk *snaps
 	FILE *out = printer->out;
 
 	fputs(",\"branches\":[", out);
-	for (const struct branch *branch = list->branch; branch < list->branch + list->nr; branch++) {
+	for (const struct branch *branch = list->branch; branch < list->branch + list->nr;
+	     branch++) {
 		fprintf(out, "%s{\"from\":", branch > list->branch ? "," : "");
 		place(printer, snapshot, branch->from, !(branch->marks & VIA_THUNK));
 		fputs(",\"to\":", out);
@@ -96,7 +97,7 @@ static void branches(struct printer *printer, const struct snapshot_chunk *snaps
 	}
 }
 
-static void line(struct printer *printer, const char *before, const struct line *line)
+static void put_line(struct printer *printer, const char *before, const struct line *line)
 {
 	function(printer->out, before, line->function);
 	string(printer->out, ",", "file", line->file);
@@ -109,7 +110,7 @@ static void lines(struct printer *printer, const char *name, const struct line *
 {
 	fprintf(printer->out, ",\"%s\":[", name);
 	for (int i = 0; i < nr && i < MAX_LINES; i++)
-		line(printer, i ? ",{" : "{", &list[i]);
+		put_line(printer, i ? ",{" : "{", &list[i]);
 	fputc(']', printer->out);
 }
 
@@ -120,23 +121,24 @@ void json_failure(struct printer *printer, const struct failure *failure)
 	FILE *out = printer->out;
 
 	function(out, "{", verdict->depth ?
-		 symbol_name(printer->image, callee[verdict->depth - 1].function) : failure->syscall);
+		 symbol_name(printer->image, callee[verdict->depth - 1].function) :
+		 failure->syscall);
 	task(out, &failure->task);
-	result(out, failure->result);
+	put_result(out, failure->result);
 	string(out, ",", "syscall", failure->syscall);
 
 	lines(printer, "decided_by", verdict->candidates, verdict->nr_candidates);
 	if (verdict->reason)
 		string(out, ",", "reason", verdict->reason);
 	if (verdict->tested_by.file)
-		line(printer, ",\"tested_by\":{", &verdict->tested_by);
+		put_line(printer, ",\"tested_by\":{", &verdict->tested_by);
 
 	fputs(",\"returns\":[", out);
 	for (; callee < verdict->returns + verdict->depth; callee++) {
 		function(out, callee > verdict->returns ? ",{" : "{",
 			 symbol_name(printer->image, callee->function));
 		if (callee->result != RESULT_LARGE)
-			result(out, callee->result);
+			put_result(out, callee->result);
 		fputc('}', out);
 	}
 	fputc(']', out);
@@ -145,7 +147,7 @@ void json_failure(struct printer *printer, const struct failure *failure)
 		lines(printer, "because", verdict->because, verdict->nr_because);
 	if (verdict->nr_candidates > MAX_LINES)
 		fprintf(out, ",\"more_candidates\":%d", verdict->nr_candidates - MAX_LINES);
-	branches(printer, NULL, &verdict->proof);
+	put_branches(printer, NULL, &verdict->proof);
 	fputs("}\n", out);
 }
 
@@ -165,9 +167,9 @@ void json_sighting(struct printer *printer, const struct sighting *sighting)
 		fputs(",\"at\":", out);
 		place(printer, snapshot, sighting->result, true);
 	} else if (snapshot->kind != RESULT_NONE && sighting->result != RESULT_LARGE) {
-		result(out, sighting->result);
+		put_result(out, sighting->result);
 	}
 
-	branches(printer, snapshot, &sighting->list);
+	put_branches(printer, snapshot, &sighting->list);
 	fputs("}\n", out);
 }

@@ -88,15 +88,16 @@ void report_pending(struct report *report)
 	}
 
 	if (i < nr)
-		fputs("Other failures, which -e ERRNO or the system call's name explains in full:\n",
-		      printer->out);
+		fprintf(printer->out,
+			"Other failures, which -e ERRNO or the system call's name explains in full:\n");
 	for (int brief = 0; i < nr && (brief < MAX_BRIEF || !is_harmless(pending[i])); brief++)
 		print_failure(printer, pending[i++], true);
 
 	for (int j = i; j < nr; j++)
 		rest += pending[j]->count;
 	if (rest)
-		fprintf(printer->out, "  and %lu more, of %d kinds, with routine errors such as %s\n",
+		fprintf(printer->out,
+			"  and %lu more, of %d kinds, with routine errors such as %s\n",
 			rest, nr - i, errno_name(pending[i]->result));
 
 	for (i = 0; i < nr; i++)
