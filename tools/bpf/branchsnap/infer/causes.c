@@ -47,7 +47,8 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
 	while (++first < trail.nr && !trail.insns[first]->opaque) {
 		op = last_write(trail.insns[first], reg);
-		if (op && ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
+		if (op &&
+		    ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
 			break;
 		if (op && op->a.reg == REG_SCRATCH)
 			op = last_write(trail.insns[first], REG_SCRATCH);
@@ -74,7 +75,8 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	if (search->refusals.outline)
 		find_suspects(&search->refusals, inquiry, &trail, &suspects);
 
-	if (suspects.refusals.nr && (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
+	if (suspects.refusals.nr &&
+	    (!loaded || has_switch(&search->refusals, &suspects.refusals))) {
 		add_tests(search, &suspects.refusals, ending->edge.fork, cause);
 	} else if (!ending->result.known && has_better_ending(search)) {
 		return;
@@ -106,10 +108,8 @@ static void explain_ending(struct search *search, const struct ending *ending)
 
 	if (result->origin == RETURNED ||
 	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
-		struct cause *cause = add_callee(search, CAUSE_CALLEE, result->source, 0);
-
-		if (cause && asks_capability(search, cause->call) && read_source(search))
-			find_condition(search, cause);
+		if (!asks_capability(search, result->source) || read_source(search))
+			add_callee(search, CAUSE_CALLEE, result->source, 0);
 		return;
 	}
 
@@ -139,6 +139,7 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	const char *reason = NULL;
 
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
+	visit->outcome = outcome;
 	if (!visit->call.unimportant)
 		find_paths(&search->graph, visit, outcome);
 	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)

@@ -5,7 +5,7 @@
 #ifndef BRANCHSNAP_CAUSES_H
 #define BRANCHSNAP_CAUSES_H
 
-#include "infer/refusals.h"
+#include "infer/suspects.h"
 
 #define REASON_GAP \
 	"an interrupt, or code without probes, has overwritten the branches that would tell"
@@ -22,6 +22,7 @@
  * @nr_because: how many those are
  * @refused: a call before those that has returned the same errno, or -1
  * @call: the callee whose result is tested or passed on, or -1
+ * @tests_errno: that result is put in a variable that can hold an errno
  * @point: the waypoint that comes next
  * @reason: why nothing more is known
  */
@@ -31,6 +32,7 @@ struct cause {
 	struct line line, tested_by, because[MAX_LINES];
 	int nr_because, refused;
 	int call, point;
+	bool tests_errno;
 	const char *reason;
 };
 
@@ -76,7 +78,7 @@ bool go_back(struct search *search, struct edge edge, const struct guard *guards
 
 struct cause *add_cause(struct search *search, struct cause cause);
 void add_unknown(struct search *search, __u64 addr, const char *reason);
-struct cause *add_callee(struct search *search, int kind, int call, int rank);
+void add_callee(struct search *search, int kind, int call, int rank);
 void add_line(struct search *search, struct cause cause);
 void add_test_cause(struct search *search, int test, int translator, const struct fork *fork,
 		    struct cause cause);
@@ -92,6 +94,7 @@ bool holds_result(const struct search *search, const struct fork *fork);
 
 /* doubts.c */
 
+void add_makers(struct search *search, int from, enum reach reach, struct cause cause);
 void add_all(struct search *search, __u64 addr, const char *reason);
 void add_unconfirmed(struct search *search, const struct tests *filed, const struct fork *fork,
 		     struct cause cause);

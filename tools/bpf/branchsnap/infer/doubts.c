@@ -3,10 +3,14 @@
  * The candidates that are left in when no fork is both open and confirmed.  A MAKER is a
  * statement that names the errno.
  */
+#include <ctype.h>
+
 #include "infer/causes.h"
 
+#define REASON_UNCLEAR	"the compiler has left no trace of its check"
+
 /* Add the statements that name the errno, if the source can come there from @from, or at all. */
-static void add_makers(struct search *search, int from, enum reach reach, struct cause cause)
+void add_makers(struct search *search, int from, enum reach reach, struct cause cause)
 {
 	const struct refusals *refusals = &search->refusals;
 
@@ -51,11 +55,67 @@ static bool is_last_chance(const struct search *search, int test)
 
 	for (int i = 1; i < refusals->outline->nr_nodes; i++)
 		if (refusals->refuses[i] ||
-		    (has_its_errno(refusals, i) && (!reaches(refusals, inquiry, i, test, ANYWHERE) ||
-						    reaches(refusals, inquiry, test, i, ANYWHERE))))
+		    (has_its_errno(refusals, i) &&
+		     (!reaches(refusals, inquiry, i, test, ANYWHERE) ||
+		      reaches(refusals, inquiry, test, i, ANYWHERE))))
 			return false;
 
 	return true;
+}
+
+/* Has @node a macro that could make an errno, or else a call that has left no code? */
+static bool may_hide_errno(const struct refusals *refusals, int node, bool in_macro)
+{
+	const struct outline *outline = refusals->outline;
+	const struct node *about = &outline->nodes[node];
+
+	if (about->error || about->kind == NODE_TEST ||
+	    refusals->function->filing->has[node] & HAS_CALL)
+		return false;
+
+	for (const struct token *token = &outline->tokens[about->first];
+	     token < &outline->tokens[about->end]; token++)
+		if (in_macro ? isupper((unsigned char)*token->text) :
+		    token > outline->tokens && token_is(token, "(") && is_word(token - 1))
+			return true;
+
+	return false;
+}
+
+/* Is the open @fork, which is @filed under no refusal, the only thing that can have decided? */
+static bool stands_alone(const struct search *search, const struct tests *filed,
+			 const struct fork *fork)
+{
+	const struct refusals *refusals = &search->refusals;
+	const struct node *test = &refusals->outline->nodes[*filed->nodes];
+	int own = spot_of(refusals->function, fork->state.insn)->node;
+	int makers = count_makers(refusals);
+
+	if (!filed->nr)
+		return (!makers || !holds_result(search, fork)) &&
+		       (may_hide_errno(refusals, own, true) ||
+			may_hide_errno(refusals, own, false));
+	if (makers)
+		return makers == 1 && is_last_chance(search, *filed->nodes);
+
+	for (int i = 0; i < test->nr_next; i++)
+		if (may_hide_errno(refusals, landing(refusals->outline, test->next[i]), true))
+			return true;
+
+	return !search->outcome.error;
+}
+
+/* Add the calls right after @test that have left no code.  One may be a stub, or hold a check. */
+static void add_traceless(struct search *search, int test, struct cause cause)
+{
+	const struct outline *outline = search->refusals.outline;
+
+	for (int i = 0; i < outline->nodes[test].nr_next; i++) {
+		int node = landing(outline, outline->nodes[test].next[i]);
+
+		if (!drops_result(outline, node) && may_hide_errno(&search->refusals, node, false))
+			add_test_cause(search, node, 0, NULL, cause);
+	}
 }
 
 /*
@@ -64,7 +124,7 @@ static bool is_last_chance(const struct search *search, int test)
  * known, on this path, the outcome of a refusal that comes after it.
  */
 void add_unconfirmed(struct search *search, const struct tests *filed,
-			    const struct fork *fork, struct cause cause)
+		     const struct fork *fork, struct cause cause)
 {
 	struct cause other = { .line = cause.line, .call = -1, .point = cause.point };
 	int makers = count_makers(&search->refusals), nr = search->nr;
@@ -85,9 +145,11 @@ void add_unconfirmed(struct search *search, const struct tests *filed,
 	other.rank = cause.rank + 1;
 	for (int i = 0; !later.nr && i < filed->nr; i++)
 		add_makers(search, filed->nodes[i], PAST_TESTS, other);
-	if (makers && search->nr == nr + 1 && (filed->nr || holds_result(search, fork)) &&
-	    (makers > 1 || filed->nr != 1 || !is_last_chance(search, *filed->nodes)))
-		add_all(search, cause.line.addr, REASON_GAP);
+	if (search->nr > nr + 1 || stands_alone(search, filed, fork))
+		return;
+
+	add_traceless(search, *filed->nodes, other);
+	add_all(search, cause.line.addr, REASON_UNCLEAR);
 }
 
 /*
@@ -123,13 +185,14 @@ void add_always(struct search *search)
 		cause.line.addr += (__s32)(search->result.source - start);
 
 	if (refusals->outline) {
-		add_refusals_after(refusals, search->visit->inquiry, refusals->outline->scopes->entry,
-				   false, &tests);
+		add_refusals_after(refusals, search->visit->inquiry,
+				   refusals->outline->scopes->entry, false, &tests);
 		add_tests(search, &tests, NULL, cause);
 		add_makers(search, refusals->outline->scopes->entry, SILENTLY, cause);
 	}
 
-	if (search->nr == nr && refusals->outline && (search->graph.nr_forks || count_makers(refusals)))
+	if (search->nr == nr && refusals->outline &&
+	    (search->graph.nr_forks || count_makers(refusals)))
 		add_all(search, cause.line.addr, "the recorded branches do not fit its source");
 	else if (search->nr == nr)
 		add_line(search, cause);

@@ -74,7 +74,8 @@ int loaded_for(const struct arch *arch, const struct function *function, const s
 }
 
 /* Add the test that @spot is in.  Inside a likely(), it could be in any of the terms there. */
-static void add_tests_at(const struct outline *outline, const struct spot *spot, struct tests *tests)
+static void add_tests_at(const struct outline *outline, const struct spot *spot,
+			 struct tests *tests)
 {
 	int test = test_above(outline, spot->node);
 	const struct outline_scope *scope = &outline->scopes[outline->nodes[test].scope];
@@ -112,6 +113,12 @@ static void drop_outer(const struct outline *outline, struct tests *tests)
 	tests->nr = kept;
 }
 
+static bool compares(const struct insn *insn)
+{
+	return insn->nr_ops && (insn->ops->code == OP_COMPARE ||
+				insn->ops->code == OP_COMPARE_UNSIGNED);
+}
+
 /*
  * Find the @tests that @insn is filed under.  A branch's own position tells the condition,
  * but those of its operands, since the branch before it, tell better which of the terms.
@@ -133,7 +140,8 @@ void filed_tests(const struct arch *arch, const struct function *function, const
 
 		if (is_operand(&slice, at) &&
 		    (!test || (!outline->tokens[spot->token].glue &&
-			       is_in_condition(outline, spot->node, test))))
+			       is_in_condition(outline, spot->node, test)) ||
+		     (compares(at) && !is_in_condition(outline, spot->node, test))))
 			add_tests_at(outline, spot, tests);
 	}
 
@@ -158,6 +166,7 @@ static void count_code(const struct arch *arch, struct function *function)
 	struct filing *filing = function->filing;
 	struct tests tests, last_tests = {};
 	struct spot *last = NULL;
+	bool in_a_row = false;
 
 	filing->has = must(calloc(filing->outline->nr_nodes, 1));
 
@@ -171,10 +180,15 @@ static void count_code(const struct arch *arch, struct function *function)
 		filing->has[loaded_for(arch, function, insn)] |= HAS_LOAD;
 		if (insn->flow == FLOW_CALL)
 			filing->has[spot->node] |= HAS_CALL;
+		if (has_effect(arch, insn) || (insn->flow != FLOW_NEXT && !insn->condition.flags))
+			in_a_row = false;
 		if (!is_fork(function, insn))
 			continue;
 
 		filed_tests(arch, function, insn, &tests);
+		if (!tests.nr && !spot->node && in_a_row)
+			continue;
+
 		split = last && spot->node == last->node && spot->token == last->token;
 		for (int i = 0; i < tests.nr; i++) {
 			int node = tests.nodes[i];
@@ -186,8 +200,13 @@ static void count_code(const struct arch *arch, struct function *function)
 		}
 
 		spot->split = split;
-		if (split)
+		spot->doubled = split && in_a_row && function->ways_in[insn - function->insns] < 2;
+		if (split) {
 			last->split = true;
+			last->doubled |= spot->doubled;
+		}
+
+		in_a_row = is_branch(insn) && insn->condition.flags;
 		last = spot;
 		last_tests = tests;
 	}
@@ -209,6 +228,15 @@ static bool is_unread(const struct filing *filing, const struct debug_chunk *deb
 	       (about->source || debug->flags & DEBUG_NO_SOURCE);
 }
 
+static int token_in(const struct outline *outline, const struct debug_chunk *debug, int scope,
+		    const struct debug_row *row)
+{
+	if (row->file != scopes_of(debug)[scope].file)
+		return 0;
+
+	return token_at(outline, scope, row->line, row->column);
+}
+
 /* A row may be in another scope than the ranges say.  Then take it if only one can have it. */
 static int token_for(const struct outline *outline, const struct debug_chunk *debug, int scope,
 		     const struct debug_row *row)
@@ -216,13 +244,13 @@ static int token_for(const struct outline *outline, const struct debug_chunk *de
 	int found = 0, token;
 
 	for (int i = scope;; i = scopes_of(debug)[i].parent) {
-		token = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
+		token = token_in(outline, debug, i, row);
 		if (token || !i)
 			break;
 	}
 
 	for (int i = 1; !token && i < outline->nr_scopes; i++) {
-		int other = row->file == scopes_of(debug)[i].file ? token_at(outline, i, row->line, row->column) : 0;
+		int other = token_in(outline, debug, i, row);
 
 		if (other && found && other != found)
 			return 0;
@@ -235,21 +263,22 @@ static int token_for(const struct outline *outline, const struct debug_chunk *de
 static struct spot spot_at(const struct filing *filing, const struct debug_chunk *debug, int scope,
 			   const struct insn *insn, __u32 offset)
 {
-	const struct debug_scope *about = &scopes_of(debug)[scope];
 	const struct debug_row *row = row_at(debug, offset);
 	const struct outline *outline = filing->outline;
 	struct spot spot = {};
 
-	spot.patch_site = row && (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags)) &&
-			  is_patchable(text_of(debug, row->file));
+	/* The code after a patch site may be left under its line. */
+	spot.patch_site = row && is_patchable(text_of(debug, row->file)) &&
+			  (insn->nop || (insn->flow == FLOW_JUMP && !insn->condition.flags &&
+					 (!offset || row != row_at(debug, offset - 1))));
 	spot.unread = !outline || is_unread(filing, debug, scope);
 	if (!outline || !row)
 		return spot;
 
 	if (row->line && !is_primitive(text_of(debug, row->file)))
 		spot.token = token_for(outline, debug, scope, row);
-	if (!spot.token && !scope && row->file == about->file)
-		spot.token = token_at(outline, scope, row->line, row->column);
+	if (!spot.token && !scope)
+		spot.token = token_in(outline, debug, scope, row);
 	spot.node = outline->tokens[spot.token].node ?: outline->scopes[scope].call;
 	return spot;
 }
@@ -268,11 +297,12 @@ static void file_part(struct function *function, int part)
 			scopes[at] = range->scope;
 
 	for (int i = 0; i < function->nr_insns; i++) {
-		__u64 offset = function->insns[i].addr - symbol->addr;
+		const struct insn *insn = &function->insns[i];
+		__u64 offset = insn->addr - symbol->addr;
 
 		if (offset < size)
-			function->filing->spots[i] = spot_at(function->filing, debug, scopes[offset],
-							     &function->insns[i], offset);
+			function->filing->spots[i] = spot_at(function->filing, debug,
+							     scopes[offset], insn, offset);
 	}
 
 	free(scopes);
@@ -348,8 +378,8 @@ void free_filing(struct filing *filing)
 
 bool is_patch_site(struct inquiry *inquiry, struct function *function, const struct insn *insn)
 {
-	return insn->flow == FLOW_JUMP && inquiry->trace->recorded && filing_of(inquiry, function) &&
-	       spot_of(function, insn)->patch_site;
+	return insn->flow == FLOW_JUMP && inquiry->trace->recorded &&
+	       filing_of(inquiry, function) && spot_of(function, insn)->patch_site;
 }
 
 /* The line at which @node begins.  @addr is the instruction that stands for it. */

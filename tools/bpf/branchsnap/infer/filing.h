@@ -21,14 +21,15 @@
  * @token: its token there, or 0 if it is in an inlined call without an outline
  * @patch_site: it is a static key or an alternative: a no-op or a jump, as the kernel chooses
  * @split: it is a fork, filed as the one beside it is.  Both may have been one for a while.
+ * @doubled: it is one of two forks in a row for one test
  * @unread: it is in a function whose text is missing
  */
 struct spot {
 	int node, token;
-	bool patch_site, unread, split;
+	bool patch_site, unread, split, doubled;
 };
 
-/* What a node has of the code.  A fork may be a conditional move; an effect is a call or a store. */
+/* What a node has of the code.  A fork may be a conditional move; an effect a call or a store. */
 enum { HAS_FORK = 1, HAS_EFFECT = 2, HAS_CALL = 4, HAS_LOAD = 8, HAS_INNER_FORK = 16 };
 
 /* Without an @outline, because the source is missing or differs, @spots have no nodes. */
@@ -90,6 +91,7 @@ struct slice {
 struct slice slice_of(const struct arch *arch, const struct insn *insn);
 bool is_operand(struct slice *slice, const struct insn *insn);
 int count_comparisons(const struct arch *arch, const struct trail *trail);
+bool tests_one_bit(const struct arch *arch, const struct trail *trail);
 bool may_combine(const struct arch *arch, const struct trail *trail);
 const struct op *last_write(const struct insn *insn, int reg);
 

@@ -36,12 +36,15 @@ void add_unknown(struct search *search, __u64 addr, const char *reason)
 	});
 }
 
-struct cause *add_callee(struct search *search, int kind, int call, int rank)
+void add_callee(struct search *search, int kind, int call, int rank)
 {
-	return add_cause(search, (struct cause) {
+	struct cause *cause = add_cause(search, (struct cause) {
 		.kind = kind, .rank = rank, .call = call,
 		.line.addr = search->visit->calls[call].site,
 	});
+
+	if (cause && asks_capability(search, call))
+		find_condition(search, cause);
 }
 
 void add_line(struct search *search, struct cause cause)
@@ -74,7 +77,8 @@ static int translator_of(const struct refusals *refusals, int node)
 int node_of_call(const struct search *search, int index)
 {
 	const struct function *function = search->visit->function;
-	const struct insn *insn = index < 0 ? NULL : insn_in(function, search->visit->calls[index].site);
+	const struct insn *insn = index < 0 ? NULL :
+				  insn_in(function, search->visit->calls[index].site);
 
 	return insn && search->refusals.outline ? spot_of(function, insn)->node : 0;
 }
@@ -86,7 +90,8 @@ bool looks_at(const struct search *search, int test, int index)
 
 	for (int node = node_of_call(search, index); node; node = node_above(outline, node))
 		if (node == test || (outline->nodes[node].variable &&
-				     mentions(outline, test, &outline->tokens[outline->nodes[node].variable])))
+				     mentions(outline, test,
+					      &outline->tokens[outline->nodes[node].variable])))
 			return true;
 
 	return false;
@@ -124,6 +129,7 @@ void add_test_cause(struct search *search, int test, int translator, const struc
 
 	cause.line = line_of_node(function, test, cause.line.addr);
 	cause.call = looks_at(search, test, cause.call) ? cause.call : -1;
+	cause.tests_errno = sets_int(search->refusals.outline, node_of_call(search, cause.call));
 	if (translator)
 		cause.tested_by = line_of_node(function, translator, cause.line.addr);
 
@@ -133,12 +139,13 @@ void add_test_cause(struct search *search, int test, int translator, const struc
 }
 
 void add_tests(struct search *search, const struct tests *tests, const struct fork *fork,
-		      struct cause cause)
+	       struct cause cause)
 {
 	for (int i = 0; i < tests->nr; i++)
 		if (!fork || !add_renamed(search, tests->nodes[i], fork, cause))
 			add_test_cause(search, tests->nodes[i],
-				       translator_of(&search->refusals, tests->nodes[i]), fork, cause);
+				       translator_of(&search->refusals, tests->nodes[i]), fork,
+				       cause);
 }
 
 /* The trail to @insn, which comes at the end of each of @edges. */
