@@ -113,14 +113,15 @@ __u32 number_of_file(const char *path, pid_t pid, const __u8 *id, __u32 id_size)
  * @object: what it is in
  * @function: 1 + its index in functions[], or 0 if ftrace cannot see it
  * @offset: in @object, once it has been sent
- * @sent: how much of it the capture has
+ * @seen_in: the number of the last log in which its probe has fired
+ * @sent: how much of it the capture has.  SENT_CALLEES: the code of what it calls too.
  */
 struct ksym {
 	__u64 addr, end;
 	const char *name;
 	struct kernel_object *object;
-	__u32 function, offset;
-	enum { SENT_NOTHING, SENT_NAME, SENT_CODE } sent;
+	__u32 function, offset, seen_in;
+	enum { SENT_NOTHING, SENT_NAME, SENT_CODE, SENT_CALLEES } sent;
 };
 
 void load_kallsyms(void);
@@ -204,6 +205,7 @@ bool find_mapping(pid_t pid, __u64 addr, struct mapping *mapping);
 /* symbols.c */
 
 __u64 capture_address(__u64 addr);
+void send_callees(struct ksym *ksym);
 
 /* logs.c and snapshots.c */
 

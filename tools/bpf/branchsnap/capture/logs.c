@@ -203,18 +203,29 @@ static __u32 take_slot(struct digest digest)
 static void replace_addresses(struct failure_chunk *failure)
 {
 	struct branch_entry *entries = (void *)(failure->hits + failure->nr_hits);
+	static __u32 number;
 
+	number++;
 	for (struct hit *hit = failure->hits; hit < failure->hits + failure->nr_hits; hit++) {
-		const struct ksym *ksym = ksym_at(hit->function);
+		struct ksym *ksym = ksym_at(hit->function);
 
+		if (ksym)
+			ksym->seen_in = number;
 		hit->function = capture_address(ksym ? ksym->addr : hit->function);
 		if (hit->kind == HIT_ENTRY)
 			hit->value = capture_address(hit->value);
 	}
 
 	for (struct branch_entry *entry = entries; entry < entries + failure->nr_entries; entry++) {
+		struct ksym *ksym = ksym_at(entry->from);
+
 		entry->from = capture_address(entry->from);
 		entry->to = capture_address(entry->to);
+
+		/* Where the kernel runs no probes, a gap may hide all branches of a callee. */
+		if (ksym && ksym->seen_in != number && ksym->function &&
+		    functions[ksym->function - 1].probed)
+			send_callees(ksym);
 	}
 }
 

@@ -201,3 +201,22 @@ __u64 capture_address(__u64 addr)
 {
 	return is_kernel(addr) ? send_address(addr, true) : addr;
 }
+
+/* Send the code of the functions that @ksym calls.  Its own must have been sent. */
+void send_callees(struct ksym *ksym)
+{
+	__u8 *code = ksym->sent == SENT_CODE ? read_code(ksym) : NULL;
+	size_t size = code ? ksym->end - ksym->addr : 0;
+	const struct arch *arch = arch_with(NATIVE_ARCH);
+	struct insn insn;
+
+	if (code)
+		ksym->sent = SENT_CALLEES;
+
+	for (size_t at = 0; at < size && decode(arch, &insn, ksym->addr + at, code + at, size - at);
+	     at += insn.size)
+		if (insn.flow == FLOW_CALL && insn.target)
+			send_address(insn.target, true);
+
+	free(code);
+}

@@ -194,9 +194,9 @@ void add_merged(const struct refusals *refusals, struct inquiry *inquiry,
 	int nr = found->nr, kept = 0;
 
 	for (int i = 0; i < filed->nr; i++) {
-		add_refusals_after(refusals, inquiry, filed->nodes[i], false, &near);
 		if (nr)
 			add_orphans_before(refusals, inquiry, filed->nodes[i], &near);
+		add_refusals_after(refusals, inquiry, filed->nodes[i], false, &near);
 	}
 
 	for (int i = 0; i < nr; i++) {
