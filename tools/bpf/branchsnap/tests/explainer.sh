@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# What the explainer makes of sources and kernels that are not the right ones, and of repeats.
+# What the explainer makes of sources and kernels that are not the right ones, of repeats,
+# and of its options.
 # Usage: explainer.sh PROGRAMS
 # shellcheck source-path=SCRIPTDIR disable=SC2317 # check() calls the functions
 . "$(dirname "$0")/lib.sh"
@@ -50,6 +51,25 @@ counts_repeats() {
 		[ "$(grep -c 'resize() = -E2BIG' out)" = 1 ]
 }
 
+# refuses REGEX ARGUMENT...
+refuses() {
+	explain 125 "${@:2}" && has err "$1"
+}
+
+knows_aliases() {
+	explain 0 -e EWOULDBLOCK -e ENOTSUP -e ENOTSUPP --version && has out '^branchsnap [0-9]'
+}
+
+# selects NUMBER ARGUMENT...: that many of the four records are left.
+selects() {
+	explain 0 -r "$batch/capture" -k "$batch" --json "${@:2}" && [ "$(wc -l <out)" = "$1" ]
+}
+
+names_results() {
+	edit snapshots <"$batch/capture" >edited && explain 0 -r edited -k "$batch" --json -e E2BIG &&
+		has out '^\{"function":"[a-z_]*resize",.*"result":-7,"errno":"E2BIG","branches":\[\{"from":'
+}
+
 for compiler in clang gcc; do
 	batch=$programs/fixed/ordinary-$compiler-x86
 	check "$compiler: the right source is quoted" is_sure_and_quotes
@@ -62,3 +82,13 @@ check "a kernel without a build ID takes no vmlinux" takes_no_vmlinux no-id
 check "a kernel with another build ID takes no vmlinux" takes_no_vmlinux other-id
 check "failures with one check but different chains are not folded" keeps_chains_apart
 check "100,000 repeats are counted" counts_repeats
+check "a function's record has its result and its branches" names_results
+
+check "--errno takes a name" selects 2 -e EACCES
+check "--errno takes a number" selects 1 -e 7
+check "--errno takes aliases and the kernel's own names" knows_aliases
+check "a name and --errno must both match" selects 1 resize -e EPERM
+check "--count stops the output" selects 3 -n 3
+check "an unknown errno is refused" refuses "'EWHAT' is not an errno" -e EWHAT do_mmap
+check "an unknown branch type is refused" refuses "'up' is not a branch type" -j any,up do_mmap
+check "so is a command line with nothing to trace" refuses 'give a command after --'
