@@ -66,8 +66,11 @@ selects() {
 }
 
 names_results() {
-	edit snapshots <"$batch/capture" >edited && explain 0 -r edited -k "$batch" --json -e E2BIG &&
-		has out '^\{"function":"[a-z_]*resize",.*"result":-7,"errno":"E2BIG","branches":\[\{"from":'
+	local result='"result":-7,"errno":"E2BIG"'
+
+	edit snapshots <"$batch/capture" >edited &&
+		explain 0 -r edited -k "$batch" --json -e E2BIG &&
+		has out '^\{"function":"[a-z_]*resize",.*'"$result"',"branches":\[\{"from":'
 }
 
 for compiler in clang gcc; do
