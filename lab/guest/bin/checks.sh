@@ -63,3 +63,14 @@ unwrap() {
 	     NR > 1 { print last } { last = $0 } END { print last }' $out >/tmp/unwrapped
 	mv /tmp/unwrapped $out
 }
+
+# Starting branchsnap is slow, so one check runs it and keeps the text, and others pick from that.
+keep() {
+	cp $out /tmp/kept
+}
+
+# pick PATTERN: leave the kept records whose first line matches in $out.  There must be one.
+pick() {
+	awk -v wanted="$1" '/^[^ ]/ { on = $0 ~ wanted } on && NF' /tmp/kept >$out
+	[ -s $out ]
+}
