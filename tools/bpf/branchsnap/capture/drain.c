@@ -7,6 +7,7 @@
  */
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -127,14 +128,9 @@ static void take_messages(void)
 	}
 }
 
-static void warn_of_misses(void)
+static __u32 at_most(__u64 count)
 {
-	unsigned long long calls = count_probe_misses();
-
-	if (calls)
-		warnx("the kernel skipped %llu hits of a busy probe: calls may be missing", calls);
-	if (count_misses(bpf_program__fd(skel->progs.follow_fork)))
-		warnx("the kernel skipped our program at a fork, so a child may be untraced");
+	return count < UINT_MAX ? count : UINT_MAX;
 }
 
 static void *drain(void *unused)
@@ -151,7 +147,7 @@ static void *drain(void *unused)
 
 	/* Take the rest while the probes are there, as the code must match the branches. */
 	skel->bss->stopped = true;
-	end.missed = count_misses(on_syscall_exit) - early_misses;
+	end.missed = at_most(count_misses(on_syscall_exit) - early_misses);
 	ring_buffer__consume(ring);
 
 	detach_syscalls();
@@ -160,8 +156,9 @@ static void *drain(void *unused)
 	/* These are from programs that were running when we stopped them. */
 	ring_buffer__consume(ring);
 
-	warn_of_misses();
-	end.dropped = skel->bss->dropped + dropped;
+	end.skipped = at_most(count_probe_misses());
+	end.forks = at_most(count_misses(bpf_program__fd(skel->progs.follow_fork)));
+	end.dropped = at_most(skel->bss->dropped + dropped);
 	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
 
 	/* A command may run on for long, and should not pay for us. */

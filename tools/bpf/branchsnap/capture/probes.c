@@ -303,7 +303,9 @@ void attach_probes(const struct request *to_capture)
 /* The kernel can preempt these programs, and skips them for other tasks meanwhile. */
 __u64 count_probe_misses(void)
 {
-	__u64 misses = count_misses(bpf_program__fd(skel->progs.on_tracepoint));
+	__u64 misses = count_misses(bpf_program__fd(skel->progs.on_tracepoint)) +
+		       count_misses(bpf_program__fd(skel->progs.on_returns)) +
+		       count_misses(bpf_program__fd(skel->progs.on_entries));
 
 	for (int i = 0; i < nr_probes; i++)
 		misses += count_misses(probes[i].program);

@@ -159,7 +159,7 @@ static void send_symbol(struct ksym *ksym, bool with_code)
 	if (!known)
 		ksym->offset = generated ? place_generated(ksym->end - ksym->addr) :
 					   ksym->addr - ksym->object->base;
-	ksym->sent = with_code ? SENT_CODE : SENT_NAME;
+	ksym->sent = code || (with_code && generated) ? SENT_CODE : SENT_NAME;
 	if (known && !code)
 		return;
 

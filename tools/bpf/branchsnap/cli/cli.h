@@ -58,6 +58,7 @@ bool explainer_finish(struct explainer *explainer);
 int run_live(const struct options *options);
 int run_replay(const struct options *options);
 
-bool is_selected(const struct options *options, enum mode mode, const char *name, __s64 result);
+bool is_selected(const struct options *options, enum mode mode, const char *object,
+		 const char *name, __s64 result);
 
 #endif /* BRANCHSNAP_CLI_H */

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,26 +23,50 @@ static void check(struct copy *copy, bool written)
 		copy->error = errno ?: EIO;
 }
 
+/* Return: @path, which is no regular file, if it is a stream that only we can have chosen. */
+static int open_stream(const char *path, const struct stat *seen)
+{
+	struct stat status;
+	int fd;
+
+	if (S_ISLNK(seen->st_mode))
+		die("cannot write %s, which is a symbolic link: give the file's own name", path);
+	if (!S_ISCHR(seen->st_mode) && (!S_ISFIFO(seen->st_mode) || seen->st_uid != geteuid()))
+		die("cannot write %s: give a file, a character device or a pipe of your own", path);
+
+	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+	if (fd >= 0 && (fstat(fd, &status) || status.st_ino != seen->st_ino ||
+			status.st_uid != seen->st_uid))
+		die("cannot write %s, which has just been replaced: give another name", path);
+
+	return fd;
+}
+
 /*
  * A capture has the names of tasks and the command line, so it is for its owner alone.  An old
  * file is replaced, not reused: somebody else may own it or have it open.  And root must not be
- * led through a link.  A device or a pipe is written as it is.
+ * led through a link, except to a descriptor that the shell has passed.
  */
+static int open_copy(const char *path)
+{
+	struct stat status;
+
+	if (!fnmatch("/dev/fd/*", path, FNM_PATHNAME))
+		return open(path, O_WRONLY | O_CLOEXEC);
+	if (!lstat(path, &status) && !S_ISREG(status.st_mode))
+		return open_stream(path, &status);
+
+	unlink(path);
+	return open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+}
+
 struct copy *copy_create(const char *path)
 {
 	struct copy *copy = must(calloc(1, sizeof(*copy)));
-	int flags = O_CREAT | O_EXCL;
-	struct stat status;
-
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		flags = 0;
-	else if (!lstat(path, &status) && S_ISLNK(status.st_mode))
-		die("cannot write %s, which is a symbolic link: give the file's own name", path);
-	else
-		unlink(path);
+	int fd = open_copy(path);
 
 	copy->path = path;
-	copy->file = fdopen(open(path, O_WRONLY | O_CLOEXEC | flags, 0600), "w");
+	copy->file = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!copy->file)
 		die_errno("cannot write %s", path);
 

@@ -48,6 +48,7 @@ struct explainer *explainer_new(const struct options *options)
 	explainer->copy = options->write ? copy_create(options->write) : NULL;
 	explainer->finder.kernel_dir = options->kernel_dir;
 	explainer->finder.live = !options->read;
+	explainer->finder.user_sources = options->source;
 	explainer->printer = (struct printer) {
 		.out = stdout, .image = &explainer->image, .json = options->json,
 		.branches = options->branches, .source = options->source,
@@ -183,12 +184,14 @@ static struct known *explain_log(struct explainer *explainer, const struct failu
 }
 
 /* Return: false if the user has not asked for this record. */
-static bool count_record(struct explainer *explainer, const char *name, __s64 result)
+static bool count_record(struct explainer *explainer, const char *object, const char *name,
+			 __s64 result)
 {
 	const struct options *options = explainer->options;
 
-	if (options->read && (!is_selected(options, explainer->setting.mode, name, result) ||
-			      (options->count && explainer->records == options->count)))
+	if (options->read &&
+	    (!is_selected(options, explainer->setting.mode, object, name, result) ||
+	     (options->count && explainer->records == options->count)))
 		return false;
 
 	explainer->records++;
@@ -213,7 +216,8 @@ static enum read_status take_failure(struct explainer *explainer, const struct c
 	}
 
 	copy_chunk(explainer->copy, chunk);
-	if (!count_record(explainer, about->syscall, about->result) || explainer->output_error)
+	if (!count_record(explainer, NULL, about->syscall, about->result) ||
+	    explainer->output_error)
 		return READ_OK;
 
 	memcpy(failure.syscall, about->syscall, sizeof(about->syscall));
@@ -240,6 +244,16 @@ static void note_trouble(struct explainer *explainer, struct sighting *sighting,
 	}
 }
 
+/* The name of the module that @snapshot's function is in, or NULL if it has none. */
+static const char *module_of(const struct explainer *explainer,
+			     const struct snapshot_chunk *snapshot)
+{
+	const struct object_chunk *object;
+
+	object = object_numbered(&explainer->image, object_number(snapshot->function));
+	return !object ? NULL : object->kind == OBJECT_KERNEL ? "vmlinux" : object->name;
+}
+
 static void take_snapshot(struct explainer *explainer, const struct chunk *chunk)
 {
 	const struct snapshot_chunk *snapshot = (void *)chunk->data;
@@ -259,7 +273,8 @@ static void take_snapshot(struct explainer *explainer, const struct chunk *chunk
 	fetch_listing(explainer, &sighting->list, &sighting->listing);
 
 	copy_chunk(explainer->copy, chunk);
-	if (count_record(explainer, name_of_snapshot(snapshot), snapshot->result) &&
+	if (count_record(explainer, module_of(explainer, snapshot), name_of_snapshot(snapshot),
+			 snapshot->kind == RESULT_NONE ? RESULT_LARGE : sighting->result) &&
 	    !explainer->output_error)
 		print_sighting(&explainer->printer, sighting);
 
@@ -278,7 +293,7 @@ static bool is_needless(struct explainer *explainer, const struct debug_chunk *d
 
 	if (debug_at(&explainer->image, debug->addr))
 		return true;
-	if (!explainer->options->kernel_dir || !symbol_at(&explainer->image, debug->addr) ||
+	if (!symbol_at(&explainer->image, debug->addr) ||
 	    !(debug->flags & (DEBUG_NO_SOURCE | DEBUG_DIFFERS)))
 		return false;
 
@@ -337,13 +352,18 @@ static void sum_up(const struct explainer *explainer)
 	const struct end_chunk *end = (void *)explainer->end->data;
 
 	if (end->dropped)
-		warnx("%llu records came too fast and were dropped: trace fewer calls",
-		      (unsigned long long)end->dropped);
+		warnx("%u records came too fast and were dropped: trace fewer calls", end->dropped);
 	if (end->missed)
-		warnx("the results of %llu system calls were missed, and any may have failed",
-		      (unsigned long long)end->missed);
+		warnx("the results of %u system calls were missed, and any may have failed",
+		      end->missed);
+	if (end->skipped)
+		warnx("the kernel skipped %u hits of a busy probe: calls may be missing",
+		      end->skipped);
+	if (end->forks)
+		warnx("the kernel skipped our program at a fork, so a child may be untraced");
 
-	if (explainer->records || explainer->output_error || end->dropped || end->missed)
+	if (explainer->records || explainer->output_error || end->dropped || end->missed ||
+	    end->skipped || end->forks)
 		return;
 
 	if (session->mode == MODE_SYSCALLS)

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "capture/capture.h"
@@ -25,6 +26,8 @@
 #define LOOK_MS		250
 /* Records that do not wait are flushed after this many chunks, however fast they come. */
 #define BATCH		64
+/* Signals within this time count as one. */
+#define ECHO_MS		500
 
 enum outcome { MORE, COMPLETE, NO_OUTPUT, ABANDONED, BROKEN };
 
@@ -78,14 +81,24 @@ static void let_signals_kill(void)
 /* The first signal stops the tracing, the second the explaining, and the third the tool. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
+	static struct timespec last;
+	struct timespec now;
 	int saved = errno;
+
+	/* timeout(1) sends one to the tool and one to its group.  That is not a second signal. */
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!interruptions ||
+	    (now.tv_sec - last.tv_sec) * 1000 + (now.tv_nsec - last.tv_nsec) / 1000000 > ECHO_MS) {
+		last = now;
+		interruptions++;
+	}
 
 	/* Pass the signal on, unless a terminal has sent it to the command too. */
 	if (command && info->si_code != SI_KERNEL)
 		kill(command, number);
 
 	capture_stop();
-	if (++interruptions > 1)
+	if (interruptions > 1)
 		let_signals_kill();
 	errno = saved;
 }

@@ -14,9 +14,15 @@
 #define ERESTART_RESTARTBLOCK	516
 #define MAX_NAME		512
 
-static bool is_named(const char *pattern, enum mode mode, const char *name)
+static bool is_named(const char *pattern, enum mode mode, const char *object, const char *name)
 {
-	pattern = strchr(pattern, ':') ? strchr(pattern, ':') + 1 : pattern;
+	const char *colon = strchr(pattern, ':');
+
+	if (colon && object && mode != MODE_TRACEPOINT &&
+	    fnmatch(strndupa(pattern, (colon - pattern) % MAX_NAME), object, 0))
+		return false;
+
+	pattern = colon ? colon + 1 : pattern;
 	if (mode == MODE_SYSCALLS)
 		return syscall_is_called(name, pattern);
 
@@ -25,12 +31,13 @@ static bool is_named(const char *pattern, enum mode mode, const char *name)
 }
 
 /* Do the user's names and --errno allow this record?  A live run has recorded no others. */
-bool is_selected(const struct options *options, enum mode mode, const char *name, __s64 result)
+bool is_selected(const struct options *options, enum mode mode, const char *object,
+		 const char *name, __s64 result)
 {
 	bool named = !options->nr_patterns;
 
 	for (int i = 0; i < options->nr_patterns; i++)
-		named |= is_named(options->patterns[i], mode, name);
+		named |= is_named(options->patterns[i], mode, object, name);
 
 	if (mode == MODE_SYSCALLS && options->wanted == EINTR &&
 	    (result == -ERESTARTSYS || result == -ERESTARTNOHAND ||

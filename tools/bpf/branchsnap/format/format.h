@@ -337,9 +337,13 @@ static inline const char *name_of_snapshot(const struct snapshot_chunk *snapshot
  * @dropped: how many records there was no room for
  * @missed: how often the kernel did not run our program at the end of a traced system call,
  *	whose result is then not known
+ * @skipped: the same at a named function or tracepoint
+ * @forks: the same at a fork, whose child may then be untraced
+ *
+ * The counts stop at UINT_MAX.
  */
 struct end_chunk {
-	__u64 dropped, missed;
+	__u32 dropped, missed, skipped, forks;
 };
 
 /* chunk.c */

@@ -254,7 +254,7 @@ static void add_sources(struct builder *builder)
 	}
 }
 
-/* A user's program is not ours to pass on, so take just the one line that is printed. */
+/* A program can name any file as its source.  So take just the one line, if that is printed. */
 static void add_user_line(struct builder *builder)
 {
 	struct debug_scope *scope = &builder->scopes[builder->head.nr_scopes - 1];
@@ -288,7 +288,7 @@ static void add_code(struct builder *builder, Dwfl_Module *module, Dwarf_Addr ad
 	add_rows(builder, unit);
 	if (builder->head.nr_rows && builder->kernel)
 		add_sources(builder);
-	else if (builder->head.nr_rows)
+	else if (builder->head.nr_rows && builder->finder->user_sources)
 		add_user_line(builder);
 }
 

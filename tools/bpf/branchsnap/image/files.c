@@ -154,6 +154,7 @@ static void open_kernel(struct finder *finder, struct debug_file *file,
 			const struct object_chunk *object)
 {
 	const char *kind = finder->live ? "the running " : "the capture's ", *name = "kernel";
+	bool elsewhere;
 
 	if (object->kind == OBJECT_MODULE) {
 		kind = finder->live ? "the running module " : "the capture's module ";
@@ -164,12 +165,17 @@ static void open_kernel(struct finder *finder, struct debug_file *file,
 		return give_up(file, "no debug info can be matched with", kind, name,
 			       "its build ID could not be read, which needs /sys");
 
-	/* libdw takes a release with a slash for a path, and a capture may not choose one. */
 	if (finder->kernel_dir)
 		try_kernel(file, object, finder->kernel_dir);
-	else if (!strchr(finder->release, '/'))
+
+	/*
+	 * That directory may have only the sources.  libdw takes a release with a slash for a
+	 * path, and a capture may not choose one.
+	 */
+	elsewhere = !file->module;
+	if (elsewhere && !strchr(finder->release, '/'))
 		try_installed(finder, file, object);
-	if (!finder->kernel_dir && !has_debug_info(finder, file, object))
+	if (elsewhere && !has_debug_info(finder, file, object))
 		try_build_id(file, object);
 
 	if (file->module && !has_id(file->module, object))

@@ -15,6 +15,7 @@ struct finder {
 	const char *kernel_dir;		/* or NULL */
 	const char *release;
 	bool live;			/* the capture's processes and files are this machine's */
+	bool user_sources;		/* the lines of user programs are quoted */
 
 	struct debug_file *files;
 	size_t base_heap;

@@ -6,6 +6,7 @@
  * name, and at which column each piece of code begins, and an edit makes those miss.
  */
 #include <ctype.h>
+#include <limits.h>
 #include <search.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,17 +20,17 @@ static int compare_sources(const void *a, const void *b)
 	return strcmp(((const struct source *)a)->path, ((const struct source *)b)->path);
 }
 
-static void read_source(struct source *source)
+static void read_source(struct source *source, const char *path)
 {
 	struct stat status;
 	char *text = NULL;
 	size_t size;
 	FILE *file;
 
-	if (stat(source->path, &status) || !S_ISREG(status.st_mode) || status.st_size > MAX_SOURCE)
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > MAX_SOURCE)
 		return;
 
-	file = fopen(source->path, "re");
+	file = fopen(path, "re");
 	if (!file)
 		return;
 
@@ -45,26 +46,39 @@ static void read_source(struct source *source)
 	}
 }
 
+/* The debug info may lead into the source tree by any way, so try each tail of @file there. */
+static void read_from_tree(struct source *source, const char *tree, const char *file)
+{
+	char path[PATH_MAX];
+
+	for (; file && !source->nr; file = strchr(file + 1, '/'))
+		if (snprintf(path, sizeof(path), "%s/%s", tree, file) < PATH_MAX)
+			read_source(source, path);
+}
+
 /* @file is in the build's @directory.  A source that cannot be read has no lines. */
 struct source *source_named(struct finder *finder, const char *directory, const char *file,
 			    bool kernel)
 {
 	struct source *source = must(calloc(1, sizeof(*source))), **known;
+	const char *tree = kernel ? finder->kernel_dir : NULL;
 
-	if (kernel && finder->kernel_dir)
-		directory = finder->kernel_dir;
-	if (asprintf(&source->path, "%s/%s", *file == '/' ? "" : directory ?: ".", file) < 0)
+	directory = *file == '/' ? "" : tree ?: directory ?: ".";
+	if (asprintf(&source->path, "%s/%s", directory, file) < 0)
 		die("out of memory");
 
 	known = must(tsearch(source, &finder->sources, compare_sources));
-	if (*known == source) {
-		read_source(source);
-	} else {
+	if (*known != source) {
 		free(source->path);
 		free(source);
+		return *known;
 	}
 
-	return *known;
+	read_source(source, source->path);
+	if (tree && *file)
+		read_from_tree(source, tree, file);
+
+	return source;
 }
 
 /* NULL, and @source differs, if it is too short for that line. */

@@ -34,7 +34,6 @@ static int way_on(const struct refusals *refusals, int test, int i)
 /*
  * Would @earlier, by one of its outcomes, have let the call go on just as @check could have?
  * If @check grants, as in "if (capable()) return 0", so does another test with that return.
- * If @check only allows another try, so does an "if (found) return found" in that loop.
  */
 static bool would_have_passed(struct search *search, int earlier, int check)
 {
@@ -54,13 +53,43 @@ static bool would_have_passed(struct search *search, int earlier, int check)
 			     (returns && !j && same_text(outline, other, place))))
 				return true;
 		}
-
-		if (returns && !i && a->end == a->first + 1 && !passes_on(outline, earlier) &&
-		    reaches(refusals, search->visit->inquiry, check, earlier, ANYWHERE))
-			return true;
 	}
 
 	return false;
+}
+
+/* The test that all paths to @node have just come through, or 0. */
+static int test_before(const struct outline *outline, int node)
+{
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
+	int before = 0, ways = 0;
+
+	for (int i = scope->entry; i < scope->end_node; i++) {
+		const struct node *at = &outline->nodes[i];
+
+		for (int j = 0; at->kind != NODE_PASS && j < at->nr_next; j++) {
+			if (landing(outline, at->next[j]) == node) {
+				before = i;
+				ways++;
+			}
+		}
+	}
+
+	return ways == 1 && before < node && outline->nodes[before].kind == NODE_TEST ? before : 0;
+}
+
+/* Does @check only allow another try in a loop where @earlier is "if (found) return found"? */
+static bool is_retry(struct search *search, int earlier, int check)
+{
+	const struct outline *outline = search->refusals.outline;
+	const struct node *test = &outline->nodes[earlier];
+	int place = test->end == test->first + 1 ? way_on(&search->refusals, earlier, 0) : 0;
+
+	return test->scope == outline->nodes[check].scope && outline->nodes[check].exit &&
+	       outline->nodes[place].kind == NODE_RETURN && !passes_on(outline, earlier) &&
+	       outline->nodes[place].end > outline->nodes[place].first &&
+	       mentions(outline, place, &outline->tokens[test->first]) &&
+	       reaches(&search->refusals, search->visit->inquiry, check, earlier, ANYWHERE);
 }
 
 /* Is @test in an inlined helper that has made the errno before @check had its say? */
@@ -88,26 +117,6 @@ static void add_because(struct search *search, int node, struct cause *cause)
 		cause->because[cause->nr_because++] = line;
 }
 
-/* The test that all paths to @node have just come through, or 0. */
-static int test_before(const struct outline *outline, int node)
-{
-	const struct outline_scope *scope = &outline->scopes[outline->nodes[node].scope];
-	int before = 0, ways = 0;
-
-	for (int i = scope->entry; i < scope->end_node; i++) {
-		const struct node *at = &outline->nodes[i];
-
-		for (int j = 0; at->kind != NODE_PASS && j < at->nr_next; j++) {
-			if (landing(outline, at->next[j]) == node) {
-				before = i;
-				ways++;
-			}
-		}
-	}
-
-	return ways == 1 && before < node && outline->nodes[before].kind == NODE_TEST ? before : 0;
-}
-
 /* Add the test that the fork at @insn is filed under, if @check was a last chance for it. */
 static void add_earlier(struct search *search, const struct insn *insn, int check,
 			struct cause *cause)
@@ -126,18 +135,29 @@ static void add_earlier(struct search *search, const struct insn *insn, int chec
 					return add_because(search, a, cause);
 }
 
-/* Fill in what @node, the test of @cause at @fork, was a last chance for. */
+/* Fill in what @node, the test of @cause at @fork, was a last chance for, or a retry of. */
 void find_because(struct search *search, const struct fork *fork, int node, struct cause *cause)
 {
 	const struct refusals *refusals = &search->refusals;
+	const struct outline *outline = refusals->outline;
 	int before;
 
-	if (refusals->outline->nodes[node].kind != NODE_TEST)
+	if (outline->nodes[node].kind != NODE_TEST)
 		return;
+
+	for (int at = node; at; at = test_above(outline, node_above(outline, at))) {
+		before = test_before(outline, at);
+		if (before && is_retry(search, before, at)) {
+			cause->line = line_of_node(refusals->function, before, cause->line.addr);
+			cause->tested_by = (struct line) {};
+			cause->call = -1;
+			return;
+		}
+	}
 
 	/* The terms that all paths have come through may have no branch. */
 	for (int at = node;; at = before) {
-		before = test_before(refusals->outline, at);
+		before = test_before(outline, at);
 		if (!before || !would_have_passed(search, before, at))
 			break;
 		add_because(search, before, cause);

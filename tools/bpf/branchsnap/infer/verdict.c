@@ -17,7 +17,7 @@
 #define REASON_LOST	"a part of its log was lost, as there was too much to keep"
 #define REASON_NO_ROW	"the debug info has none for its check"
 #define NOTE_NO_SOURCE \
-	"it takes the source to be sure: install the kernel's, or give its build directory to --kernel-dir"
+	"it takes the source to be sure: give the kernel's source tree or build directory to --kernel-dir"
 #define NOTE_DIFFERS \
 	"the source is not what was compiled, so it is not quoted: give the right build directory to --kernel-dir"
 

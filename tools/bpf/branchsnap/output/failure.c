@@ -6,7 +6,8 @@
 
 #include "output/output.h"
 
-static void print_line(struct printer *printer, const char *label, const struct line *line)
+static void print_line(struct printer *printer, const struct verdict *verdict, const char *label,
+		       const struct line *line)
 {
 	const struct debug_scope *scope = &scopes_of(line->debug)[line->scope];
 
@@ -16,6 +17,7 @@ static void print_line(struct printer *printer, const char *label, const struct 
 
 	/* A header's helper means little without the place where it is used. */
 	if (line->scope && scope->call_line != scope->line &&
+	    (int)scope->call_line != verdict->tested_by.line &&
 	    !strcmp(strrchr(line->file, '.') ?: "", ".h") && !strstr(label, "because")) {
 		struct line outer = {
 			line->debug, line->addr, scope->parent, scope->call_line,
@@ -59,16 +61,17 @@ static void print_returns(struct printer *printer, const struct failure *failure
 static void print_lines(struct printer *printer, const struct verdict *verdict)
 {
 	for (int i = 0; i < verdict->nr_candidates && i < MAX_LINES; i++)
-		print_line(printer, i ? "or else in" : verdict->nr_candidates > 1 ?
-				    "most likely decided in" : "decided in",
+		print_line(printer, verdict, i ? "or else in" : verdict->nr_candidates > 1 ?
+			   "most likely decided in" : "decided in",
 			   &verdict->candidates[i]);
 	if (verdict->nr_candidates > MAX_LINES)
 		fprintf(printer->out, "  or in %d more\n", verdict->nr_candidates - MAX_LINES);
 
 	for (int i = 0; i < verdict->nr_because; i++)
-		print_line(printer, i ? "and because of" : "because of", &verdict->because[i]);
+		print_line(printer, verdict, i ? "and because of" : "because of",
+			   &verdict->because[i]);
 	if (verdict->tested_by.file)
-		print_line(printer, "made an errno in", &verdict->tested_by);
+		print_line(printer, verdict, "made an errno in", &verdict->tested_by);
 }
 
 static void print_in_full(struct printer *printer, const struct failure *failure)

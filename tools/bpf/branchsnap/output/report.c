@@ -50,14 +50,21 @@ static int compare_kinds(const void *a, const void *b)
 	       compare_verdicts(&x->explanation->verdict, &y->explanation->verdict);
 }
 
-/* readlink() is also how programs ask whether a file is a link. */
+/* Programs ask by EINVAL whether a file is a link, and libcap how many capabilities there are. */
+static bool is_question(const struct failure *failure)
+{
+	const struct verdict *verdict = &failure->explanation->verdict;
+
+	return failure->result == -EINVAL &&
+	       (strstr(failure->syscall, "readlink") ||
+		(verdict->nr_candidates &&
+		 !strcmp(verdict->candidates->function, "cap_task_prctl")));
+}
+
 static bool is_harmless(const struct failure *failure)
 {
-	if (failure->explanation->verdict.lacks_interpreter)
-		return false;
-
-	return is_routine(failure->result) ||
-	       (failure->result == -EINVAL && strstr(failure->syscall, "readlink"));
+	return !failure->explanation->verdict.lacks_interpreter &&
+	       (is_routine(failure->result) || is_question(failure));
 }
 
 /* A program tends to give up soon after the failure that matters. */
