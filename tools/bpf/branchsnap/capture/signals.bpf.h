@@ -9,17 +9,6 @@
 /* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
 #define DEADLY_SIGNALS	(0x1f << 4 | 1 << 11 | 1U << 31)
 
-struct branches {
-	struct perf_branch_entry entries[MAX_ENTRIES];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct branches);
-} user_branches SEC(".maps");
-
 /* One for each CPU is enough, as programs on probes and on perf events do not nest. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

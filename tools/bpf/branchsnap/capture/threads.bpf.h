@@ -2,6 +2,9 @@
 /*
  * What the BPF programs keep for each thread while system calls are traced.  It is in the
  * task's own storage, so any number of threads can have it, and it goes when they do.
+ *
+ * Linux 7.3 takes that storage from kmalloc_nolock(), which always fails on a CPU without a
+ * 16-byte cmpxchg.  So Power has hash tables instead, which on_task_free() clears.
  */
 #include "capture/common.bpf.h"
 
@@ -30,6 +33,52 @@ struct thread {
 	struct log_page page;
 };
 
+struct branches {
+	struct perf_branch_entry entries[MAX_ENTRIES];
+};
+
+#ifdef __TARGET_ARCH_powerpc
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 65536);
+	__type(key, __u64);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 65536);
+	__type(key, __u64);
+	__type(value, struct branches);
+} user_branches SEC(".maps");
+
+/* The first value in either table. */
+__u64 zeros[sizeof(struct thread) / sizeof(__u64)];
+
+static __always_inline void *storage_in(void *map, bool create)
+{
+	__u64 key = (__u64)bpf_get_current_task_btf();
+	void *value = bpf_map_lookup_elem(map, &key);
+
+	if (value || !create)
+		return value;
+
+	bpf_map_update_elem(map, &key, zeros, BPF_NOEXIST);
+	return bpf_map_lookup_elem(map, &key);
+}
+
+SEC("tp_btf/sched_process_free")
+int BPF_PROG(on_task_free, struct task_struct *task)
+{
+	__u64 key = (__u64)task;
+
+	if (settings.syscalls && !bpf_map_delete_elem(&threads, &key))
+		bpf_map_delete_elem(&user_branches, &key);
+	return 0;
+}
+#else
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -37,11 +86,19 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct branches);
+} user_branches SEC(".maps");
+
 static __always_inline void *storage_in(void *map, bool create)
 {
 	return bpf_task_storage_get(map, bpf_get_current_task_btf(), NULL,
 				    create ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 }
+#endif
 
 static __always_inline struct thread *this_thread(bool create)
 {
