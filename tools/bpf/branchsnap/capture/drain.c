@@ -139,8 +139,12 @@ static void *drain(void *unused)
 	__u64 early_misses = count_misses(on_syscall_exit);
 	struct end_chunk end;
 
-	/* A cgroup may allow no real-time threads. */
-	if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param) { 1 }))
+	/*
+	 * A real-time thread would preempt the program at a named function, and the kernel
+	 * skips that for other tasks meanwhile.  And a cgroup may allow no such threads.
+	 */
+	if (request->mode != MODE_SYSCALLS ||
+	    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param) { 1 }))
 		setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
 
 	take_messages();

@@ -5,12 +5,16 @@
 #include <dwarf.h>
 #include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "image/files.h"
 
 #define MAX_NESTING	256
 
 /* A debug chunk in the making, for the code from @start to @end in the debug info's terms. */
+/* A function's debug info may begin after the no-ops that ftrace patches. */
+#define PATCH_AREA	16
+
 struct builder {
 	struct finder *finder;
 	bool kernel;
@@ -148,7 +152,9 @@ static void add_scopes(struct builder *builder, Dwarf_Die *unit)
 	Dwarf_Die die;
 
 	for (int end = dwarf_child(unit, &die); !end; end = dwarf_siblingof(&die, &die)) {
-		if (dwarf_tag(&die) == DW_TAG_subprogram && dwarf_haspc(&die, builder->start) > 0) {
+		if (dwarf_tag(&die) == DW_TAG_subprogram &&
+		    (dwarf_haspc(&die, builder->start) > 0 ||
+		     dwarf_haspc(&die, MIN(builder->start + PATCH_AREA, builder->end - 1)) > 0)) {
 			add_inlined(builder, &die, add_scope(builder, &die, 0), 0);
 			return;
 		}
@@ -275,6 +281,7 @@ static void add_code(struct builder *builder, Dwfl_Module *module, Dwarf_Addr ad
 	Dwarf_Addr bias;
 	Dwarf_Die *unit = dwfl_module_addrdie(module, addr, &bias);
 
+	unit = unit ?: dwfl_module_addrdie(module, addr + MIN(PATCH_AREA, size - 1), &bias);
 	if (!unit || dwarf_getsrcfiles(unit, &builder->files, NULL))
 		return;
 

@@ -83,7 +83,7 @@ static bool is_retry(struct search *search, int earlier, int check)
 {
 	const struct outline *outline = search->refusals.outline;
 	const struct node *test = &outline->nodes[earlier];
-	int place = test->end == test->first + 1 ? way_on(&search->refusals, earlier, 0) : 0;
+	int place = is_variable(outline, earlier) ? way_on(&search->refusals, earlier, 0) : 0;
 
 	return test->scope == outline->nodes[check].scope && outline->nodes[check].exit &&
 	       outline->nodes[place].kind == NODE_RETURN && !passes_on(outline, earlier) &&
@@ -131,8 +131,39 @@ static void add_earlier(struct search *search, const struct insn *insn, int chec
 	for (int i = 0; i < tests.nr; i++)
 		for (int a = tests.nodes[i]; a; a = test_above(outline, node_above(outline, a)))
 			for (int b = check; b; b = test_above(outline, node_above(outline, b)))
-				if (a != b && would_have_passed(search, a, b))
+				if (a < b && would_have_passed(search, a, b))
 					return add_because(search, a, cause);
+}
+
+static bool is_capability(const struct outline *outline, int node)
+{
+	for (int i = outline->nodes[node].first; i < outline->nodes[node].end; i++)
+		if (memmem(outline->tokens[i].text, outline->tokens[i].length, "capable", 7) ||
+		    memmem(outline->tokens[i].text, outline->tokens[i].length, "has_cap", 7))
+			return true;
+
+	return false;
+}
+
+/* Add the test at @insn if it leads straight to the capability @check, as by "goto privileged". */
+static void add_overridden(struct search *search, const struct insn *insn, int check,
+			   struct cause *cause)
+{
+	const struct outline *outline = search->refusals.outline;
+	struct tests tests;
+
+	filed_tests(search->visit->inquiry->image->arch, search->visit->function, insn, &tests);
+	for (int i = 0; i < tests.nr; i++) {
+		for (int at = tests.nodes[i]; at; at = test_above(outline, node_above(outline, at))) {
+			const struct node *test = &outline->nodes[at];
+
+			if (test->nr_next == 2 && !search->refusals.refuses[at] &&
+			    (landing(outline, test->next[0]) == check ||
+			     landing(outline, test->next[1]) == check) &&
+			    way_on(&search->refusals, at, 0) && way_on(&search->refusals, at, 1))
+				return add_because(search, at, cause);
+		}
+	}
 }
 
 /* Fill in what @node, the test of @cause at @fork, was a last chance for, or a retry of. */
@@ -182,6 +213,8 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 			return;
 		if (prospects & SUCCESS)
 			add_earlier(search, fork->state.insn, node, cause);
+		if (prospects & SUCCESS && !cause->nr_because && is_capability(outline, node))
+			add_overridden(search, fork->state.insn, node, cause);
 	}
 }
 

@@ -33,6 +33,22 @@ static bool has_better_ending(const struct search *search)
 	return false;
 }
 
+/* The part of the path through @edge that has come before @insn, which is on its one trail. */
+static struct edge edge_up_to(const struct graph *graph, struct edge edge, const struct insn *insn)
+{
+	struct edge at = edge;
+
+	for (int left = MAX_TRAIL; left; left--, at = *at.fork->edges) {
+		while (at.end > at.first)
+			if (graph->moves[--at.end].insn == insn)
+				return at;
+		if (!at.fork || at.fork->nr_edges != 1 || at.fork->state.insn == insn)
+			break;
+	}
+
+	return edge;
+}
+
 /* The result is no constant: the code computes it without a branch, or loads it. */
 static void explain_computed(struct search *search, const struct ending *ending)
 {
@@ -85,7 +101,7 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	} else {
 		/* It may be arithmetic on an errno from elsewhere, or after a check. */
 		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
-		go_back(search, ending->edge, NULL, 0);
+		go_back(search, edge_up_to(&search->graph, ending->edge, trail.insns[0]), NULL, 0);
 		cause.rank = !!search->refusals.outline;
 		guess_lines(search, &trail, cause);
 	}
@@ -108,7 +124,10 @@ static void explain_ending(struct search *search, const struct ending *ending)
 
 	if (result->origin == RETURNED ||
 	    (result->origin == DERIVED && refusing_callee(search, result->source))) {
-		if (!asks_capability(search, result->source) || read_source(search))
+		bool plain = search->visit->calls[result->source].probed &&
+			     !asks_capability(search, result->source);
+
+		if (plain || read_source(search))
 			add_callee(search, CAUSE_CALLEE, result->source, 0);
 		return;
 	}
@@ -163,7 +182,31 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 		add_all(search, visit->call.function, reason);
 	else if (reason)
 		add_unknown(search, visit->call.function, reason);
+}
 
+/* The last fork at which a success could have gone around the direct @call, or 0. */
+__u64 way_around(struct search *search, int call)
+{
+	struct visit *visit = search->visit;
+	const struct insn *insn = insn_in(visit->function, visit->calls[call].site);
+	const struct ending *ending = search->graph.endings;
+	struct edge edge;
+
+	if (!insn || !insn->target || !search->graph.nr_endings || !read_source(search))
+		return 0;
+
+	edge = edge_up_to(&search->graph, ending->edge, insn);
+	for (int left = MAX_TRAIL; left && edge.fork; left--, edge = *edge.fork->edges)
+		if (prospects_of(visit, edge, &ending->result, &search->refusals, insn->addr) ==
+		    SUCCESS)
+			return edge.fork->state.insn->addr;
+
+	return 0;
+}
+
+void free_search(struct search *search)
+{
 	free_refusals(&search->refusals);
 	free_graph(&search->graph);
+	free(search);
 }

@@ -17,7 +17,8 @@
  *	CAUSE_STORED: @call has left it in a variable.  CAUSE_UNKNOWN: see @reason.
  * @rank: lower is likelier
  * @line: the test.  For the others, at least the address at which the result has turned up.
- * @tested_by: if the test is in an inlined helper, the one that made the result of the helper's
+ * @tested_by: if the test is in an inlined helper, the one that made the result of the helper's.
+ *	For a callee, the caller's test of it, if the source has been read.
  * @because: the earlier tests for which @line was a last chance
  * @nr_because: how many those are
  * @refused: a call before those that has returned the same errno, or -1
@@ -49,6 +50,7 @@ struct cause {
  * @causes: what has been found
  * @nr: how many those are
  * @guessed: the source was missing, so there may be causes that it would have shown
+ * @always: no fork has had a say
  * @impossible: the call is only presumed to have given that result, and no path does
  */
 struct search {
@@ -61,12 +63,14 @@ struct search {
 	const struct move *next_key;
 	struct cause causes[MAX_CANDIDATES];
 	int nr;
-	bool guessed, impossible;
+	bool guessed, always, impossible;
 };
 
 /* causes.c */
 
 void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome);
+__u64 way_around(struct search *search, int call);
+void free_search(struct search *search);
 
 /* judge.c */
 

@@ -194,7 +194,10 @@ void add_always(struct search *search)
 	if (search->nr == nr && refusals->outline &&
 	    (search->graph.nr_forks || count_makers(refusals)))
 		add_all(search, cause.line.addr, "the recorded branches do not fit its source");
+	else if (search->nr == nr && refusals->outline)
+		add_unknown(search, cause.line.addr, REASON_UNCLEAR);
 	else if (search->nr == nr)
 		add_line(search, cause);
 	search->guessed |= !refusals->outline;
+	search->always = !tests.nr;
 }

@@ -2,6 +2,7 @@
 /*
  * Filing a function's instructions under the nodes of its outline.
  */
+#include <ctype.h>
 #include <string.h>
 
 #include "infer/filing.h"
@@ -225,7 +226,8 @@ static bool is_unread(const struct filing *filing, const struct debug_chunk *deb
 
 	return !filing->outline->scopes[filing->outline->scopes[scope].same_as].entry &&
 	       !is_primitive(text_of(debug, about->file)) &&
-	       (about->source || debug->flags & DEBUG_NO_SOURCE);
+	       (about->source || debug->flags & DEBUG_NO_SOURCE) &&
+	       (!scope || !isupper((unsigned char)*text_of(debug, about->source)));
 }
 
 static int token_in(const struct outline *outline, const struct debug_chunk *debug, int scope,

@@ -154,7 +154,7 @@ static bool judge_confirmed(struct search *search, struct edge edge, unsigned in
 	/* If either witness is not positive, an earlier fork is not ruled out. */
 	if (!(prospects & (SUCCESS | UNCLEAR)) && (prospects & SAME_RESULT || !in_arm))
 		go_before(search, edge.fork, guard->later, nr);
-	else if (settled && (!refusals->refuses[guard->test] ||
+	else if (settled && (!refusals->refuses[guard->test] || prospects == OTHER_ERRNO ||
 			     (prospects & SAME_RESULT && !is_branch(edge.fork->state.insn))))
 		go_before(search, edge.fork, guard, nr + 2);
 
@@ -198,6 +198,11 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 		add_callee(search, CAUSE_CALLEE, cause.call, 0);
 		return true;
 	}
+
+	/* A predicate's "return ok" says nothing, so the test that has set that stays in. */
+	if (!search->outcome.error && suspects.refusals.nr &&
+	    is_variable(search->refusals.outline, *suspects.refusals.nodes))
+		add_tests(search, &suspects.filed, fork, cause);
 
 	if (suspects.refusals.nr) {
 		cause.rank = 0;
@@ -251,6 +256,7 @@ static bool is_returned(const struct search *search, const struct move *move)
 	       spot->token == node->first + 1 && search->outcome.error && !search->outcome.stored &&
 	       closing(outline, spot->token + 1, node->end) == node->end - 1 &&
 	       search->visit->calls[move->call].probed &&
+	       !search->visit->calls[move->call].has_no_errno &&
 	       !has_returned(&search->visit->calls[move->call], search->outcome.error);
 }
 

@@ -135,8 +135,9 @@ static void add_twins(const struct refusals *refusals, struct inquiry *inquiry,
 		bool possible = trail->unclear || near.full || has_test(&near, i) ||
 				(early && share_operand(refusals->outline, i, node));
 
-		if (possible && is_orphan(refusals, i) && is_gone(refusals, i) &&
-		    is_beside(refusals, inquiry, i, node))
+		if (possible && is_orphan(refusals, i) &&
+		    ((is_gone(refusals, i) && is_beside(refusals, inquiry, i, node)) ||
+		     (has_test(&near, i) && same_text(refusals->outline, i, node))))
 			add_test(tests, i);
 	}
 }

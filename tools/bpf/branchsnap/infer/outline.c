@@ -215,6 +215,11 @@ int source_of(const struct outline *outline, int node)
 	return outline->nodes[outline->nodes[node].door].inlined ? node : 0;
 }
 
+bool is_variable(const struct outline *outline, int node)
+{
+	return outline->nodes[node].end == outline->nodes[node].first + 1;
+}
+
 bool same_text(const struct outline *outline, int a, int b)
 {
 	const struct node *x = &outline->nodes[a], *y = &outline->nodes[b];

@@ -107,6 +107,7 @@ int first_term(const struct outline *outline, int node);
 int next_term(const struct outline *outline, int node);
 int assignment_for(const struct outline *outline, int node);
 int source_of(const struct outline *outline, int node);
+bool is_variable(const struct outline *outline, int node);
 bool same_text(const struct outline *outline, int a, int b);
 
 #endif /* BRANCHSNAP_OUTLINE_H */

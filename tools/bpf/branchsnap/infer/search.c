@@ -36,17 +36,6 @@ void add_unknown(struct search *search, __u64 addr, const char *reason)
 	});
 }
 
-void add_callee(struct search *search, int kind, int call, int rank)
-{
-	struct cause *cause = add_cause(search, (struct cause) {
-		.kind = kind, .rank = rank, .call = call,
-		.line.addr = search->visit->calls[call].site,
-	});
-
-	if (cause && asks_capability(search, call))
-		find_condition(search, cause);
-}
-
 void add_line(struct search *search, struct cause cause)
 {
 	cause.line = line_at(search->visit->inquiry, cause.line.addr);
@@ -83,18 +72,58 @@ int node_of_call(const struct search *search, int index)
 	return insn && search->refusals.outline ? spot_of(function, insn)->node : 0;
 }
 
-/* Does @test look at what the call number @index has returned? */
+static bool uses_result(const struct outline *outline, int user, int call)
+{
+	int variable = outline->nodes[call].variable;
+
+	return user == call || (variable && mentions(outline, user, &outline->tokens[variable]));
+}
+
+/* Does @test look at what the call number @index has returned, perhaps through PTR_ERR()? */
 bool looks_at(const struct search *search, int test, int index)
 {
 	const struct outline *outline = search->refusals.outline;
 
 	for (int node = node_of_call(search, index); node; node = node_above(outline, node))
-		if (node == test || (outline->nodes[node].variable &&
-				     mentions(outline, test,
-					      &outline->tokens[outline->nodes[node].variable])))
+		if (uses_result(outline, test, node) ||
+		    (assignment_for(outline, test) > node &&
+		     uses_result(outline, assignment_for(outline, test), node)))
 			return true;
 
 	return false;
+}
+
+/*
+ * The test of what the call number @index has returned, or else the statement that has the call.
+ * A helper that only passes the result on says nothing.
+ */
+static int test_of_call(const struct search *search, int index)
+{
+	const struct outline *outline = search->refusals.outline;
+	int node = node_of_call(search, index), next;
+
+	while (node && outline->nodes[node].kind == NODE_RETURN && node_above(outline, node))
+		node = node_above(outline, node);
+	if (!node || outline->nodes[node].kind != NODE_ACTION)
+		return node;
+
+	next = landing(outline, *outline->nodes[node].next);
+	return outline->nodes[next].kind == NODE_TEST && uses_result(outline, next, node) ? next :
+											    node;
+}
+
+void add_callee(struct search *search, int kind, int call, int rank)
+{
+	struct cause *cause = add_cause(search, (struct cause) {
+		.kind = kind, .rank = rank, .call = call,
+		.line.addr = search->visit->calls[call].site,
+	});
+
+	if (cause && test_of_call(search, call))
+		cause->tested_by = line_of_node(search->visit->function, test_of_call(search, call),
+						cause->line.addr);
+	if (cause && asks_capability(search, call))
+		find_condition(search, cause);
 }
 
 /* The call number @index, if it has made the errno that is being explained, or else NULL. */

@@ -4,6 +4,7 @@
  * #if that were not compiled.
  */
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #include "infer/outline.h"
@@ -187,6 +188,11 @@ int error_at(const struct outline *outline, int token)
 {
 	const struct token *name = &outline->tokens[token];
 	char text[32];
+
+	/* These macros log a message for mount(), and give that errno. */
+	if (token_is(name, "invalf") || token_is(name, "invalfc") || token_is(name, "invalfcp") ||
+	    token_is(name, "inval_plog"))
+		return -EINVAL;
 
 	if (*name->text != 'E' || name->length >= (int)sizeof(text) || !token_is(name - 1, "-") ||
 	    (is_word(name - 2) && !token_is(name - 2, "return") && !token_is(name - 2, "case")))

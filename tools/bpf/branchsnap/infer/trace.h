@@ -48,6 +48,7 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @probed: a probe has seen it
  * @has_result: its @result is known
  * @unimportant: its steps are left out
+ * @has_no_errno: by its type it returns none, so a -1 is something else
  * @studied: its code has been searched for its result
  * @doubtful: that search has left other results possible
  * @result: what it has returned
@@ -55,7 +56,7 @@ bool trace_of(struct trace *trace, const struct setting *setting,
 struct call {
 	__u64 function, site;
 	int first, end;
-	bool probed, has_result, unimportant, studied, doubtful;
+	bool probed, has_result, unimportant, has_no_errno, studied, doubtful;
 	__s64 result;
 };
 
@@ -63,7 +64,7 @@ struct call call_at(const struct trace *trace, int entry);
 
 static inline bool has_returned(const struct call *call, __s64 error)
 {
-	return call->has_result && !call->unimportant && is_errno(error) &&
+	return call->has_result && !call->unimportant && !call->has_no_errno && is_errno(error) &&
 	       (int)call->result == error;
 }
 

@@ -2,6 +2,7 @@
 /*
  * Following a failure from the system call down to the function where it began.
  */
+#include <errno.h>
 #include <string.h>
 
 #include "infer/causes.h"
@@ -26,11 +27,12 @@
  * @verdict: as if that call were the system call
  * @relayed: the call is a predicate that has only passed on a callee's errno as a bool
  * @impossible: the call cannot have given the result
+ * @always: the call was bound to fail from its start
  * @ends_in_gap: the next branch of the proof comes after a gap
  */
 struct answer {
 	struct verdict verdict;
-	bool relayed, impossible, ends_in_gap;
+	bool relayed, impossible, always, ends_in_gap;
 };
 
 static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,
@@ -98,17 +100,34 @@ static void keep_line(struct line *lines, int *nr, int room, struct line line)
 		lines[(*nr)++] = line;
 }
 
-/*
- * Code that every part of the kernel calls, such as string functions and get_user(), has
- * checks that say less than the line which calls it.
- */
-static bool is_library(struct inquiry *inquiry, const struct call *call)
+static void add_candidate(struct verdict *verdict, struct line line)
 {
-	const struct debug_chunk *debug = debug_of(inquiry, call->function);
+	if (line.file)
+		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
+}
+
+/* Add the line at @addr, if that is not 0, to the candidates that there are already. */
+static void add_place(struct verdict *verdict, struct inquiry *inquiry, __u64 addr)
+{
+	if (addr && verdict->nr_candidates)
+		add_candidate(verdict, line_at(inquiry, addr));
+}
+
+/* Code that every part of the kernel calls, such as string functions and get_user(). */
+static bool is_library(struct inquiry *inquiry, __u64 function)
+{
+	const struct debug_chunk *debug = function ? debug_of(inquiry, function) : NULL;
 	const char *file = debug && debug->nr_rows ? text_of(debug, debug->rows->file) : "";
 
 	return !strncmp(file, "lib/", 4) || (!strncmp(file, "arch/", 5) && strstr(file, "/lib/")) ||
 	       !strcmp(strrchr(file, '.') ?: "", ".S");
+}
+
+/* Library code that has no line, or only a fault or a bool to show, says less than its caller. */
+static bool says_less(struct inquiry *inquiry, const struct verdict *verdict, int error)
+{
+	return is_library(inquiry, verdict->returns->function) &&
+	       (!verdict->nr_candidates || !error || error == -EFAULT);
 }
 
 static bool is_predicate(const struct inquiry *inquiry, const struct call *call)
@@ -153,18 +172,18 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 	refused = has_returned(call, (int)call->result);
 	answer->relayed = refused && !outcome.error;
 	if (answer->relayed || (!refused && !is_predicate(visit->inquiry, call)) ||
-	    is_library(visit->inquiry, call) || visit->inquiry->wishes->nr)
+	    visit->inquiry->wishes->nr)
 		return false;
 
 	explain_call(answer, visit->inquiry, call, outcome_for(call->result), depth);
-	if (!refused && (answer->relayed || verdict->nr_candidates != 1))
+	if ((!refused && (answer->relayed || verdict->nr_candidates != 1)) ||
+	    says_less(visit->inquiry, verdict, refused ? call->result : 0))
 		return false;
 
 	if (outcome.error && outcome.error != (int)call->result)
 		verdict->tested_by = cause->tested_by.file ? cause->tested_by : cause->line;
-	if (call->doubtful && cause->line.file)
-		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
-			  cause->line);
+	if (call->doubtful && verdict->nr_candidates)
+		add_candidate(verdict, cause->line);
 	add_proof(answer, visit, point_after(visit, cause->call));
 	return true;
 }
@@ -182,15 +201,10 @@ static void add_doubted(struct verdict *verdict, const struct visit *visit,
 			const struct cause *cause)
 {
 	const struct call *call = cause->call < 0 ? NULL : &visit->calls[cause->call];
-	struct line line;
 
-	if (!call || !call->doubtful || !cause->tests_errno || !verdict->nr_candidates ||
-	    is_library(visit->inquiry, call))
-		return;
-
-	line = line_at(visit->inquiry, call->site);
-	if (line.file)
-		keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES, line);
+	if (call && call->doubtful && cause->tests_errno &&
+	    !is_library(visit->inquiry, call->function))
+		add_place(verdict, visit->inquiry, call->site);
 }
 
 static void explain_check(struct answer *answer, struct visit *visit, const struct cause *cause,
@@ -233,14 +247,18 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 		return;
 
 	outcome.stored = cause->kind == CAUSE_STORED;
-	if ((!call->probed || !outcome.error) && is_library(inquiry, call)) {
+	if (!call->function) {
+		answer->verdict.reason = outcome.stored ? REASON_MEMORY : REASON_GAP;
+		return;
+	}
+
+	explain_call(answer, inquiry, call, outcome, depth);
+	if ((!call->probed || !outcome.error) &&
+	    says_less(inquiry, &answer->verdict, outcome.error)) {
 		take_line(answer, visit,
 			  &(struct cause) { .point = point_after(visit, cause->call) },
-			  line_at(inquiry, call->site));
-	} else if (!call->function) {
-		answer->verdict.reason = outcome.stored ? REASON_MEMORY : REASON_GAP;
-	} else if (!inquiry->wishes->nr) {
-		explain_call(answer, inquiry, call, outcome, depth);
+			  cause->tested_by.file ? cause->tested_by : line_at(inquiry, call->site));
+	} else {
 		add_proof(answer, visit, point_after(visit, cause->call));
 		add_because(&answer->verdict, cause->because, cause->nr_because);
 	}
@@ -277,6 +295,10 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 		if (other->impossible && search->nr > 1 && causes[i]->kind == CAUSE_CALLEE)
 			continue;
 
+		/* If a helper always fails, what has led to its call may be the answer. */
+		if (other->always && causes[i]->kind == CAUSE_CALLEE)
+			add_place(&other->verdict, inquiry, way_around(search, causes[i]->call));
+
 		if (!other->verdict.nr_candidates) {
 			unknown[nr_unknown++] = causes[i]->line;
 			reason = reason ?: other->verdict.reason;
@@ -286,17 +308,11 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 			*answer = *other;
 		answer->relayed |= other->relayed;
 		for (int j = 0; j < other->verdict.nr_candidates; j++)
-			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
-				  other->verdict.candidates[j]);
+			add_candidate(verdict, other->verdict.candidates[j]);
 	}
 
-	for (int i = 0; i < nr_unknown && verdict->nr_candidates; i++) {
-		struct line line = line_at(inquiry, unknown[i].addr);
-
-		if (line.file)
-			keep_line(verdict->candidates, &verdict->nr_candidates, MAX_CANDIDATES,
-				  line);
-	}
+	for (int i = 0; i < nr_unknown; i++)
+		add_place(verdict, inquiry, unknown[i].addr);
 
 	answer->impossible = !possible || (search->nr == 1 && answer->impossible);
 	if (verdict->nr_candidates == 1 && nr_unknown) {
@@ -399,9 +415,10 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 		find_causes(search, &visit, &outcome);
 		explain_causes(answer, search, outcome, depth);
 		answer->impossible |= search->impossible;
+		answer->always = search->always && search->nr == 1;
 		if (search->guessed)
 			admit_guess(verdict, &visit);
-		free(search);
+		free_search(search);
 	}
 
 	answer->impossible &= !call->probed;

@@ -19,6 +19,10 @@ struct builder {
 
 int add_call(struct visit *visit, struct call call)
 {
+	const struct symbol *symbol = symbol_at(visit->inquiry->image, call.function);
+
+	call.has_no_errno = symbol && (symbol->about->kind == RESULT_UNSIGNED ||
+				       symbol->about->kind == RESULT_NONE);
 	visit->calls = grow(visit->calls, visit->nr_calls, sizeof(call));
 	visit->calls[visit->nr_calls] = call;
 	return visit->nr_calls++;
