@@ -135,8 +135,9 @@ char *copy_function(const struct source *source, int line)
 		bool opens = !opened && memchr(text, '{', length);
 		bool ends = length ? text[length - 1] == ';' : text[strspn(text, "\n")] != '{';
 
-		if (*text == '}' || (opens && memchr(text, '}', length)) ||
-		    (!opened && !opens && ends))
+		if (*text == '}')
+			return must(strndup(start, text + 1 - start));
+		if ((opens && memchr(text, '}', length)) || (!opened && !opens && ends))
 			return must(strndup(start, text + length - start));
 		opened |= opens;
 	}

@@ -24,11 +24,15 @@ static bool has_gap(const struct visit *visit)
  * Without a gap, paths differ only in their conditional moves.  If one of those takes the very
  * errno, the other value is no candidate unless the source makes it one: "return done ?: err".
  */
-static bool has_better_ending(const struct search *search)
+static bool has_better_ending(struct search *search)
 {
-	for (int i = 0; i < search->graph.nr_endings; i++)
-		if (search->graph.endings[i].result.known)
+	for (int i = 0; i < search->graph.nr_endings; i++) {
+		const struct value *result = &search->graph.endings[i].result;
+
+		if (result->known ||
+		    (result->origin == RETURNED && refusing_callee(search, result->source)))
 			return !has_gap(search->visit);
+	}
 
 	return false;
 }
@@ -42,7 +46,7 @@ static struct edge edge_up_to(const struct graph *graph, struct edge edge, const
 		while (at.end > at.first)
 			if (graph->moves[--at.end].insn == insn)
 				return at;
-		if (!at.fork || at.fork->nr_edges != 1 || at.fork->state.insn == insn)
+		if (!at.fork || at.fork->state.insn == insn)
 			break;
 	}
 

@@ -50,6 +50,7 @@ struct cause {
  * @causes: what has been found
  * @nr: how many those are
  * @guessed: the source was missing, so there may be causes that it would have shown
+ * @picked: a test has been found that chooses between this errno and another
  * @always: no fork has had a say
  * @impossible: the call is only presumed to have given that result, and no path does
  */
@@ -63,7 +64,7 @@ struct search {
 	const struct move *next_key;
 	struct cause causes[MAX_CANDIDATES];
 	int nr;
-	bool guessed, always, impossible;
+	bool guessed, picked, always, impossible;
 };
 
 /* causes.c */

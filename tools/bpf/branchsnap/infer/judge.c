@@ -152,9 +152,10 @@ static bool judge_confirmed(struct search *search, struct edge edge, unsigned in
 		add_makers(search, first, ANYWHERE, cause);
 
 	/* If either witness is not positive, an earlier fork is not ruled out. */
-	if (!(prospects & (SUCCESS | UNCLEAR)) && (prospects & SAME_RESULT || !in_arm))
+	search->picked |= prospects == OTHER_ERRNO && in_arm;
+	if (!(prospects & (SUCCESS | UNCLEAR)))
 		go_before(search, edge.fork, guard->later, nr);
-	else if (settled && (!refusals->refuses[guard->test] || prospects == OTHER_ERRNO ||
+	else if (settled && (!refusals->refuses[guard->test] ||
 			     (prospects & SAME_RESULT && !is_branch(edge.fork->state.insn))))
 		go_before(search, edge.fork, guard, nr + 2);
 
@@ -292,7 +293,7 @@ static bool go_along(struct search *search, struct edge edge, const struct guard
 
 	if (edge.fork)
 		return judge(search, edge, guards, nr);
-	if (!nr)
+	if (!nr && !search->picked)
 		add_always(search);
 
 	return false;
