@@ -11,6 +11,12 @@
 /* How long a case can be that is the last chance in a switch. */
 #define MAX_IN_CASE	4
 
+/* The test that the function with @node is inlined in, or 0. */
+static int test_outside(const struct outline *outline, int node)
+{
+	return test_above(outline, node_above(outline, node));
+}
+
 /* Does @node lead to @place within @depth nodes? */
 static bool comes_to(const struct outline *outline, int node, int place, int depth)
 {
@@ -129,8 +135,8 @@ static void add_earlier(struct search *search, const struct insn *insn, int chec
 		return add_because(search, *tests.nodes, cause);
 
 	for (int i = 0; i < tests.nr; i++)
-		for (int a = tests.nodes[i]; a; a = test_above(outline, node_above(outline, a)))
-			for (int b = check; b; b = test_above(outline, node_above(outline, b)))
+		for (int a = tests.nodes[i]; a; a = test_outside(outline, a))
+			for (int b = check; b; b = test_outside(outline, b))
 				if (a < b && would_have_passed(search, a, b))
 					return add_because(search, a, cause);
 }
@@ -154,7 +160,7 @@ static void add_overridden(struct search *search, const struct insn *insn, int c
 
 	filed_tests(search->visit->inquiry->image->arch, search->visit->function, insn, &tests);
 	for (int i = 0; i < tests.nr; i++) {
-		for (int at = tests.nodes[i]; at; at = test_above(outline, node_above(outline, at))) {
+		for (int at = tests.nodes[i]; at; at = test_outside(outline, at)) {
 			const struct node *test = &outline->nodes[at];
 
 			if (test->nr_next == 2 && !search->refusals.refuses[at] &&
@@ -176,7 +182,7 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 	if (outline->nodes[node].kind != NODE_TEST)
 		return;
 
-	for (int at = node; at; at = test_above(outline, node_above(outline, at))) {
+	for (int at = node; at; at = test_outside(outline, at)) {
 		before = test_before(outline, at);
 		if (before && is_retry(search, before, at)) {
 			cause->line = line_of_node(refusals->function, before, cause->line.addr);

@@ -140,6 +140,16 @@ static bool has_jump(const struct image *image, const struct snapshot_chunk *sna
 	return false;
 }
 
+/* A hold keeps the way to a function's return, so that cannot end in a call. */
+static bool lacks_return(const struct setting *setting, const struct branch_list *list)
+{
+	const struct branch *last = &list->branch[list->nr ? list->nr - 1 : 0];
+
+	return setting->mode == MODE_RETURN && setting->held && list->nr && is_kernel(last->to) &&
+	       role_of(setting->image, last->to) == ROLE_CODE &&
+	       (last->from == THE_CALLER || flow_at(setting->image, last->from) == FLOW_CALL);
+}
+
 static void list_branches(const struct setting *setting, const struct snapshot_chunk *snapshot,
 			  struct branch_list *list)
 {
@@ -151,7 +161,7 @@ static void list_branches(const struct setting *setting, const struct snapshot_c
 	if (list->unbroken)
 		drop_detours(setting->image, list);
 	drop_interrupts(setting->image, list);
-	if (!list->unbroken || !mark_gaps(setting->image, list))
+	if (!list->unbroken || (!mark_gaps(setting->image, list) && !lacks_return(setting, list)))
 		return;
 
 	if (has_jump(setting->image, snapshot))
