@@ -61,6 +61,7 @@ LONG_BATCHES := $(addprefix $(CHECK)long$(SEED)/,$(shell seq 0 179))
 # One for each compiler and instruction set.
 FEW_BATCHES := $(wordlist 1,6,$(BATCHES))
 ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
+MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 
 $(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
@@ -75,8 +76,8 @@ $(CHECK)fixed/%/capture: $(wildcard tests/fixed/*) $(BATCH_NEEDS)
 $(CHECK)%/calls-only.capture: $(CHECK)%/capture
 	@cd $(@D) && $(CHECK)record 30 calls >$@
 
-CHECKS := $(addprefix check-,generated calls-only opaque version-1 reader explainer fuzz layout \
-			      decoders)
+CHECKS := $(addprefix check-,generated calls-only opaque misleading version-1 reader explainer \
+			      fuzz layout decoders)
 
 .PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
 
@@ -98,6 +99,9 @@ check-calls-only: $(CHECK)grade $(TOOL) $(FEW_BATCHES:=/calls-only.capture)
 
 check-opaque: $(CHECK)grade $(TOOL) $(OPAQUE:=/capture)
 	@PASSES=opaque tests/grade.sh $(CHECK) $(TOOL) $(OPAQUE)
+
+check-misleading: $(CHECK)grade $(TOOL) $(MISLEADING:=/capture)
+	@PASSES=misleading tests/grade.sh $(CHECK) $(TOOL) $(MISLEADING)
 
 check-version-1: $(CHECK)branchsnap
 	@tests/version-1.sh $(CHECK)

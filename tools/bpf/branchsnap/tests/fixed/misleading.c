@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Idioms of Linux in which a later test, or a callee's -1, looks like the decision.
+ */
+#include <linux/kernel.h>
+
+struct object {
+	struct object *next, *item;
+	unsigned int mode, owner;
+	long limit;
+};
+
+static noinline unsigned int map_id(struct object *obj)
+{
+	for (; obj; obj = obj->next)
+		if (obj->owner)
+			return obj->owner;
+
+	return -1;
+}
+
+long sys_unshare(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (map_id(obj) == -1U)		/* case 1 sys_unshare 1 */
+		return -EPERM;
+
+	touch(obj);
+	return 0;
+}
+
+static int error_for(unsigned long flags)
+{
+	if (flags & 2) {
+		warn(1);
+		return -EPERM;
+	}
+
+	return -EACCES;
+}
+
+long sys_label(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (!capable(3))		/* case 2 sys_label 1 */
+		return error_for(flags);
+
+	touch(obj);
+	return 0;
+}
+
+static noinline struct object *search(struct object *obj)
+{
+	if (!obj->item)			/* case 3 sys_search 2 */
+		return ERR_PTR(-EAGAIN);
+
+	touch(obj);
+	return obj->item;
+}
+
+long sys_search(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct object *item = search(obj);
+	long ret = 0;
+
+	if (IS_ERR(item)) {
+		ret = PTR_ERR(item);
+		if (ret == -EAGAIN) {
+			notify(obj, 1);
+			ret = -ENOENT;
+		}
+	}
+
+	unlock_object(obj);
+	return ret;
+}
+
+static noinline struct object *dequeue(struct object *obj)
+{
+	touch(obj);
+	return obj->item;
+}
+
+static noinline struct object *try_receive(struct object *obj)
+{
+	struct object *item;
+
+	do {
+		item = dequeue(obj);
+		if (item)		/* case 4 sys_receive 11 */
+			return item;
+		if (!obj->limit)
+			break;
+		account(obj, 1);
+	} while (obj->mode);
+
+	return ERR_PTR(-EAGAIN);
+}
+
+long sys_receive(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct object *item = try_receive(obj);
+
+	return IS_ERR(item) ? PTR_ERR(item) : 0;
+}
+
+#define INPUT(call) { .syscall = call, .flags = 2, .obj = &(struct object) {} }
+
+const struct input inputs[] = {
+	INPUT(sys_unshare),
+	INPUT(sys_label),
+	INPUT(sys_search),
+	INPUT(sys_receive),
+	{}
+};
