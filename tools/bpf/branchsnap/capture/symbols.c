@@ -178,8 +178,6 @@ static void send_symbol(struct ksym *ksym, bool with_code)
 
 	if (role == ROLE_PADDING)
 		send_address(ksym->end, with_code);
-	if (code && strstr(ksym->name, COLD))
-		send_hot_part(ksym);
 	free(code);
 }
 
@@ -199,6 +197,12 @@ static __u64 send_address(__u64 addr, bool code)
 /* What a record has in place of @addr.  Queues the chunks that must come before that record. */
 __u64 capture_address(__u64 addr)
 {
+	const struct ksym *ksym = is_kernel(addr) ? ksym_at(addr) : NULL;
+
+	/* The search is slow.  It is seldom needed, as a function brings its cold part along. */
+	if (ksym && ksym->sent < SENT_CODE && strstr(ksym->name, COLD))
+		send_hot_part(ksym);
+
 	return is_kernel(addr) ? send_address(addr, true) : addr;
 }
 
