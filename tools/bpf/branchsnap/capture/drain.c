@@ -28,7 +28,6 @@
 enum { RING, SIDEBAND, STOP, PROCESSES };
 
 static const struct request *request;
-static struct ring_buffer *ring;
 static int epoll_fd, stop_fd, nr_gone;
 static unsigned long records, dropped;
 /* For each CPU, whether it has come or gone since the drain last looked. */
@@ -40,13 +39,10 @@ static bool have_enough(void)
 	return request->count && records == request->count;
 }
 
-static int on_message(void *ctx, void *message, size_t size)
+static void on_message(void *message)
 {
 	const struct head *head = message;
 	enum fate fate = NO_RECORD;
-
-	if (have_enough())
-		return -ECANCELED;
 
 	switch (head->type) {
 	case MESSAGE_PAGE:
@@ -71,7 +67,17 @@ static int on_message(void *ctx, void *message, size_t size)
 
 	records += fate == QUEUED;
 	dropped += fate == DROPPED;
-	return 0;
+}
+
+/* Return: how many messages it has taken, which is at most @limit. */
+static int take_some(int limit)
+{
+	int nr = 0;
+
+	while (nr < limit && !have_enough() && take_message(on_message))
+		nr++;
+
+	return nr;
 }
 
 static void take_cpus(void)
@@ -115,13 +121,12 @@ static void take_messages(void)
 	while (!have_enough() && wait_for_work(timeout)) {
 		unsigned long before = records + dropped;
 		bool slept = skel->bss->drain_sleeps;
-		int taken = ring_buffer__consume_n(ring, BATCH);
+		int taken = take_some(BATCH);
 
 		take_cpus();
 
 		/* A message that is still being written holds up those after it. */
-		skel->bss->drain_sleeps = records + dropped == before &&
-					  !ring__avail_data_size(ring_buffer__ring(ring, 0));
+		skel->bss->drain_sleeps = records + dropped == before && !has_messages();
 
 		/* A program may just have seen us awake, so look once more before a long sleep. */
 		timeout = taken == BATCH ? 0 : slept && skel->bss->drain_sleeps ? -1 : GATHER_MS;
@@ -152,13 +157,13 @@ static void *drain(void *unused)
 	/* Take the rest while the probes are there, as the code must match the branches. */
 	skel->bss->stopped = true;
 	end.missed = at_most(count_misses(on_syscall_exit) - early_misses);
-	ring_buffer__consume(ring);
+	take_some(INT_MAX);
 
 	detach_syscalls();
 	detach_probes();
 
 	/* These are from programs that were running when we stopped them. */
-	ring_buffer__consume(ring);
+	take_some(INT_MAX);
 
 	end.skipped = at_most(count_probe_misses());
 	end.forks = at_most(count_misses(bpf_program__fd(skel->progs.follow_fork)));
@@ -203,7 +208,7 @@ void start_drain(const struct request *to_capture, int sideband)
 	request = to_capture;
 	nr_cpus = libbpf_num_possible_cpus();
 	cpus_changed = must(calloc(nr_cpus, sizeof(*cpus_changed)));
-	ring = must(ring_buffer__new(bpf_map__fd(skel->maps.messages), on_message, NULL, NULL));
+	open_inbox();
 	stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
 	/*

@@ -4,7 +4,7 @@
  * passes through these:
  *
  *	syscalls.bpf.h	logs its calls and branches in the kernel, and sends the log
- *	drain.c		reads the BPF ring buffer
+ *	drain.c		reads the BPF ring buffer, through inbox.c
  *	logs.c		puts the log together, and makes its chunk
  *	symbols.c	replaces the real addresses, and makes the chunks of their symbols
  *	queue.c		keeps the chunks for the caller
@@ -130,6 +130,13 @@ void replace_ksyms(__u64 start, __u64 end, struct ksym *new, size_t nr);
 unsigned long ksyms_version(void);
 struct ksym *ksym_at(__u64 addr);
 struct ksym *ksym_named(const char *prefix, char end, const struct ksym *after);
+
+/* inbox.c */
+
+void open_inbox(void);
+void fill_inbox(void);
+bool has_messages(void);
+bool take_message(void (*take)(void *message));
 
 /* roles.c */
 

@@ -185,6 +185,7 @@ static __u64 send_address(__u64 addr, bool code)
 {
 	struct ksym *ksym = ksym_at(addr);
 
+	fill_inbox();
 	if (!ksym || !number_of_object(ksym->object))
 		return send_nameless(addr, ksym);
 
