@@ -23,7 +23,7 @@ static int events[3], nr_events;
 /* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
 static __u32 ring_size(bool syscalls)
 {
-	__u32 size = syscalls ? 8 * MB : 4 * MB;
+	__u32 size = syscalls ? 32 * MB : 4 * MB;
 
 	while (syscalls && size < 64 * MB && size < sysconf(_SC_NPROCESSORS_ONLN) * MB / 2)
 		size *= 2;
