@@ -151,6 +151,11 @@ static bool judge_confirmed(struct search *search, struct edge edge, unsigned in
 	if (prospects == OTHER_ERRNO && (!in_arm || !refusals->outline->nodes[first].exit))
 		add_makers(search, first, ANYWHERE, cause);
 
+	/* That a predicate's loop has come to its end says less than the caller's test. */
+	if (!search->outcome.error && !refusals->outline->nodes[first].exit &&
+	    reaches(refusals, search->visit->inquiry, first, first, ANYWHERE))
+		add_unknown(search, search->visit->call.function, "its search has found nothing");
+
 	/* If either witness is not positive, an earlier fork is not ruled out. */
 	search->picked |= prospects == OTHER_ERRNO && in_arm;
 	if (!(prospects & (SUCCESS | UNCLEAR)))

@@ -175,6 +175,10 @@ bool add_renamed(struct search *search, int test, const struct fork *fork, struc
 	for (int i = 1; hunt.call && search->outcome.error && i < outline->nr_nodes; i++)
 		found |= (outline->nodes[i].error || passes_stored(outline, i)) &&
 			 is_inside(&hunt, i);
+
+	/* If an earlier test has passed the helper's errno on, this one is about something else. */
+	for (int i = hunt.call + 1; found && i < test; i++)
+		found = !passes_on(outline, i) || source_of(outline, i) != hunt.call;
 	if (!found)
 		return false;
 
