@@ -4,13 +4,18 @@
  * The low half of any address in the kernel counts too, in x86's "mov $address, %reg".
  */
 #include <err.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define MAX_SYMBOLS	(1024 * 1024)
 #define MAX_INPUT	(64 << 20)
+/* The part of vmlinux that has its code. */
+#define MAX_IMAGE	(32 << 20)
 
 static unsigned long symbols[MAX_SYMBOLS], kernel_end;
 static size_t nr_symbols;
@@ -47,6 +52,24 @@ static bool is_symbol(unsigned long addr)
 	return (long)addr < 0 && bsearch(&addr, symbols, nr_symbols, sizeof(addr), compare);
 }
 
+/* Code can spell an address by chance, as "mov $-1, %eax" does after three zeroes. */
+static bool is_in_vmlinux(const char *bytes, size_t size)
+{
+	glob_t paths;
+	char *file;
+	int fd;
+
+	if (glob("/boot/vmlinux-*", 0, NULL, &paths))
+		errx(2, "there is no /boot/vmlinux-RELEASE");
+
+	fd = open(paths.gl_pathv[0], O_RDONLY);
+	file = mmap(NULL, MAX_IMAGE, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (file == MAP_FAILED)
+		err(2, "%s", paths.gl_pathv[0]);
+
+	return memmem(file, MAX_IMAGE, bytes, size);
+}
+
 int main(void)
 {
 	size_t size = fread(input, 1, sizeof(input) - 16, stdin);
@@ -59,7 +82,8 @@ int main(void)
 		operand = (long)word >> 32;
 
 		/* An errno, with the three bytes before it, can look like an address. */
-		if (is_symbol(word) && memcmp(input + i + 8, "\xff\xff\xff", 3))
+		if (is_symbol(word) && memcmp(input + i + 8, "\xff\xff\xff", 3) &&
+		    !is_in_vmlinux(input + i, sizeof(word)))
 			printf("%lx at %zu\n", word, i);
 		if ((word & 0xf8fffe00) == 0xc0c74800 && operand >= *symbols &&
 		    operand <= kernel_end)
