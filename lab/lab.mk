@@ -26,7 +26,7 @@ override TREE := $(call switch,TREE)
 
 MAIN_CPUS := skylake arch-lbr zen4 power9 power10 brbe
 NO_RECORDER := none broken-pmu brbe-none
-ALL_CPUS := $(MAIN_CPUS) brbe-nmi broadwell skylake-vm unknown-intel power9-hash brbe-mixed $(NO_RECORDER)
+ALL_CPUS := $(MAIN_CPUS) brbe-nmi broadwell skylake-vm unknown-intel power9-hash brbe-mixed brbe-acpi $(NO_RECORDER)
 CPUS := $(or $(CPU),$(ALL_CPUS))
 ONE_CPU := $(or $(firstword $(CPU)),zen4)
 # What "make bench" and "make stress" run on.
@@ -54,6 +54,7 @@ once = [ -e "$$CACHE/$@" ] || lab/setup/once "$$CACHE/$@"
 
 TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/root lab/setup/packages)
 DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
+FIRMWARE := $(call stamp,firmware,lab/setup/firmware)
 DEBIAN := $(call stamp,debian,lab/setup/debian,$(TOOLCHAIN))
 LINUX_SOURCE := $(if $(BASE),,$(call stamp,linux-source,lab/setup/linux-source))
 BASE_TREE := $(call stamp,base,lab/setup/base,$(or $(LINUX_SOURCE),$(BASE_ID)))
@@ -75,6 +76,9 @@ $(TOOLCHAIN): | host
 
 $(DOWNLOADS): | $(TOOLCHAIN)
 	@$(once) 'Fetching sources' lab/enter lab/setup/downloads /cache/downloads
+
+$(FIRMWARE): | $(TOOLCHAIN)
+	@$(once) 'Fetching UEFI' lab/enter lab/setup/firmware /cache/firmware
 
 $(DEBIAN): | $(TOOLCHAIN)
 	@$(once) "Installing the x86 guest's Debian (2 minutes)" lab/setup/debian "$$CACHE/debian"
@@ -139,7 +143,7 @@ KERNELS := $(X86_KERNELS) $(call variants,ppc64le arm64)
 $(KERNELS:%=guest-%): guest-%: kernel-%
 $(addprefix guest-,$(X86_KERNELS)): $(QEMU) $(DEBIAN)
 $(addprefix guest-,$(call variants,ppc64le)): $(QEMU)
-$(addprefix guest-,$(call variants,arm64)): $(ARM64_QEMU)
+$(addprefix guest-,$(call variants,arm64)): $(ARM64_QEMU) $(FIRMWARE)
 
 $(addprefix kernel-,$(call variants,ppc64le)): $(subst %,ppc64le,$(CROSS_ROOT) $(CROSS_PERF))
 $(addprefix kernel-,$(call variants,arm64)): $(subst %,arm64,$(CROSS_ROOT) $(CROSS_PERF))

@@ -17,4 +17,11 @@ uint64_t lab_count_instructions(CPUARMState *env);
 uint64_t lab_count_branches(CPUARMState *env);
 void lab_counter_overflows_in(CPUARMState *env, uint64_t events);
 
+/* icntr.c */
+#define LAB_ICNTR	BIT_ULL(32)	/* in the registers that have a bit for each counter */
+
+void lab_icntr_define(ARMCPU *cpu);
+bool lab_icntr_advance(CPUARMState *env);
+void lab_icntr_set_deadline(CPUARMState *env);
+
 #endif

@@ -25,7 +25,7 @@ static bool allowed(CPUARMState *env, int el)
 static void freeze_if_due(CPUARMState *env, int el)
 {
 	uint64_t flags = env->cp15.c9_pmovsr & ~BIT_ULL(31);	/* not the cycle counter's */
-	uint64_t first_range = BIT_ULL(env->cp15.mdcr_el2 & MDCR_HPMN) - 1;
+	uint64_t first_range = (BIT_ULL(env->cp15.mdcr_el2 & MDCR_HPMN) - 1) | LAB_ICNTR;
 	struct lab_brbe *brbe = &env->lab_brbe;
 
 	if (!(brbe->active.cr_el1 & CR_FREEZE))

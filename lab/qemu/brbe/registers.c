@@ -93,6 +93,7 @@ void lab_brbe_define(ARMCPU *cpu)
 {
 	ARMCPRegInfo id = { REGISTER("BRBIDR0_EL1", 2, OPC1_EL1, 9, 2, 0), .access = PL1_R };
 
+	lab_icntr_define(cpu);
 	if (cpu->brbe.cores && CPU(cpu)->cpu_index >= cpu->brbe.cores) {
 		cpu->brbe.records = 0;
 		/* Translated code has the ID registers' values in it, so it cannot be shared. */

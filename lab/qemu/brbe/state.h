@@ -49,6 +49,9 @@ struct lab_brbe {
 
 	/* What the PMU's counters count, and when one of them may next overflow. */
 	uint64_t retired, branches, deadline;
+
+	/* The instruction counter, its filter, and @retired as it last saw that. */
+	uint64_t icntr, icfiltr, icounted;
 };
 
 #endif

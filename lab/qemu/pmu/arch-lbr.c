@@ -23,7 +23,8 @@
 #define INFO_COUNT_MAX		3
 #define INFO_TYPE_SHIFT		56
 #define INFO_CYCLES_VALID	BIT_ULL(60)
-#define CAPABILITIES		(0x3f | BIT_ULL(13))	/* LBR format; full-width writes */
+/* The LBR format; PEBS with registers, of format 4; full-width writes; adaptive PEBS */
+#define CAPABILITIES		(0x3f | BIT_ULL(7) | 4 << 8 | BIT_ULL(13) | BIT_ULL(14))
 
 static const struct {
 	unsigned int ctl_bit;
@@ -145,6 +146,7 @@ const struct lab_model lab_arch_lbr = {
 	.cycles_event		= 0x3c,
 	.branches_event		= 0xc4,
 	.pmi_masks_lvt		= true,
+	.pebs			= true,
 	.xsaves			= true,
 	.cpuid			= cpuid,
 	.counter_msr		= lab_intel_counter_msr,

@@ -3,8 +3,9 @@
  * Cycle, instruction and branch counters, and the PMI.
  *
  * No other event counts.  An instruction takes one cycle.  An overflow is noticed
- * when a translation block starts and the PMI is taken when that block ends, so
- * PMIs skid as they do on hardware, and can arrive after the counters were stopped.
+ * when a translation block starts, and freezes the LBR at once.  The PMI is raised
+ * SKID instructions later, or at the next access to a PMU register.  It is taken when
+ * that block ends, so it can arrive after the counters were stopped.
  */
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
@@ -16,6 +17,8 @@
 #define SELECT_PMI		BIT_ULL(20)
 #define SELECT_ENABLE		BIT_ULL(22)
 #define EVENT_INSTRUCTIONS	0xc0
+
+#define SKID			60
 
 #define FIXED_KERNEL		BIT(0)
 #define FIXED_USER		BIT(1)
@@ -94,13 +97,16 @@ static void freeze(struct lab_pmu *pmu)
 	}
 }
 
-static void raise_pmi(CPUX86State *env)
+/* Raise the PMI that is on its way, if there is one. */
+void lab_counters_deliver_pmi(CPUX86State *env)
 {
 	struct lab_pmu *pmu = &env->lab_pmu;
 	CPUState *cs = env_cpu(env);
 	bool can_do_io = cs->neg.can_do_io;
 
-	freeze(pmu);
+	if (!pmu->pmi_at)
+		return;
+	pmu->pmi_at = 0;
 
 	/* -icount wants interrupts raised at the end of a block; ours may wait for it. */
 	BQL_LOCK_GUARD();
@@ -123,16 +129,25 @@ void lab_counters_advance(CPUX86State *env)
 		*c.value += uncounted(pmu, &c);
 		if (c.logs)
 			pmu->unlogged[ctz64(bits)] += uncounted(pmu, &c);
-		if (*c.value > COUNTER_MASK) {
-			*c.value &= COUNTER_MASK;
+		if (*c.value <= COUNTER_MASK)
+			continue;
+
+		*c.value &= COUNTER_MASK;
+		if (pmu->pebs_enable & BIT_ULL(ctz64(bits))) {
+			pmi |= lab_pebs_record(env, ctz64(bits), c.value);
+		} else {
 			pmu->status |= BIT_ULL(ctz64(bits));
 			pmi |= c.pmi;
 		}
 	}
 	memcpy(pmu->counted, pmu->retired, sizeof(pmu->counted));
 	memcpy(pmu->counted_branches, pmu->branches, sizeof(pmu->counted_branches));
-	if (pmi)
-		raise_pmi(env);
+	if (pmi) {
+		freeze(pmu);
+		pmu->pmi_at = pmu->pmi_at ?: lab_retired(pmu) + SKID;
+	}
+	if (lab_retired(pmu) >= pmu->pmi_at)
+		lab_counters_deliver_pmi(env);
 }
 
 /* The events of general counter @i since the last call, for a new LBR entry. */
@@ -148,10 +163,10 @@ uint64_t lab_counters_take_unlogged(struct lab_pmu *pmu, int i)
 	return events + early;
 }
 
-/* Ask to be called no later than the next overflow.  An instruction is at most one event. */
+/* Ask for a call no later than the next overflow or PMI.  An instruction is at most one event. */
 void lab_counters_set_deadline(struct lab_pmu *pmu)
 {
-	uint64_t room = COUNTER_MASK;
+	uint64_t room = pmu->pmi_at ? pmu->pmi_at - lab_retired(pmu) : COUNTER_MASK;
 	struct counter c;
 
 	for (uint64_t bits = pmu->global_ctrl; bits; bits &= bits - 1)

@@ -69,6 +69,7 @@ enum lab_access lab_pmu_msr(CPUX86State *env, uint64_t *val, bool write)
 	}
 
 	lab_counters_advance(env);
+	lab_counters_deliver_pmi(env);
 	result = pmu->model->recorder_msr(pmu, &msr);
 	if (result == LAB_NOT_OURS)
 		result = pmu->model->counter_msr(pmu, &msr);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Intel's architectural PMU, version 3 and later, without PEBS or BTS. */
+/* Intel's architectural PMU, version 3 and later, without BTS. */
 #include "qemu/osdep.h"
 #include "model.h"
 
@@ -11,9 +11,7 @@
 #define GLOBAL_CTRL		0x38f
 #define GLOBAL_STATUS_RESET	0x390
 #define GLOBAL_STATUS_SET	0x391
-#define PEBS_ENABLE		0x3f1
 #define FULL_WIDTH_PMC0		0x4c1
-#define DS_AREA			0x600
 
 #define DEBUGCTL_FREEZE_SMM	BIT_ULL(14)
 #define STATUS_V3_BITS		(BIT_ULL(55) | MAKE_64BIT_MASK(61, 3))
@@ -23,7 +21,8 @@ void lab_intel_cpuid(const struct lab_model *model, unsigned int version, uint32
 		     uint32_t *regs)
 {
 	if (leaf == 1) {
-		regs[ECX] |= CPUID_EXT_PDCM;
+		regs[ECX] |= CPUID_EXT_PDCM | (model->pebs ? CPUID_EXT_DTES64 : 0);
+		regs[EDX] |= model->pebs ? CPUID_DTS : 0;
 	} else if (leaf == 0xa) {
 		regs[EAX] = version | model->nr_general << 8 | COUNTER_BITS << 16 | 7 << 24;
 		regs[EBX] = 0;
@@ -47,6 +46,7 @@ enum lab_access lab_intel_counter_msr(struct lab_pmu *pmu, struct lab_msr *msr)
 {
 	unsigned int general = pmu->model->nr_general, fixed = pmu->model->nr_fixed;
 	uint64_t counters = MAKE_64BIT_MASK(0, general) | MAKE_64BIT_MASK(FIRST_FIXED, fixed);
+	uint64_t adaptive = pmu->model->pebs ? UINT64_MAX : 0;
 	uint32_t i;
 
 	switch (msr->index) {
@@ -62,12 +62,14 @@ enum lab_access lab_intel_counter_msr(struct lab_pmu *pmu, struct lab_msr *msr)
 		if (i >= general)
 			return LAB_FAULT;
 		return lab_register(msr, &pmu->select[i],
-				    UINT32_MAX | (i < pmu->model->nr_logged ? SELECT_LOG : 0));
+				    UINT32_MAX | (SELECT_ADAPTIVE & adaptive) |
+				    (i < pmu->model->nr_logged ? SELECT_LOG : 0));
 	case FIXED_CTR0 ... FIXED_CTR0 + LAB_MAX_FIXED - 1:
 		i = msr->index - FIXED_CTR0;
 		return i < fixed ? lab_register(msr, &pmu->fixed[i], COUNTER_MASK) : LAB_FAULT;
 	case FIXED_CTR_CTRL:
-		return lab_register(msr, &pmu->fixed_ctrl, MAKE_64BIT_MASK(0, 4 * fixed));
+		return lab_register(msr, &pmu->fixed_ctrl, MAKE_64BIT_MASK(0, 4 * fixed) |
+				    (0x1111 * FIXED_ADAPTIVE(0) & adaptive));
 	case GLOBAL_CTRL:
 		return lab_register(msr, &pmu->global_ctrl, counters);
 	case GLOBAL_STATUS:
@@ -75,11 +77,8 @@ enum lab_access lab_intel_counter_msr(struct lab_pmu *pmu, struct lab_msr *msr)
 	case GLOBAL_STATUS_RESET:
 	case GLOBAL_STATUS_SET:
 		return change_status_msr(pmu, msr, counters);
-	case PEBS_ENABLE:
-	case DS_AREA:
-		return LAB_FAULT;
 	}
-	return LAB_NOT_OURS;
+	return lab_pebs_msr(pmu, msr, counters);
 }
 
 enum lab_access lab_intel_debugctl_msr(struct lab_pmu *pmu, struct lab_msr *msr)
@@ -100,7 +99,7 @@ enum lab_access lab_intel_address_msr(struct lab_msr *msr, uint64_t *reg, int bi
 /* The cycles field of a new entry. */
 uint64_t lab_intel_elapsed(struct lab_pmu *pmu)
 {
-	uint64_t now = pmu->retired[LAB_KERNEL] + pmu->retired[LAB_USER];
+	uint64_t now = lab_retired(pmu);
 	uint64_t elapsed = now - pmu->last_entry_at;
 
 	pmu->last_entry_at = now;

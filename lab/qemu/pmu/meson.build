@@ -6,6 +6,7 @@ i386_system_ss.add(files(
   'intel.c',
   'lbr-state.c',
   'legacy-lbr.c',
+  'pebs.c',
   'skylake.c',
   'zen4.c',
 ))

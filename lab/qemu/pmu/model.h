@@ -14,7 +14,10 @@
 
 #define STATUS_LBR_FROZEN	BIT_ULL(58)
 #define STATUS_PMC_FROZEN	BIT_ULL(59)
+#define STATUS_PEBS_FULL	BIT_ULL(62)
 
+#define SELECT_ADAPTIVE		BIT_ULL(34)	/* its PEBS records have the chosen groups */
+#define FIXED_ADAPTIVE(i)	BIT_ULL(32 + 4 * (i))
 #define SELECT_LOG		BIT_ULL(35)	/* log this counter's events in the LBR */
 
 #define COUNTER_BITS		48
@@ -44,6 +47,7 @@ struct lab_model {
 	uint64_t cycles_event, branches_event;
 	bool pmi_masks_lvt;
 	bool legacy_freeze;			/* Intel before version 4 */
+	bool pebs;				/* adaptive, format 4 */
 	bool xsaves;				/* with the LBR as a state component */
 
 	void (*cpuid)(const struct lab_model *model, uint32_t leaf, uint32_t subleaf,
@@ -58,6 +62,7 @@ extern const struct lab_model lab_broadwell, lab_skylake, lab_broken, lab_arch_l
 
 /* counters.c */
 void lab_counters_advance(CPUX86State *env);
+void lab_counters_deliver_pmi(CPUX86State *env);
 void lab_counters_set_deadline(struct lab_pmu *pmu);
 uint64_t lab_counters_take_unlogged(struct lab_pmu *pmu, int i);
 
@@ -68,6 +73,15 @@ enum lab_access lab_intel_counter_msr(struct lab_pmu *pmu, struct lab_msr *msr);
 enum lab_access lab_intel_address_msr(struct lab_msr *msr, uint64_t *reg, int bits);
 enum lab_access lab_intel_debugctl_msr(struct lab_pmu *pmu, struct lab_msr *msr);
 uint64_t lab_intel_elapsed(struct lab_pmu *pmu);
+
+/* pebs.c */
+enum lab_access lab_pebs_msr(struct lab_pmu *pmu, struct lab_msr *msr, uint64_t counters);
+bool lab_pebs_record(CPUX86State *env, int bit, uint64_t *counter);
+
+static inline uint64_t lab_retired(const struct lab_pmu *pmu)
+{
+	return pmu->retired[LAB_KERNEL] + pmu->retired[LAB_USER];
+}
 
 /* A register that faults on a write with any bit outside @valid. */
 static inline enum lab_access lab_register(struct lab_msr *msr, uint64_t *reg, uint64_t valid)

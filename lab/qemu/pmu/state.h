@@ -42,6 +42,8 @@ struct lab_pmu {
 	int64_t unlogged[LAB_MAX_GENERAL];	/* counted, less what LBR entries have logged */
 	uint64_t fixed[LAB_MAX_FIXED];
 	uint64_t fixed_ctrl, global_ctrl, status, debugctl;
+	uint64_t pmi_at;			/* in instructions; 0 if none is on its way */
+	uint64_t pebs_enable, pebs_data_cfg, ds_area;
 
 	uint64_t lbr_ctl;			/* LBR_CTL or DBG_EXTN_CFG */
 	uint64_t lbr_select, depth, tos;
