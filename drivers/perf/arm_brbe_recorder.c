@@ -10,12 +10,14 @@
  */
 #include <linux/bitfield.h>
 #include <linux/ftrace.h>
-#include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/perf/arm_pmu.h>
 #include <linux/perf_branch.h>
+#include <linux/perf_branch_hold.h>
 #include <linux/rculist.h>
 
+#include <asm/debug-monitors.h>
+#include <asm/traps.h>
 #include <asm/vectors.h>
 #include <asm/virt.h>
 
@@ -23,6 +25,7 @@
 
 #define BRBE_VECTOR_SIZE	0x80
 #define BRBE_VECTORS_SIZE	SZ_2K
+#define BRBE_WAIVERS		(PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES)
 
 /**
  * struct brbe_cpu - what brbe_recorder_stop() notes for brbe_recorder_start()
@@ -43,7 +46,6 @@ static LIST_HEAD(brbe_pmus);
 static DEFINE_MUTEX(brbe_pmus_mutex);
 
 static struct perf_branch_recorder brbe_recorder;
-static unsigned long brbe_resume_size __read_mostly;
 
 static bool brbe_frozen(u64 brbfcr)
 {
@@ -101,8 +103,8 @@ static void brbe_run(struct brbe_cpu *cpu, u64 filter, u64 hardware)
 {
 	u64 brbcr = branch_type_to_brbcr(filter);
 
-	/* Branches went unrecorded in the freeze or the stop.  No sample may span that gap. */
-	if (cpu->frozen || ((hardware & PERF_SAMPLE_BRANCH_KERNEL) && !perf_branch_paused()))
+	/* A freeze can begin in user space, where no mark would show its gap. */
+	if (cpu->frozen)
 		brbe_invalidate();
 
 	/* Software events gain nothing from a freeze. */
@@ -112,6 +114,8 @@ static void brbe_run(struct brbe_cpu *cpu, u64 filter, u64 hardware)
 		brbcr &= ~BRBCR_ELx_ExBRE;
 
 	brbe_enable(brbcr, branch_type_to_brbfcr(filter) | cpu->bank);
+	isb();
+	perf_branch_mark();
 }
 
 /* The PMU is about to run again, even if it has no counter in use. */
@@ -143,23 +147,26 @@ static bool brbe_serves(const struct perf_event *event)
 	       !(brbe_filter_of(event) & PERF_SAMPLE_BRANCH_KERNEL);
 }
 
-/*
- * Fill the sample of a counter.  Profilers take the code between two records to have
- * run straight, so the sample must end at the newest pause.  A branch out of
- * perf_branch_resume() shows where that was.
- */
+/* Fill the sample of a counter, as far back as the newest mark. */
 void brbe_recorder_sample(struct perf_branch_stack *stack, const struct perf_event *event)
 {
+	u64 filter = brbe_filter_of(event);
+	int nr = 0;
+
 	stack->nr = 0;
 	if (brbe_serves(event))
 		brbe_read_filtered_entries(stack, event);
 
-	if (!(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_ANY))
-		return;
+	for (int i = 0; i < stack->nr; i++) {
+		/* The idmap and EFI have low addresses, which pass for those of user space. */
+		if ((filter & PERF_SAMPLE_BRANCH_KERNEL) ||
+		    stack->entries[i].priv != PERF_BR_PRIV_KERNEL)
+			stack->entries[nr++] = stack->entries[i];
+		if (perf_branch_is_mark(filter, &stack->entries[i]))
+			break;
+	}
 
-	for (int i = 0; i < stack->nr; i++)
-		if (stack->entries[i].from - (u64)perf_branch_resume < brbe_resume_size)
-			stack->nr = i;
+	stack->nr = nr;
 }
 
 static u32 brbe_types_of(const struct perf_branch_entry *entry)
@@ -183,24 +190,80 @@ static u32 brbe_types_of(const struct perf_branch_entry *entry)
 	}
 }
 
+#ifdef CONFIG_PERF_BRANCH_HOLD
+/*
+ * A filter by type may not show where a kprobe's exception began and ended, so its branches
+ * would pass for the traced code's.  Is there one just before the call site of the hold?
+ */
+static bool brbe_after_kprobe(void)
+{
+	struct perf_branch_cut *cut = this_cpu_ptr(&perf_branch_held.cut);
+	__le32 insns[2];
+
+	return cut->kind == PERF_BRANCH_LEAVING &&
+	       !(perf_branch_filter() & PERF_SAMPLE_BRANCH_ANY) &&
+	       !copy_from_kernel_nofault(insns, (__le32 *)cut->start - 2, sizeof(insns)) &&
+	       (le32_to_cpu(insns[0]) == BRK64_OPCODE_KPROBES ||
+		le32_to_cpu(insns[1]) == BRK64_OPCODE_KPROBES);
+}
+
+static bool brbe_held_at_exception(void)
+{
+	return __this_cpu_read(perf_branch_held.cut.start) == (unsigned long)vectors;
+}
+#else
+static bool brbe_held_at_exception(void) { return false; }
+static bool brbe_after_kprobe(void) { return false; }
+#endif
+
 /*
  * A kprobe is an exception, so one on the same function lies between the traced
  * code and any other tracer.  While @reader searches for a cut, leave out the
  * exceptions that have returned to the kernel.  @depth counts those that are open.
+ * It is -1 behind an exception that is itself the cut, where the history must stay whole.
  */
 static bool brbe_in_detour(const struct perf_branch_reader *reader,
-			   const struct perf_branch_entry *entry, unsigned int *depth)
+			   const struct perf_branch_entry *entry, int *depth)
 {
-	if (!reader->search || !(perf_branch_filter() & PERF_SAMPLE_BRANCH_ANY))
+	bool exception = brbe_types_of(entry) == PERF_SAMPLE_BRANCH_ANY_CALL;
+
+	if (!reader->search || !(perf_branch_filter() & PERF_SAMPLE_BRANCH_ANY) || *depth < 0)
 		return false;
 
 	if (entry->type == PERF_BR_ERET &&
-	    perf_branch_privilege(entry->to) == PERF_SAMPLE_BRANCH_KERNEL)
+	    perf_branch_privilege(entry->to) == PERF_SAMPLE_BRANCH_KERNEL) {
 		++*depth;
-	else if (!*depth)
+		return true;
+	}
+
+	if (*depth) {
+		*depth -= exception;
+		return true;
+	}
+
+	if (exception && brbe_held_at_exception())
+		*depth = -1;
+
+	return false;
+}
+
+/* Offer @reader the record @index of this bank.  Return false if there is none. */
+static bool brbe_offer(struct perf_branch_reader *reader, int index, int *depth)
+{
+	struct perf_branch_entry entry;
+	u32 types;
+
+	/* After a freeze, an NMI may wipe a record that we have begun to read. */
+	if (!perf_entry_from_brbe_regset(index, &entry, reader->filter) || !(entry.from | entry.to))
 		return false;
-	else if (brbe_types_of(entry) == PERF_SAMPLE_BRANCH_ANY_CALL)
-		--*depth;
+
+	/* The idmap and EFI have low addresses, which would pass for those of user space. */
+	types = brbe_types_of(&entry);
+	if (entry.priv == PERF_BR_PRIV_KERNEL)
+		types |= PERF_BRANCH_IN_KERNEL;
+
+	if (!brbe_in_detour(reader, &entry, depth))
+		perf_branch_add(reader, &entry, types);
 
 	return true;
 }
@@ -209,25 +272,28 @@ static bool brbe_in_detour(const struct perf_branch_reader *reader,
 static void brbe_read(struct perf_branch_reader *reader)
 {
 	u64 brbfcr = read_sysreg_s(SYS_BRBFCR_EL1);
-	unsigned int outer = FIELD_GET(BRBFCR_EL1_BANK_MASK, brbfcr), bank = outer, depth = 0;
-	struct perf_branch_entry entry;
+	unsigned int outer = FIELD_GET(BRBFCR_EL1_BANK_MASK, brbfcr), bank = outer;
+	bool more = true;
+	int depth = 0;
 
-	if (brbe_frozen(brbfcr))
+	if (brbe_frozen(brbfcr) || (reader->search && brbe_after_kprobe()))
 		reader->room = 0;
 
-	for (int i = 0; i < brbe_recorder.depth && perf_branch_has_room(reader); i++) {
+	for (int i = 0; more && i < brbe_recorder.depth && perf_branch_has_room(reader);) {
+		unsigned int index = i % BRBE_BANK_MAX_ENTRIES;
+
 		if (bank != i / BRBE_BANK_MAX_ENTRIES) {
 			bank = i / BRBE_BANK_MAX_ENTRIES;
 			select_brbe_bank(bank);
 		}
 
-		/* After a freeze, an NMI may wipe a record that we have begun to read. */
-		if (!perf_entry_from_brbe_regset(i % BRBE_BANK_MAX_ENTRIES, &entry,
-						 reader->filter) || !(entry.from | entry.to))
-			break;
-
-		if (!brbe_in_detour(reader, &entry, &depth))
-			perf_branch_add(reader, &entry, brbe_types_of(&entry));
+		if (perf_branch_takes_all(reader) && !(reader->filter & BRBE_WAIVERS)) {
+			more = brbe_append_bank(reader, index);
+			i += BRBE_BANK_MAX_ENTRIES - index;
+		} else {
+			more = brbe_offer(reader, index, &depth);
+			i++;
+		}
 	}
 
 	/* We may have interrupted another read. */
@@ -235,33 +301,21 @@ static void brbe_read(struct perf_branch_reader *reader)
 		select_brbe_bank(outer);
 }
 
-static struct pmu *brbe_pmu_of(int cpu)
+static struct pmu *brbe_pmu(void)
 {
 	struct arm_pmu *armpmu;
 
 	list_for_each_entry_lockless(armpmu, &brbe_pmus, brbe_node)
-		if (cpumask_test_cpu(cpu, &armpmu->supported_cpus))
+		if (cpumask_test_cpu(smp_processor_id(), &armpmu->supported_cpus))
 			return &armpmu->pmu;
 
 	return NULL;
 }
 
-static struct pmu *brbe_pmu(void)
-{
-	return brbe_pmu_of(smp_processor_id());
-}
-
-/*
- * A task's event is admitted, and has empty stacks while it is on a core without a BRBE.
- * An offline CPU may have no PMU yet, and perf has an error of its own for that.
- */
+/* On a core without a BRBE, the event has empty stacks.  perf record opens one on every CPU. */
 static int brbe_reserve(u64 filter, int cpu)
 {
-	if ((filter & (PERF_BRANCH_TX | PERF_SAMPLE_BRANCH_ABORT_TX)) ||
-	    (cpu >= 0 && cpu_online(cpu) && !brbe_pmu_of(cpu)))
-		return -EOPNOTSUPP;
-
-	return 0;
+	return filter & (PERF_BRANCH_TX | PERF_SAMPLE_BRANCH_ABORT_TX) ? -EOPNOTSUPP : 0;
 }
 
 static void brbe_release(void)
@@ -296,6 +350,17 @@ static bool brbe_in_tracer(u64 addr)
 #endif
 }
 
+/* This includes the loop against Spectre-BHB, which KPTI runs at another address. */
+static bool brbe_in_entry(u64 addr)
+{
+#ifdef CONFIG_KRETPROBES
+	if (addr == (u64)__kretprobe_trampoline)
+		return true;
+#endif
+	return in_entry_text(addr) ||
+	       addr - (u64)__this_cpu_read(this_cpu_vector) < BRBE_VECTORS_SIZE;
+}
+
 static struct perf_branch_recorder brbe_recorder __read_mostly = {
 	.wipe		= brbe_invalidate,
 	.read		= brbe_read,
@@ -304,16 +369,15 @@ static struct perf_branch_recorder brbe_recorder __read_mostly = {
 	.pmu		= brbe_pmu,
 	.enters		= brbe_enters,
 	.in_tracer	= brbe_in_tracer,
+	.in_entry	= brbe_in_entry,
 };
 
 /* Call this before @armpmu is registered with perf, as its first event needs a wipe. */
 void brbe_recorder_register(const struct arm_pmu *armpmu)
 {
-	unsigned long offset;
-
 	guard(mutex)(&brbe_pmus_mutex);
 
-	kallsyms_lookup_size_offset((unsigned long)perf_branch_resume, &brbe_resume_size, &offset);
+	brbe_fill_templates();
 
 	/* The core sizes buffers by the depth, which is settled once user space runs. */
 	if (!brbe_recorder.depth || system_state < SYSTEM_RUNNING)

@@ -16,6 +16,7 @@
 
 struct bpf_insn_aux_data;
 struct fprobe;
+struct uprobe_consumer;
 
 #define BPF_BRANCH_HOLD	(IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && IS_ENABLED(CONFIG_BPF_EVENTS))
 
@@ -38,6 +39,7 @@ static inline long bpf_branch_other_snapshot(void *buf, u32 size, u64 flags)
 void bpf_branch_fixup_call(struct bpf_prog *prog, struct bpf_insn *insn,
 			   const struct bpf_insn_aux_data *aux);
 void bpf_branch_use_fprobe(const struct fprobe *fp, bool use);
+void bpf_branch_use_uprobe(const struct uprobe_consumer *consumer, loff_t offset, bool use);
 
 /* After bpf_set_run_ctx(): the programs in @run_ctx may read the hold @id. */
 static __always_inline void bpf_branch_set_trigger(struct bpf_run_ctx *run_ctx, const void *id)
@@ -47,7 +49,7 @@ static __always_inline void bpf_branch_set_trigger(struct bpf_run_ctx *run_ctx, 
 #endif
 }
 
-/* A trace event that has fired.  For a kprobe, @ctx is the pt_regs, and the id of its hold. */
+/* A trace event that has fired.  For a probe, @ctx is the pt_regs, and the id of its hold. */
 struct bpf_branch_hit {
 	struct trace_event_call	*call;
 	const void		*ctx;
@@ -87,7 +89,8 @@ struct bpf_branch_hooks {
 
 struct bpf_branch_hooks bpf_branch_hooks(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes,
 					 u32 flags, void *func_addr);
-void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes);
+void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes,
+			   unsigned long site);
 void bpf_branch_image_exit(struct bpf_tramp_image *im);
 unsigned long bpf_branch_return_hook_at(u64 addr);
 
@@ -105,7 +108,8 @@ bpf_branch_hooks(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes, u32
 	return (struct bpf_branch_hooks) { };
 }
 
-static inline void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes)
+static inline void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes,
+					 unsigned long site)
 {
 }
 

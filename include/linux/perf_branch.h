@@ -20,6 +20,10 @@
  * the place where those end and the traced code's entries begin.
  * <linux/perf_branch_hold.h> has the calls that a trigger makes.
  *
+ * Kernel branches go unrecorded while the recorder is stopped, which leaves a GAP.
+ * Each start is followed by a branch out of perf_branch_resume().  That is the
+ * MARK, at which a reader stops, so that it never has entries from both sides.
+ *
  * A driver reads its registers like this:
  *
  *	for (i = 0; i < depth && perf_branch_has_room(reader); i++) {
@@ -29,7 +33,8 @@
  *
  * It describes the recorder in a struct perf_branch_recorder, and its
  * ->pmu_enable() programs the filter that perf_branch_update() returns.
- * Wherever it would start the recorder, it asks perf_branch_may_start() first.
+ * Wherever it would start the recorder, it asks perf_branch_may_start() first,
+ * and calls perf_branch_mark() afterwards.
  * The stop must be inline, so it is in <asm/perf_branch.h>:
  *
  *	arch_perf_branch_stop()		stop without taking a branch; was it running?
@@ -62,12 +67,18 @@
 
 /* In a filter: a guest or user space drives the recorder, so the core must not read or wipe it. */
 #define PERF_BRANCH_FOREIGN	BIT_ULL(63)
+/* In a reader's filter: read on past a mark. */
+#define PERF_BRANCH_PAST_GAPS	BIT_ULL(62)
+/* In the recorder's filter: hardware events have chosen it, and software events read it too. */
+#define PERF_BRANCH_SHARED	BIT_ULL(61)
+/* In an entry's types: the kernel or its firmware took this branch, whatever the addresses are. */
+#define PERF_BRANCH_IN_KERNEL	BIT(31)
 
 /**
  * struct perf_branch_reader - one read of the recorder, newest entry first
  * @entries: where the entries go
  * @types: if not NULL, where their types go, for perf_branch_select()
- * @room: how many of them fit
+ * @room: how many of them fit.  It is lowered to end the read early.
  * @nr: how many are there so far
  * @filter: the branch_sample_type that an entry must pass to be stored
  * @hw_idx: set by the driver, for PERF_SAMPLE_BRANCH_HW_INDEX
@@ -113,10 +124,35 @@ static __always_inline bool perf_branch_passes(u64 filter, const struct perf_bra
 	/* A branch has its target's privilege.  One from the kernel also needs the kernel's. */
 	needs = perf_branch_privilege(entry->to ?: entry->from) |
 		(perf_branch_privilege(entry->from) & PERF_SAMPLE_BRANCH_KERNEL);
+	if (types & PERF_BRANCH_IN_KERNEL)
+		needs = PERF_SAMPLE_BRANCH_KERNEL;
 	if (filter & PERF_BRANCH_TX)
 		needs |= entry->in_tx ? PERF_SAMPLE_BRANCH_IN_TX : PERF_SAMPLE_BRANCH_NO_TX;
 
 	return !(needs & ~filter) && (filter & (types | PERF_SAMPLE_BRANCH_ANY));
+}
+
+/* The code of perf_branch_resume(). */
+extern struct perf_branch_marker {
+	unsigned long start, size;
+} perf_branch_marker;
+
+/* The size of the code at which a reader with @filter stops.  A call stack has no gaps. */
+static __always_inline unsigned long perf_branch_mark_size(u64 filter)
+{
+	if (filter & (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_BRANCH_PAST_GAPS))
+		return 0;
+
+	return perf_branch_marker.size;
+}
+
+/* Is @entry the oldest that a reader with @filter may have? */
+static __always_inline bool perf_branch_is_mark(u64 filter, const struct perf_branch_entry *entry)
+{
+	u64 offset = min(entry->from - perf_branch_marker.start,
+			 entry->to - perf_branch_marker.start);
+
+	return unlikely(offset < perf_branch_marker.size) && perf_branch_mark_size(filter);
 }
 
 bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *types);
@@ -132,22 +168,29 @@ bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *
 static __always_inline bool perf_branch_add(struct perf_branch_reader *reader,
 					    const struct perf_branch_entry *entry, u32 types)
 {
+	bool taken = false;
+
 	if (IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && unlikely(reader->search) &&
 	    perf_branch_skip(reader, entry->from, entry->to, &types))
 		return false;
 
-	if (!perf_branch_passes(reader->filter, entry, types))
-		return false;
+	if (perf_branch_passes(reader->filter, entry, types)) {
+		if (reader->types)
+			reader->types[reader->nr] = types;
+		reader->entries[reader->nr++] = *entry;
+		taken = true;
+	}
 
-	if (reader->types)
-		reader->types[reader->nr] = types;
-	reader->entries[reader->nr++] = *entry;
-	return true;
+	if (perf_branch_is_mark(reader->filter, entry))
+		reader->room = reader->nr;
+
+	return taken;
 }
 
 /*
  * Will @reader take every further entry as it is?  A driver may then skip
  * perf_branch_add(), store the entries itself and set @reader->nr, which is faster.
+ * It must stop after an entry whose source is in the marker.
  */
 static inline bool perf_branch_takes_all(const struct perf_branch_reader *reader)
 {
@@ -192,6 +235,7 @@ enum perf_branch_kernel {
  * @in_thunk: optional: is @addr in a return thunk?
  * @in_tracer: optional: is @addr in a stub that a tracer runs before it reaches
  *	the cut, such as ftrace's?  Branches from there are not the traced code's.
+ * @in_entry: optional: is @addr in the code that an exception runs first?
  */
 struct perf_branch_recorder {
 	unsigned int	depth;
@@ -210,6 +254,7 @@ struct perf_branch_recorder {
 	bool		(*enters)(u64 to, unsigned long func);
 	bool		(*in_thunk)(u64 addr);
 	bool		(*in_tracer)(u64 addr);
+	bool		(*in_entry)(u64 addr);
 };
 
 int perf_branch_register(const struct perf_branch_recorder *recorder);
@@ -221,24 +266,31 @@ u64 perf_branch_update(u64 hardware);
  * @before_guest: while a guest has the whole PMU, the filter from before that
  * @paused: how many pauses are open
  * @restart: the end of the outermost pause must start the recorder
- * @owner: during a context switch, the task that made the entries; otherwise NULL
+ * @restarted: a pause has ended since the driver last cleared this
+ * @frozen: an overflow has stopped the recorder, and left its enable bit set
+ * @owner: whoever made the entries, if that need not be the current task: the
+ *	previous one in a context switch, or a guest.  Otherwise NULL.
  * @hardware: what the scheduled hardware events ask for
  * @software: what the scheduled software events ask for
  * @guest: a guest has the whole PMU
  * @blanked: ->blank() has hidden old entries, and they are still in the registers
  * @records_kernel: kernel branches are recorded, so a tracer's overwrite entries
+ * @as_asked: snapshots are known to get what they were turned on for
  */
 struct perf_branch_cpu {
 	u64		filter;
 	u64		before_guest;
 	unsigned int	paused;
 	bool		restart;
+	bool		restarted;
+	bool		frozen;
 	void		*owner;
 	u64		hardware;
 	u64		software;
 	bool		guest;
 	bool		blanked;
 	bool		records_kernel;
+	bool		as_asked;
 };
 
 DECLARE_PER_CPU(struct perf_branch_cpu, perf_branch_cpu);
@@ -276,12 +328,24 @@ static inline bool perf_branch_may_start(void)
 	return false;
 }
 
-/* In a context switch: are the entries still the previous task's?  No sample may have those. */
+/* Are the entries still the previous task's, or a guest's?  No sample may have those. */
 static inline bool perf_branch_stale(void)
 {
 	void *owner = raw_cpu_read(perf_branch_cpu.owner);
 
 	return owner && owner != current;
+}
+
+/* After perf_branch_update(): the CPU will record the kernel, whatever the filter says. */
+static inline void perf_branch_cannot_exclude_kernel(void)
+{
+	__this_cpu_write(perf_branch_cpu.records_kernel, true);
+}
+
+/* Call this with true before a guest runs with the recorder on, and with false after a wipe. */
+static inline void perf_branch_share_with_guest(bool shared)
+{
+	__this_cpu_write(perf_branch_cpu.owner, shared ? &perf_branch_marker : NULL);
 }
 
 /*
@@ -322,6 +386,21 @@ static __always_inline void perf_branch_pause(void)
 }
 
 void perf_branch_resume(unsigned long flags);
+
+/* The driver has started the recorder.  Leave a mark, with a pause that stops nothing. */
+static __always_inline void perf_branch_mark(void)
+{
+	unsigned long flags;
+
+	if (!perf_branch_on() || !raw_cpu_read(perf_branch_cpu.records_kernel))
+		return;
+
+	flags = arch_perf_branch_mask();
+	raw_cpu_inc(perf_branch_cpu.paused);
+	perf_branch_resume(flags);
+}
+
+void perf_branch_refresh(void);
 void perf_branch_sched_out(void);
 void perf_branch_sched_in(void);
 void perf_branch_exec(void);

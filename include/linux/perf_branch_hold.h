@@ -26,9 +26,11 @@
 #define _LINUX_PERF_BRANCH_HOLD_H
 
 #include <linux/cleanup.h>
+#include <linux/hash.h>
 #include <linux/jump_label.h>
 #include <linux/types.h>
 
+struct pt_regs;
 struct trace_event_call;
 struct tracepoint;
 
@@ -44,6 +46,7 @@ enum perf_branch_trigger {
 	PERF_BRANCH_AT_PAGE_FAULT,
 	PERF_BRANCH_AT_TIMER,
 	PERF_BRANCH_AT_FENTRY,
+	PERF_BRANCH_AT_UPROBE,
 	PERF_BRANCH_NR_TRIGGERS
 };
 
@@ -101,9 +104,11 @@ perf_branch_returning(const void *addr, const void *hook)
  * @hidden: how many nested triggers with the same id are running.  They must
  *	neither read nor end the hold.
  * @level: the interrupt_context_level() that it was taken at
- * @was_running: false if the recorder was already stopped, as it is while the PMU
- *	is disabled.  The entries then end some time before the trigger.
+ * @was_running: false if the recorder was already stopped, as it is while the PMU is
+ *	disabled or handles an overflow.  The kernel's entries then end before the trigger.
  * @cut: where its tracer's entries end
+ * @timer: the registers of the timer interrupt whose hold has been read, or NULL
+ * @fprobe: the id that the hold has if it is that of the fprobe event that is running
  */
 struct perf_branch_held {
 	const void		*id;
@@ -112,6 +117,8 @@ struct perf_branch_held {
 	unsigned int		level;
 	bool			was_running;
 	struct perf_branch_cut	cut;
+	const struct pt_regs	*timer;
+	const void		*fprobe;
 };
 
 DECLARE_PER_CPU(struct perf_branch_held, perf_branch_held);
@@ -120,17 +127,23 @@ DECLARE_PER_CPU(struct perf_branch_held, perf_branch_held);
 extern struct static_key_false perf_branch_hooks[PERF_BRANCH_NR_TRIGGERS];
 DECLARE_PER_CPU(atomic_t [PERF_BRANCH_NR_TRIGGERS], perf_branch_hook_users);
 
+/* For each SITE, the address of a probe, how many users need holds.  Sites can share a count. */
+#define PERF_BRANCH_SITE_BITS	12
+extern atomic_t perf_branch_sites[1 << PERF_BRANCH_SITE_BITS];
+
 void __perf_branch_hold(unsigned long flags, const void *id, enum perf_branch_cut_kind kind,
 			unsigned long start, unsigned long end, const void *hook);
 void __perf_branch_release(const void *id);
+void __perf_branch_enter_timer(struct pt_regs *regs);
 long perf_branch_snapshot_held(const void *id, void *buf, u32 size);
 bool perf_branch_can_hold(void);
 
 int perf_branch_arm_all(enum perf_branch_trigger trigger, struct tracepoint *tp);
 void perf_branch_disarm_all(enum perf_branch_trigger trigger, struct tracepoint *tp);
 void perf_branch_count_all(enum perf_branch_trigger trigger, struct tracepoint *tp, int delta);
+void perf_branch_count_site(enum perf_branch_trigger trigger, unsigned long addr, int delta);
 
-/* These are in kernel/trace/branch_hold.c. */
+/* These are in kernel/trace/branch_hooks.c. */
 int tracepoint_arm_holds(struct tracepoint *tp);
 void tracepoint_disarm_holds(struct tracepoint *tp);
 atomic_t __percpu *tracepoint_hold_users(struct tracepoint *tp);
@@ -142,27 +155,50 @@ static __always_inline int perf_branch_users(enum perf_branch_trigger trigger)
 	return raw_cpu_read(perf_branch_hook_users[trigger].counter);
 }
 
+/* Is the hook of this kind of trigger patched in? */
+static __always_inline bool perf_branch_hooked(enum perf_branch_trigger trigger)
+{
+	return static_branch_unlikely(&perf_branch_hooks[trigger]);
+}
+
 /* Does anybody want this kind of trigger to hold, on this CPU? */
 static __always_inline bool perf_branch_armed(enum perf_branch_trigger trigger)
 {
-	return static_branch_unlikely(&perf_branch_hooks[trigger]) &&
-	       likely(perf_branch_users(trigger));
+	return perf_branch_hooked(trigger) && likely(perf_branch_users(trigger));
+}
+
+/* All probes on one function's entry share a count, and those on its return have another. */
+static __always_inline atomic_t *perf_branch_site(enum perf_branch_trigger trigger,
+						  unsigned long addr)
+{
+	addr += trigger == PERF_BRANCH_AT_KRETPROBE || trigger == PERF_BRANCH_AT_FRETPROBE;
+
+	return &perf_branch_sites[hash_long(addr, PERF_BRANCH_SITE_BITS)];
+}
+
+static __always_inline bool perf_branch_site_armed(enum perf_branch_trigger trigger,
+						   unsigned long addr)
+{
+	return likely(raw_atomic_read(perf_branch_site(trigger, addr)));
 }
 
 /*
- * perf_branch_armed() for page faults and the timer.  User-only events arm these too,
+ * The test on this CPU for the triggers that are exceptions.  User-only events arm these too,
  * in case another event makes the CPU record the kernel.  Hold only if it does.
  */
-static __always_inline bool perf_branch_exception_armed(enum perf_branch_trigger trigger)
+static __always_inline bool perf_branch_exception_wanted(enum perf_branch_trigger trigger)
 {
-	return perf_branch_armed(trigger) && likely(raw_cpu_read(perf_branch_cpu.records_kernel));
+	return likely(perf_branch_users(trigger)) &&
+	       likely(raw_cpu_read(perf_branch_cpu.records_kernel));
 }
 
-/* Does any kind of probe on function entry want holds?  ftrace's list may run any of them. */
-static __always_inline bool perf_branch_ftrace_armed(void)
+/* Does any probe at the call site @ip want holds?  ftrace's list may run every kind. */
+static __always_inline bool perf_branch_ftrace_armed(unsigned long ip)
 {
-	return perf_branch_users(PERF_BRANCH_AT_KPROBE) | perf_branch_users(PERF_BRANCH_AT_FPROBE) |
-	       perf_branch_users(PERF_BRANCH_AT_FENTRY);
+	return (perf_branch_users(PERF_BRANCH_AT_KPROBE) |
+		perf_branch_users(PERF_BRANCH_AT_FPROBE) |
+		perf_branch_users(PERF_BRANCH_AT_FENTRY)) &&
+	       perf_branch_site_armed(PERF_BRANCH_AT_FENTRY, ip);
 }
 
 /**
@@ -206,16 +242,84 @@ static __always_inline void perf_branch_release(const void *id)
 		__perf_branch_release(id);
 }
 
+/* A trigger has fired inside a hold that has its own id.  Keep it from reading that hold. */
+static __always_inline void perf_branch_hide(void)
+{
+	raw_cpu_inc(perf_branch_held.hidden);
+}
+
+/* Undo perf_branch_hide() or perf_branch_hold(), whichever the innermost trigger has called. */
+static __always_inline void perf_branch_unhide_or_release(void)
+{
+	unsigned long flags = arch_perf_branch_mask();
+
+	if (raw_cpu_read(perf_branch_held.hidden))
+		raw_cpu_dec(perf_branch_held.hidden);
+	else
+		__perf_branch_release(perf_branch_holder());
+
+	arch_perf_branch_unmask(flags);
+}
+
+/* If there is a hold @id, its release will not end it, but give it the id @heir. */
+static __always_inline void perf_branch_bequeath(const void *id, const void *heir)
+{
+	/* If the hold ends just before this write, taking the next hold clears the heir. */
+	if (perf_branch_holder() == id)
+		raw_cpu_write(perf_branch_held.heir, heir);
+}
+
+/* If a hold has been left to @heir, give it the id @id. */
+static __always_inline void perf_branch_inherit(const void *heir, const void *id)
+{
+	unsigned long flags = arch_perf_branch_mask();
+
+	if (perf_branch_holder() == heir)
+		raw_cpu_write(perf_branch_held.id, id);
+	arch_perf_branch_unmask(flags);
+}
+
+/* The exception that has the hold @id has since raised the interrupt level. */
+static __always_inline void perf_branch_note_level(const void *id)
+{
+	if (unlikely(perf_branch_holder() == id))
+		raw_cpu_write(perf_branch_held.level, interrupt_context_level());
+}
+
+/* In place of a release, a timer interrupt calls this as soon as it may run traceable code. */
+static __always_inline void perf_branch_enter_timer(struct pt_regs *regs)
+{
+	if (unlikely(perf_branch_holder() == regs))
+		__perf_branch_enter_timer(regs);
+}
+
+/* And this once its timers have run. */
+static __always_inline void perf_branch_leave_timer(struct pt_regs *regs)
+{
+	if (unlikely(raw_cpu_read(perf_branch_held.timer) == regs))
+		raw_cpu_write(perf_branch_held.timer, NULL);
+}
+
 #else
 
+static __always_inline bool perf_branch_hooked(enum perf_branch_trigger trigger) { return false; }
 static __always_inline bool perf_branch_armed(enum perf_branch_trigger trigger) { return false; }
-static __always_inline bool perf_branch_ftrace_armed(void) { return false; }
+static __always_inline bool perf_branch_ftrace_armed(unsigned long ip) { return false; }
 static __always_inline const void *perf_branch_holder(void) { return NULL; }
 static __always_inline void perf_branch_release(const void *id) { }
+static __always_inline void perf_branch_note_level(const void *id) { }
+static __always_inline void perf_branch_enter_timer(struct pt_regs *regs) { }
+static __always_inline void perf_branch_leave_timer(struct pt_regs *regs) { }
 static inline bool perf_branch_can_hold(void) { return false; }
 static inline void perf_branch_disarm_all(enum perf_branch_trigger at, struct tracepoint *tp) { }
 
-static __always_inline bool perf_branch_exception_armed(enum perf_branch_trigger trigger)
+static __always_inline bool perf_branch_exception_wanted(enum perf_branch_trigger trigger)
+{
+	return false;
+}
+
+static __always_inline bool perf_branch_site_armed(enum perf_branch_trigger trigger,
+						   unsigned long addr)
 {
 	return false;
 }
@@ -231,6 +335,20 @@ static __always_inline const void *perf_branch_hold(const void *id, struct perf_
 }
 
 #endif /* CONFIG_PERF_BRANCH_HOLD */
+
+static __always_inline bool perf_branch_exception_armed(enum perf_branch_trigger trigger)
+{
+	return perf_branch_hooked(trigger) && perf_branch_exception_wanted(trigger);
+}
+
+/* perf_branch_armed() for the probe at @addr.  This is a macro so that @addr costs nothing idle. */
+#define perf_branch_armed_at(trigger, addr)						\
+	({										\
+		const enum perf_branch_trigger __trigger = (trigger);			\
+											\
+		perf_branch_armed(__trigger) &&						\
+		perf_branch_site_armed(__trigger, (unsigned long)(addr));		\
+	})
 
 /* For ftrace, which cannot include <linux/bpf_branch.h>. */
 #if defined(CONFIG_PERF_BRANCH_HOLD) && defined(CONFIG_BPF_EVENTS) && defined(CONFIG_BPF_JIT)

@@ -23,25 +23,117 @@ static inline u64 perf_branch_in_mode(u64 software, bool stack)
 }
 
 void perf_branch_reprogram(void);
-void perf_branch_read(struct perf_branch_reader *reader, unsigned long flags);
-long perf_branch_copy(void *buf, u32 size, unsigned long flags, struct perf_branch_search *search);
-long perf_branch_copy_none(void *buf, u32 size, unsigned long flags);
-struct perf_branch_search *perf_branch_begin_search(struct perf_branch_search *search);
+void perf_branch_snapshot_init(void);
+long perf_branch_pad(void *buf, u32 size, int nr);
+void perf_iterate_this_cpu(void (*func)(struct perf_event *event, void *data), void *data);
+
+static inline bool perf_branch_enters(const struct perf_branch_recorder *recorder, u64 to,
+				      unsigned long func)
+{
+	return recorder->enters ? recorder->enters(to, func) : to == func;
+}
 
 #ifdef CONFIG_PERF_BRANCH_CORE
 
-/*
- * arch_perf_branch_mask() does not tell lockdep that interrupts are off, as that
- * would take branches.  Call this once the recorder is stopped, and before anything
- * that can be probed.  perf_branch_read() tells lockdep when they are on again.
- */
-static __always_inline void perf_branch_trace_mask(unsigned long flags)
+static __always_inline bool perf_branch_trace_mask(unsigned long flags)
 {
-	if (!raw_irqs_disabled_flags(flags))
-		trace_hardirqs_off();
+	if (raw_irqs_disabled_flags(flags))
+		return false;
+
+	trace_hardirqs_off();
+	return true;
 }
 
+static __always_inline void perf_branch_trace_unmask(bool were_on)
+{
+	if (were_on)
+		trace_hardirqs_on();
+}
+
+/*
+ * arch_perf_branch_mask() does not tell lockdep that interrupts are off, as that would take
+ * branches.  Once the recorder is stopped, put this guard around anything that can be probed.
+ */
+DEFINE_CLASS(perf_branch_masked, bool, perf_branch_trace_unmask(_T), perf_branch_trace_mask(flags),
+	     unsigned long flags)
+DEFINE_CLASS_IS_UNCONDITIONAL(perf_branch_masked);
+
+/* Does the history have kernel branches, so that it is wrong if the recorder has stopped early? */
+static __always_inline bool perf_branch_has_kernel(void)
+{
+	u64 bits = PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_CALL_STACK;
+
+	return raw_cpu_read(perf_branch_cpu.records_kernel) &&
+	       (perf_branch_filter() & bits) == PERF_SAMPLE_BRANCH_KERNEL;
+}
+
+/* In the outermost pause: did the recorder run until that began? */
+static __always_inline bool perf_branch_stopped_by_us(void)
+{
+	return raw_cpu_read(perf_branch_cpu.restart) && !raw_cpu_read(perf_branch_cpu.frozen);
+}
+
+/* The same in any pause. */
+static __always_inline bool perf_branch_was_running(void)
+{
+	return raw_cpu_read(perf_branch_cpu.paused) == 1 && perf_branch_stopped_by_us();
+}
+
+/* The filter has changed, or an event has come, gone or been kept waiting. */
+static __always_inline void perf_branch_recheck(void)
+{
+	barrier();
+	raw_cpu_write(perf_branch_cpu.as_asked, false);
+}
+
+/* The events of a user who could load a tracing program have a say in what snapshots show. */
+static inline void perf_branch_note_user(struct perf_event *event)
+{
+	if (event->parent)
+		event->attach_state |= event->parent->attach_state & PERF_ATTACH_SNAPSHOTS;
+	else if (ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
+		 ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN))
+		event->attach_state |= PERF_ATTACH_SNAPSHOTS;
+}
+
+/* Does the CPU itself stop the recorder for @event?  An overflow does, and x86's debug trap. */
+static inline bool perf_branch_is_stopper(struct perf_event *event)
+{
+	return !is_software_event(event) || event->attr.type == PERF_TYPE_BREAKPOINT;
+}
+
+/**
+ * struct perf_branch_overflow - the BPF program that handles an overflow on this CPU
+ * @trigger: the id of its event's hold, or PERF_BRANCH_STOPPER, or NULL if none is running
+ * @bpf_ctx: current->bpf_ctx while it runs.  A program that is nested in it has another.
+ */
+struct perf_branch_overflow {
+	const void		*trigger;
+	struct bpf_run_ctx	*bpf_ctx;
+};
+
+DECLARE_PER_CPU(struct perf_branch_overflow, perf_branch_overflow);
+
+#define PERF_BRANCH_STOPPER	((const void *)1)
+
+/* Call this with @event before its BPF program runs, and with NULL afterwards. */
+static inline void perf_branch_note_overflow(struct perf_event *event, const void *regs)
+{
+#ifdef CONFIG_BPF_SYSCALL
+	__this_cpu_write(perf_branch_overflow.bpf_ctx, current->bpf_ctx);
+	barrier();
+	__this_cpu_write(perf_branch_overflow.trigger,
+			 event && perf_branch_is_stopper(event) ? PERF_BRANCH_STOPPER : regs);
 #endif
+}
+
+#else
+
+static inline void perf_branch_recheck(void) { }
+static inline void perf_branch_note_user(struct perf_event *event) { }
+static inline void perf_branch_note_overflow(struct perf_event *event, const void *regs) { }
+
+#endif /* CONFIG_PERF_BRANCH_CORE */
 
 #ifdef CONFIG_PERF_BRANCH_HOLD
 
@@ -57,6 +149,7 @@ enum perf_branch_progress {
  * @cut: what to look for
  * @filter: what the entries were recorded with
  * @recorder: for what it knows of the architecture's code
+ * @from_user: if the trigger is an exception, it was taken in user space
  * @return_hook_at: optional: if @addr is inside a tracer of function returns, the
  *	address at which functions return into that tracer; otherwise 0
  * @progress: how far the search has come
@@ -65,24 +158,38 @@ struct perf_branch_search {
 	struct perf_branch_cut			cut;
 	u64					filter;
 	const struct perf_branch_recorder	*recorder;
+	bool					from_user;
 	unsigned long				(*return_hook_at)(u64 addr);
 	enum perf_branch_progress		progress;
 };
 
-bool perf_branch_cut(struct perf_branch_search *search, u64 from, u64 to, u32 types);
+struct perf_branch_search *perf_branch_begin_search(struct perf_branch_search *search);
+bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, u32 types);
 void perf_branch_cancel_hold(void);
-void perf_branch_drop_hold(void);
 
-int perf_branch_arm(enum perf_branch_trigger trigger, struct tracepoint *tp);
-void perf_branch_disarm(enum perf_branch_trigger trigger, struct tracepoint *tp);
-atomic_t __percpu *perf_branch_users_of(enum perf_branch_trigger trigger, struct tracepoint *tp);
+int perf_branch_arm_event(struct perf_event *event);
+void perf_branch_disarm_event(struct perf_event *event);
+void perf_branch_count_holder(struct perf_event *event, int delta);
 int perf_branch_attach_prog(struct perf_event *event);
 void perf_branch_detach_prog(struct perf_event *event);
+const void *perf_branch_id_of(struct perf_event *event, struct pt_regs *regs);
 
 /* Does the trigger that is running have the hold @id?  Interrupts must be masked. */
 static __always_inline bool perf_branch_is_held(const void *id)
 {
 	return id && perf_branch_holder() == id && !raw_cpu_read(perf_branch_held.hidden);
+}
+
+static __always_inline bool perf_branch_held_in_time(void)
+{
+	return raw_cpu_read(perf_branch_held.was_running) || !perf_branch_has_kernel();
+}
+
+/* May a BPF program read the hold @id?  A timer's callback has the id of one that it interrupts. */
+static __always_inline bool perf_branch_can_read(const void *id)
+{
+	return perf_branch_is_held(id) && perf_branch_held_in_time() &&
+	       raw_cpu_read(perf_branch_held.level) == interrupt_context_level();
 }
 
 /* For each software counter, how many running events need holds from it on this CPU. */
@@ -99,7 +206,10 @@ static __always_inline void perf_branch_hold_swevent(u32 event_id, struct pt_reg
 #else
 
 static inline void perf_branch_cancel_hold(void) { }
-static inline void perf_branch_drop_hold(void) { }
+static inline bool perf_branch_can_read(const void *id) { return false; }
+static inline int perf_branch_arm_event(struct perf_event *event) { return 0; }
+static inline void perf_branch_disarm_event(struct perf_event *event) { }
+static inline void perf_branch_count_holder(struct perf_event *event, int delta) { }
 static inline int perf_branch_attach_prog(struct perf_event *event) { return 0; }
 static inline void perf_branch_detach_prog(struct perf_event *event) { }
 static inline void perf_branch_hold_swevent(u32 event_id, struct pt_regs *regs, void *func) { }
@@ -169,16 +279,15 @@ static inline bool perf_branch_sample(struct perf_event *event, struct perf_samp
 
 #endif /* CONFIG_PERF_BRANCH_RECORDER */
 
-static inline void perf_branch_event_add(struct perf_event *event)
+/* @event has been scheduled in (@delta is 1) or out (-1) on this CPU. */
+static inline void perf_branch_event_sched(struct perf_event *event, int delta)
 {
-	if (unlikely(has_sw_branch_stack(event)))
-		perf_branch_event_count(event, 1);
-}
+	if (likely(!has_branch_stack(event)))
+		return;
 
-static inline void perf_branch_event_del(struct perf_event *event)
-{
-	if (unlikely(has_sw_branch_stack(event)))
-		perf_branch_event_count(event, -1);
+	if (has_sw_branch_stack(event))
+		perf_branch_event_count(event, delta);
+	perf_branch_recheck();
 }
 
 static __always_inline void perf_branch_pop_if(bool pushed)

@@ -3,7 +3,7 @@
  * Software events as users of the branch recorder.
  */
 #include <linux/perf_branch.h>
-#include <linux/trace_events.h>
+#include <linux/timekeeping.h>
 
 #include "branch.h"
 
@@ -17,7 +17,7 @@ static DEFINE_PER_CPU(unsigned int [PERF_SAMPLE_BRANCH_MAX_SHIFT], perf_branch_b
 /**
  * struct perf_branch_frame - the one read that all events of a trigger share
  * @data: where the trigger builds its samples
- * @all: the entries for all the events.  @all.room is 0 until they have been read.
+ * @all: the entries for all the events.  @all.entries is NULL until they have been read.
  * @served: the widest filter for which those entries have no gap
  * @stack: the entries of the sample being built.  The arrays of @all come after them.
  */
@@ -28,142 +28,15 @@ struct perf_branch_frame {
 	struct perf_branch_stack	stack;
 };
 
-/* A trigger can fire inside another, and then ends first.  So each CPU's frames are a stack. */
-static struct perf_branch_frame __percpu *perf_branch_frames[PERF_NR_CONTEXTS];
+/*
+ * A trigger can fire inside another, and then ends first.  So each CPU's frames are a stack.
+ * The last frame is not part of that, and keeps the entries of a timer interrupt.
+ */
+#define PERF_BRANCH_TIMER_FRAME	PERF_NR_CONTEXTS
+
+static struct perf_branch_frame __percpu *perf_branch_frames[PERF_BRANCH_TIMER_FRAME + 1];
 static DEFINE_PER_CPU(unsigned int, perf_branch_nr_frames);
 static DEFINE_MUTEX(perf_branch_frames_mutex);
-
-#ifdef CONFIG_PERF_BRANCH_HOLD
-
-DEFINE_PER_CPU(atomic_t [PERF_COUNT_SW_MAX], perf_branch_swevent_users);
-
-static struct tracepoint *perf_branch_tracepoint(struct perf_event *event)
-{
-#ifdef CONFIG_EVENT_TRACING
-	if (event->tp_event)
-		return trace_event_tracepoint(event->tp_event);
-#endif
-	return NULL;
-}
-
-static enum perf_branch_trigger perf_branch_trigger_of(struct perf_event *event)
-{
-	if (perf_branch_tracepoint(event))
-		return PERF_BRANCH_AT_TRACEPOINT;
-
-#ifdef CONFIG_KPROBE_EVENTS
-	if (event->tp_event && (event->tp_event->flags & TRACE_EVENT_FL_KPROBE))
-		return trace_kprobe_on_func_return(event->tp_event) ? PERF_BRANCH_AT_KRETPROBE :
-								      PERF_BRANCH_AT_KPROBE;
-#endif
-
-	if (event->orig_type != PERF_TYPE_SOFTWARE)
-		return PERF_BRANCH_AT_NONE;
-
-	switch (event->attr.config) {
-	case PERF_COUNT_SW_PAGE_FAULTS:
-		return PERF_BRANCH_AT_PAGE_FAULT;
-	case PERF_COUNT_SW_CPU_CLOCK:
-	case PERF_COUNT_SW_TASK_CLOCK:
-		return PERF_BRANCH_AT_TIMER;
-	case PERF_COUNT_SW_DUMMY:
-		return PERF_BRANCH_AT_NONE;
-	default:
-		return PERF_BRANCH_AT_SWEVENT;
-	}
-}
-
-/* The id of the hold that @event's trigger may have taken. */
-static const void *perf_branch_id_of(struct perf_event *event, struct pt_regs *regs)
-{
-	if (!perf_branch_holder() || !perf_branch_trigger_of(event->parent ?: event))
-		return NULL;
-
-	return (const void *)perf_branch_tracepoint(event) ?: regs;
-}
-
-/* A sampling event needs holds if the kernel's branches on the way to its sample are recorded. */
-static int perf_branch_arm_event(struct perf_event *event)
-{
-	enum perf_branch_trigger trigger = perf_branch_trigger_of(event);
-	bool needed = perf_recorder->kernel == PERF_BRANCH_KERNEL_ALWAYS ||
-		      (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL);
-	int err;
-
-	/*
-	 * Another event may make the CPU record the kernel.  These two triggers come so
-	 * soon after user space that a hold can still save a user-only event's branches.
-	 */
-	needed |= trigger == PERF_BRANCH_AT_PAGE_FAULT || trigger == PERF_BRANCH_AT_TIMER;
-
-	if (!trigger || !needed || !is_sampling_event(event) ||
-	    perf_recorder->kernel == PERF_BRANCH_KERNEL_NEVER)
-		return 0;
-
-	err = perf_branch_arm(trigger, perf_branch_tracepoint(event));
-	if (!err)
-		event->branch_trigger = trigger;
-
-	return err;
-}
-
-static void perf_branch_disarm_event(struct perf_event *event)
-{
-	if (event->branch_trigger)
-		perf_branch_disarm(event->branch_trigger, perf_branch_tracepoint(event));
-}
-
-/* Its trigger holds only on the CPUs where @event or a child of it is running. */
-static void perf_branch_count_holder(struct perf_event *event, int delta)
-{
-	atomic_t __percpu *users;
-
-	if (!event->branch_trigger)
-		return;
-
-	if (event->branch_trigger == PERF_BRANCH_AT_SWEVENT)
-		users = &perf_branch_swevent_users[event->attr.config];
-	else
-		users = perf_branch_users_of(event->branch_trigger, perf_branch_tracepoint(event));
-
-	atomic_add(delta, this_cpu_ptr(users));
-}
-
-/*
- * Arm the trigger of @event for the BPF program that has just been attached to it.
- * If that fails, detach the program.  Arming takes the CPU hotplug lock, so the
- * caller must not hold a perf context's mutex.
- */
-int perf_branch_attach_prog(struct perf_event *event)
-{
-	enum perf_branch_trigger trigger = perf_branch_trigger_of(event);
-	int err = trigger ? perf_branch_arm_all(trigger, perf_branch_tracepoint(event)) : 0;
-
-	if (err)
-		perf_event_free_bpf_prog(event);
-	else
-		event->branch_prog_trigger = trigger;
-
-	return err;
-}
-
-/* Call this before the program is detached, so that no other can be attached meanwhile. */
-void perf_branch_detach_prog(struct perf_event *event)
-{
-	enum perf_branch_trigger trigger = event->branch_prog_trigger;
-
-	event->branch_prog_trigger = PERF_BRANCH_AT_NONE;
-	if (trigger)
-		perf_branch_disarm_all(trigger, perf_branch_tracepoint(event));
-}
-
-#else
-
-static int perf_branch_arm_event(struct perf_event *event) { return 0; }
-static void perf_branch_disarm_event(struct perf_event *event) { }
-static void perf_branch_count_holder(struct perf_event *event, int delta) { }
-
-#endif /* CONFIG_PERF_BRANCH_HOLD */
 
 /* The frames' size depends on the recorder, so the first event allocates them.  They stay. */
 static int perf_branch_alloc_frames(void)
@@ -173,7 +46,7 @@ static int perf_branch_alloc_frames(void)
 
 	guard(mutex)(&perf_branch_frames_mutex);
 
-	for (int i = 0; i < PERF_NR_CONTEXTS; i++) {
+	for (int i = 0; i < ARRAY_SIZE(perf_branch_frames); i++) {
 		if (!perf_branch_frames[i])
 			perf_branch_frames[i] = __alloc_percpu(size, sizeof(u64));
 		if (!perf_branch_frames[i])
@@ -287,7 +160,7 @@ bool perf_branch_push(const struct perf_sample_data *data)
 
 	frame = this_cpu_ptr(perf_branch_frames[this_cpu_inc_return(perf_branch_nr_frames) - 1]);
 	barrier();
-	frame->all.room = 0;
+	frame->all.entries = NULL;
 	frame->data = data;
 	return true;
 }
@@ -301,26 +174,17 @@ void perf_branch_pop(void)
 }
 
 /* Read what any of this CPU's software events may want, for the trigger of @event. */
-static void perf_branch_fill(struct perf_branch_frame *frame, struct perf_event *event,
-			     struct pt_regs *regs)
+static void perf_branch_read_frame(struct perf_branch_frame *frame, struct perf_event *event,
+				   struct pt_regs *regs)
 {
-	unsigned long flags = arch_perf_branch_mask();
+	u64 software = __this_cpu_read(perf_branch_cpu.software);
+	bool stack = perf_branch_filter() & PERF_SAMPLE_BRANCH_CALL_STACK;
 	unsigned int depth = perf_recorder->depth;
 #ifdef CONFIG_PERF_BRANCH_HOLD
 	struct perf_branch_search search;
 #endif
-	u64 software = __this_cpu_read(perf_branch_cpu.software);
-	bool stack = perf_branch_filter() & PERF_SAMPLE_BRANCH_CALL_STACK;
-	bool gap = perf_branch_paused() && !stack;
-
-	if (!perf_branch_on() || perf_branch_stale()) {
-		arch_perf_branch_unmask(flags);
-		frame->served = 0;
-		return;
-	}
-
-	perf_branch_pause();
-	perf_branch_trace_mask(flags);
+	bool gap = perf_branch_is_stopper(event) ? __this_cpu_read(perf_branch_cpu.paused) > 1 :
+						   !perf_branch_was_running();
 
 	frame->served = perf_branch_filter();
 	frame->all = (struct perf_branch_reader) {
@@ -331,18 +195,98 @@ static void perf_branch_fill(struct perf_branch_frame *frame, struct perf_event 
 	};
 
 #ifdef CONFIG_PERF_BRANCH_HOLD
-	if (perf_branch_is_held(perf_branch_id_of(event, regs))) {
+	if (perf_branch_holder() && perf_branch_is_held(perf_branch_id_of(event, regs))) {
 		frame->all.search = perf_branch_begin_search(&search);
 		gap = false;
 	}
 #endif
 
-	/* Inside another user's pause, the kernel branches that led here were not recorded. */
-	if (gap && perf_recorder->kernel != PERF_BRANCH_KERNEL_NEVER)
+	/* If the recorder had stopped for another reason, it lacks the kernel's way here. */
+	if (gap && perf_branch_has_kernel())
 		frame->served &= ~PERF_SAMPLE_BRANCH_KERNEL;
 
-	perf_branch_read(&frame->all, flags);
+	perf_recorder->read(&frame->all);
 }
+
+static void perf_branch_fill(struct perf_branch_frame *frame, struct perf_event *event,
+			     struct pt_regs *regs)
+{
+	unsigned long flags = arch_perf_branch_mask();
+
+	if (!perf_branch_on() || perf_branch_stale()) {
+		arch_perf_branch_unmask(flags);
+		frame->served = 0;
+		return;
+	}
+
+	perf_branch_pause();
+	scoped_guard(perf_branch_masked, flags)
+		perf_branch_read_frame(frame, event, regs);
+	perf_branch_resume(flags);
+}
+
+#ifdef CONFIG_PERF_BRANCH_HOLD
+
+/* The timer interrupt takes less than this to reach a clock event. */
+#define PERF_BRANCH_TIMER_SLACK	(10 * NSEC_PER_USEC)
+
+static bool perf_branch_is_clock(struct perf_event *event)
+{
+	return has_branch_stack(event) && is_sampling_event(event) &&
+	       event->orig_type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static void perf_branch_find_due_clock(struct perf_event *event, void *due)
+{
+	if (perf_branch_is_clock(event) &&
+	    hrtimer_get_softexpires(&event->hw.hrtimer) <=
+	    ktime_get_mono_fast_ns() + PERF_BRANCH_TIMER_SLACK)
+		*(struct perf_event **)due = event;
+}
+
+/*
+ * The timer interrupt with @regs has a hold.  If that lasted until the clock events ran, all
+ * other users would lose the rest of the interrupt.  So read the entries now, and release it.
+ */
+void __perf_branch_enter_timer(struct pt_regs *regs)
+{
+	struct perf_event *due = NULL;
+
+	/* On arm64, a pseudo-NMI has a hold too if it comes while the timer is due. */
+	if (!in_nmi())
+		perf_iterate_this_cpu(perf_branch_find_due_clock, &due);
+
+	if (due) {
+		perf_branch_fill(this_cpu_ptr(perf_branch_frames[PERF_BRANCH_TIMER_FRAME]), due,
+				 regs);
+		__this_cpu_write(perf_branch_held.timer, regs);
+	}
+
+	perf_branch_release(regs);
+}
+
+/* By the time that a clock event runs, the interrupt's own branches have filled the recorder. */
+static bool perf_branch_needs_timer_frame(struct perf_event *event)
+{
+	return perf_branch_is_clock(event) && __this_cpu_read(perf_branch_cpu.records_kernel);
+}
+
+static struct perf_branch_frame *perf_branch_timer_frame(struct pt_regs *regs)
+{
+	if (__this_cpu_read(perf_branch_held.timer) != regs)
+		return NULL;
+
+	return this_cpu_ptr(perf_branch_frames[PERF_BRANCH_TIMER_FRAME]);
+}
+
+#else
+
+static bool perf_branch_needs_timer_frame(struct perf_event *event) { return false; }
+static struct perf_branch_frame *perf_branch_timer_frame(struct pt_regs *regs) { return NULL; }
+
+#endif /* CONFIG_PERF_BRANCH_HOLD */
 
 /* Give @data its branch stack.  Return true if perf_branch_pop() must follow its use. */
 bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
@@ -359,8 +303,12 @@ bool perf_branch_sample(struct perf_event *event, struct perf_sample_data *data,
 	if (!frame || READ_ONCE(event->oncpu) != smp_processor_id())
 		return pushed;
 
-	if (!frame->all.room)
+	if (perf_branch_needs_timer_frame(event))
+		frame = perf_branch_timer_frame(regs);
+	else if (!frame->all.entries)
 		perf_branch_fill(frame, event, regs);
+	if (!frame)
+		return pushed;
 
 	frame->stack.hw_idx = -1ULL;
 

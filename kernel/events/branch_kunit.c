@@ -125,7 +125,8 @@ static void cut(struct kunit *test)
 	int first = LOST;
 
 	for (int i = 0; c->ring[i].from && first == LOST; i++)
-		if (!perf_branch_cut(&search, c->ring[i].from, c->ring[i].to, c->ring[i].types))
+		if (!perf_branch_search_on(&search, c->ring[i].from, c->ring[i].to,
+					   c->ring[i].types))
 			first = i;
 
 	KUNIT_EXPECT_EQ(test, first, c->first);
@@ -215,7 +216,50 @@ static void hold_in_disabled_pmu(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, result, -ENOENT);
 }
 
+/* The boot CPU wakes from sleep with its events, and with its recorder off. */
+static void refresh_after_sleep(struct kunit *test)
+{
+	bool running;
+
+	if (perf_recorder->kernel == PERF_BRANCH_KERNEL_NEVER)
+		kunit_skip(test, "the core does not stop this recorder");
+
+	perf_branch_test_start(test, false, PERF_BRANCH_TEST_ALL);
+
+	local_irq_disable();
+	arch_perf_branch_stop();
+	perf_branch_refresh();
+	running = arch_perf_branch_stop();
+	arch_perf_branch_start();
+	local_irq_enable();
+
+	KUNIT_EXPECT_TRUE(test, running);
+}
+
+/* Firmware and the code that runs with the MMU off have addresses like those of user space. */
+static void kernel_at_low_address(struct kunit *test)
+{
+	struct perf_branch_entry entry = { .from = USER, .to = USER + 8 };
+
+	KUNIT_EXPECT_FALSE(test, perf_branch_passes(ANY | PERF_SAMPLE_BRANCH_USER, &entry,
+						    PERF_BRANCH_IN_KERNEL));
+	KUNIT_EXPECT_TRUE(test, perf_branch_passes(ANY | PERF_SAMPLE_BRANCH_KERNEL, &entry,
+						   PERF_BRANCH_IN_KERNEL));
+}
+
+static void covers_transactions(struct kunit *test)
+{
+	u64 all = ANY | PERF_SAMPLE_BRANCH_KERNEL, in_tx = all | PERF_SAMPLE_BRANCH_IN_TX;
+
+	KUNIT_EXPECT_FALSE(test, perf_branch_covers(in_tx, all));
+	KUNIT_EXPECT_TRUE(test, perf_branch_covers(in_tx, in_tx));
+	KUNIT_EXPECT_TRUE(test, perf_branch_covers(all, in_tx));
+}
+
 static struct kunit_case perf_branch_cases[] = {
+	KUNIT_CASE(refresh_after_sleep),
+	KUNIT_CASE(kernel_at_low_address),
+	KUNIT_CASE(covers_transactions),
 	KUNIT_CASE(hold_in_disabled_pmu),
 	KUNIT_CASE(hold_of_other_level),
 	KUNIT_CASE(hold_inside_hold),

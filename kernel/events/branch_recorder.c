@@ -2,8 +2,9 @@
 /*
  * One branch recorder for all users of a CPU: its filter, wipes and pauses.
  */
-#include <linux/instrumentation.h>
+#include <linux/kallsyms.h>
 #include <linux/perf_branch.h>
+#include <linux/syscore_ops.h>
 
 #include "branch.h"
 
@@ -13,6 +14,7 @@ static const struct perf_branch_recorder perf_no_recorder;
 const struct perf_branch_recorder *perf_recorder __read_mostly = &perf_no_recorder;
 
 DEFINE_PER_CPU(struct perf_branch_cpu, perf_branch_cpu);
+struct perf_branch_marker perf_branch_marker __read_mostly;
 
 /**
  * perf_branch_union - the narrowest filter that serves two users
@@ -52,6 +54,10 @@ bool perf_branch_covers(u64 filter, u64 wanted)
 	if ((filter | wanted) & PERF_SAMPLE_BRANCH_CALL_STACK)
 		return !((filter ^ wanted) & (PERF_SAMPLE_BRANCH_CALL_STACK | PERF_BRANCH_TYPES |
 					      PERF_BRANCH_PRIVILEGES));
+
+	/* Without either of these bits, branches are wanted in and outside transactions. */
+	if ((filter & PERF_BRANCH_TX) && (((wanted & PERF_BRANCH_TX) ?: PERF_BRANCH_TX) & ~filter))
+		return false;
 
 	if (filter & PERF_SAMPLE_BRANCH_ANY)
 		filter |= PERF_BRANCH_TYPES;
@@ -130,13 +136,18 @@ static u64 perf_branch_choose(struct perf_branch_cpu *cpu)
 	u64 software = cpu->guest ? 0 : cpu->software;
 
 	if (cpu->hardware)
-		return cpu->hardware | (software & PERF_SAMPLE_BRANCH_TYPE_SAVE);
+		return cpu->hardware | (software & PERF_SAMPLE_BRANCH_TYPE_SAVE) |
+		       (software & PERF_BRANCH_TYPES ? PERF_BRANCH_SHARED : 0);
 
 	return software ? perf_branch_in_mode(software, !(software & PERF_BRANCH_TYPES)) : 0;
 }
 
 static bool perf_branch_records_kernel(u64 filter)
 {
+	/* The core must not stop a recorder that it cannot read, so it needs no holds or marks. */
+	if (!perf_recorder->read)
+		return false;
+
 	if (perf_recorder->kernel == PERF_BRANCH_KERNEL_ON_REQUEST)
 		return filter & PERF_SAMPLE_BRANCH_KERNEL;
 
@@ -158,12 +169,14 @@ u64 perf_branch_update(u64 hardware)
 
 	cpu->hardware = hardware;
 	filter = perf_branch_choose(cpu);
+	cpu->records_kernel = perf_branch_records_kernel(filter);
 	must_wipe |= perf_branch_must_restore(cpu, filter);
 	if (filter == old && !must_wipe)
 		return filter;
 
-	perf_branch_drop_hold();
-	cpu->records_kernel = perf_branch_records_kernel(filter);
+	/* The driver is about to program the recorder, so the end of a hold must not start it. */
+	cpu->restart = false;
+	perf_branch_cancel_hold();
 
 	/* The driver wipes at a context switch only if it has events, so otherwise do it here. */
 	if ((s64)filter > 0)
@@ -175,6 +188,7 @@ u64 perf_branch_update(u64 hardware)
 	else
 		WRITE_ONCE(cpu->filter, filter);
 
+	perf_branch_recheck();
 	return filter;
 }
 
@@ -250,6 +264,7 @@ void perf_branch_sched_in(void)
 		return;
 
 	perf_branch_cycle_pmu(cpu);
+	perf_branch_recheck();
 
 	/* With a hardware event, the driver's ->sched_task() has wiped it. */
 	if (cpu->filter && !cpu->hardware && perf_branch_stale())
@@ -258,22 +273,62 @@ void perf_branch_sched_in(void)
 	WRITE_ONCE(cpu->owner, NULL);
 }
 
-/* Empty the call stack at exec: the old program's calls will never return. */
-void perf_branch_exec(void)
+/* Wipe the recorder if it is on, and have the driver program it afresh. */
+void perf_branch_refresh(void)
 {
+	struct pmu *pmu;
+
 	guard(irqsave)();
 
-	if (perf_recorder->read && perf_branch_on() &&
-	    (perf_branch_filter() & PERF_SAMPLE_BRANCH_CALL_STACK))
-		perf_branch_pause_and_wipe(this_cpu_ptr(&perf_branch_cpu));
+	pmu = perf_recorder->pmu && perf_branch_on() ? perf_recorder->pmu() : NULL;
+	if (!pmu)
+		return;
+
+	perf_pmu_disable(pmu);
+	perf_branch_wipe(this_cpu_ptr(&perf_branch_cpu), perf_branch_filter());
+	perf_pmu_enable(pmu);
 }
+
+/* The old program's addresses mean nothing in the new one, and its calls will never return. */
+void perf_branch_exec(void)
+{
+	if (perf_branch_filter() & PERF_SAMPLE_BRANCH_USER)
+		perf_branch_refresh();
+}
+
+/* The boot CPU keeps its events while the system sleeps, but not its registers. */
+static void perf_branch_wake(void *unused)
+{
+	perf_branch_refresh();
+}
+
+static struct syscore perf_branch_syscore = {
+	.ops = &(const struct syscore_ops) { .resume = perf_branch_wake },
+};
 
 static __always_inline void perf_branch_restart(struct perf_branch_cpu *cpu)
 {
 	if (READ_ONCE(cpu->restart)) {
 		WRITE_ONCE(cpu->restart, false);
+		cpu->restarted = true;
 		arch_perf_branch_start();
 	}
+}
+
+static noinstr void perf_branch_nothing(void)
+{
+	barrier();
+}
+
+/* A filter by type may leave out the way out of perf_branch_resume().  Take other branches. */
+static __always_inline void perf_branch_mark_by_type(void)
+{
+	int turns = 2;
+
+	perf_branch_nothing();
+	do {
+		OPTIMIZER_HIDE_VAR(turns);
+	} while (--turns);
 }
 
 /**
@@ -292,6 +347,8 @@ noinstr void perf_branch_resume(unsigned long flags)
 	/* Start before the count drops, or a PMI could take the frozen entries for current. */
 	if (outermost)
 		perf_branch_restart(cpu);
+	if (unlikely((cpu->filter & PERF_BRANCH_TYPES) != PERF_SAMPLE_BRANCH_ANY))
+		perf_branch_mark_by_type();
 
 	barrier();
 	raw_cpu_dec(perf_branch_cpu.paused);
@@ -304,89 +361,6 @@ noinstr void perf_branch_resume(unsigned long flags)
 	arch_perf_branch_unmask(flags);
 }
 
-/* Fill @reader, and end the pause that began with @flags and perf_branch_trace_mask(). */
-notrace void perf_branch_read(struct perf_branch_reader *reader, unsigned long flags)
-{
-	if (reader->room)
-		perf_recorder->read(reader);
-
-	if (!raw_irqs_disabled_flags(flags))
-		trace_hardirqs_on();
-	perf_branch_resume(flags);
-}
-
-/* Finish a snapshot whose pause began with @flags: read into @buf, and end the pause. */
-noinline notrace long perf_branch_copy(void *buf, u32 size, unsigned long flags,
-				       struct perf_branch_search *search)
-{
-	struct perf_branch_reader reader = {
-		.entries	= buf,
-		.room		= umin(size / sizeof(*reader.entries), perf_recorder->depth),
-		.filter		= perf_branch_filter() & ~PERF_SAMPLE_BRANCH_COUNTERS,
-	};
-
-	/* In a context switch, a history leads up to here, but a stack is the previous task's. */
-	if ((reader.filter & PERF_SAMPLE_BRANCH_CALL_STACK) && perf_branch_stale())
-		reader.room = 0;
-
-	perf_branch_trace_mask(flags);
-	if (IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && search)
-		reader.search = perf_branch_begin_search(search);
-	perf_branch_read(&reader, flags);
-
-	memset(reader.entries + reader.nr, 0, size - reader.nr * sizeof(*reader.entries));
-	if (!reader.room || reader.search)
-		return -ENOENT;
-
-	return reader.room * sizeof(*reader.entries);
-}
-
-/* Finish a snapshot that has masked interrupts with @flags, and found nothing to read. */
-noinline notrace long perf_branch_copy_none(void *buf, u32 size, unsigned long flags)
-{
-	arch_perf_branch_unmask(flags);
-	memset(buf, 0, size);
-	return -ENOENT;
-}
-
-/* The perf_snapshot_branch_stack callback.  Instrumentation would add branches. */
-static noinstr long perf_branch_snapshot(void *buf, u32 size)
-{
-	unsigned long flags = arch_perf_branch_mask();
-	long ret;
-
-	if (likely(perf_branch_on())) {
-		perf_branch_pause();
-		instrumentation_begin();
-		ret = perf_branch_copy(buf, size, flags, NULL);
-		instrumentation_end();
-	} else {
-		instrumentation_begin();
-		ret = perf_branch_copy_none(buf, size, flags);
-		instrumentation_end();
-	}
-
-	return ret;
-}
-
-/* A snapshot that is the current task's user call stack, or else -ENOENT. */
-notrace long perf_branch_snapshot_stack(void *buf, u32 size)
-{
-	unsigned long flags;
-
-	if (!perf_recorder->read) {
-		memset(buf, 0, size);
-		return -ENOENT;
-	}
-
-	flags = arch_perf_branch_mask();
-	if (!perf_branch_is_user_stack(perf_branch_filter()))
-		return perf_branch_copy_none(buf, size, flags);
-
-	perf_branch_pause();
-	return perf_branch_copy(buf, size, flags, NULL);
-}
-
 /**
  * perf_branch_register - tell the core of the CPUs' recorder
  * @recorder: its description, which is never freed.  All kinds of core share it.
@@ -396,14 +370,21 @@ notrace long perf_branch_snapshot_stack(void *buf, u32 size)
  */
 int perf_branch_register(const struct perf_branch_recorder *recorder)
 {
+	struct perf_branch_marker *marker = &perf_branch_marker;
+	unsigned long offset;
+
 	if (WARN_ON_ONCE(recorder->depth > PERF_BRANCH_MAX_DEPTH))
 		return -EINVAL;
 
 	if (cmpxchg(&perf_recorder, &perf_no_recorder, recorder) != &perf_no_recorder)
 		return -EBUSY;
 
+	marker->start = (unsigned long)dereference_kernel_function_descriptor(perf_branch_resume);
+	kallsyms_lookup_size_offset(marker->start, &marker->size, &offset);
+	register_syscore(&perf_branch_syscore);
+
 	if (recorder->read)
-		static_call_update(perf_snapshot_branch_stack, perf_branch_snapshot);
+		perf_branch_snapshot_init();
 
 	return 0;
 }

@@ -6,7 +6,9 @@
 #include <linux/bpf_verifier.h>
 #include <linux/filter.h>
 #include <linux/fprobe.h>
+#include <linux/perf_branch_probe.h>
 #include <linux/sysctl.h>
+#include <linux/uprobes.h>
 
 static int sysctl_bpf_branch_snapshot_hold __read_mostly;
 
@@ -120,11 +122,31 @@ static void bpf_branch_use(enum perf_branch_trigger trigger, bool use)
 		perf_branch_disarm_all(trigger, NULL);
 }
 
-/* Count a kprobe.multi link that asks for holds. */
+static void bpf_branch_use_sites(const struct fprobe *fp, enum perf_branch_trigger trigger,
+				 bool use)
+{
+	for (int i = 0; i < fp->hlist_array->size; i++)
+		perf_branch_count_site(trigger, fp->hlist_array->array[i].addr, use ? 1 : -1);
+	bpf_branch_use(trigger, use);
+}
+
+/* Count a kprobe.multi link that asks for holds.  @fp must be registered. */
 void bpf_branch_use_fprobe(const struct fprobe *fp, bool use)
 {
 	if (fp->entry_handler)
-		bpf_branch_use(PERF_BRANCH_AT_FPROBE, use);
+		bpf_branch_use_sites(fp, PERF_BRANCH_AT_FPROBE, use);
 	if (fp->exit_handler)
-		bpf_branch_use(PERF_BRANCH_AT_FRETPROBE, use);
+		bpf_branch_use_sites(fp, PERF_BRANCH_AT_FRETPROBE, use);
+}
+
+/* Count one probe of a uprobe.multi link that asks for holds. */
+void bpf_branch_use_uprobe(const struct uprobe_consumer *consumer, loff_t offset, bool use)
+{
+	if (consumer->handler)
+		perf_branch_count_site(PERF_BRANCH_AT_UPROBE, perf_branch_uprobe_site(offset),
+				       use ? 1 : -1);
+	if (consumer->ret_handler)
+		perf_branch_count_site(PERF_BRANCH_AT_UPROBE, perf_branch_uprobe_site(0),
+				       use ? 1 : -1);
+	bpf_branch_use(PERF_BRANCH_AT_UPROBE, use);
 }

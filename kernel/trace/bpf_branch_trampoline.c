@@ -22,15 +22,9 @@ static noinstr void bpf_branch_hold_entry(struct bpf_tramp_run_ctx *run_ctx, uns
 					  unsigned long size)
 {
 	const void *id = &run_ctx->run_ctx;
-	unsigned long flags;
 
-	if (likely(perf_branch_hold(id, perf_branch_leaving(site, size, bpf_branch_hold_entry))))
-		return;
-
-	flags = arch_perf_branch_mask();
-	if (perf_branch_holder() == bpf_branch_in_transit(site))
-		raw_cpu_write(perf_branch_held.id, id);
-	arch_perf_branch_unmask(flags);
+	if (unlikely(!perf_branch_hold(id, perf_branch_leaving(site, size, bpf_branch_hold_entry))))
+		perf_branch_inherit(bpf_branch_in_transit(site), id);
 }
 
 static noinstr void bpf_branch_hold_exit(struct bpf_tramp_run_ctx *run_ctx,
@@ -107,18 +101,25 @@ struct bpf_branch_hooks bpf_branch_hooks(struct bpf_tramp_image *im, struct bpf_
 	return hooks;
 }
 
-/* Arm ftrace's list for @im: if the function has other tracers too, they run before @im. */
-void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes)
+static void bpf_branch_count_entry(struct bpf_tramp_image *im, int delta)
 {
-	im->holds_at_entry = bpf_branch_holds_at_entry(tnodes);
-	if (im->holds_at_entry)
-		perf_branch_count_all(PERF_BRANCH_AT_FENTRY, NULL, 1);
+	if (im->entry_site) {
+		perf_branch_count_all(PERF_BRANCH_AT_FENTRY, NULL, delta);
+		perf_branch_count_site(PERF_BRANCH_AT_FENTRY, im->entry_site, delta);
+	}
+}
+
+/* Arm ftrace's list for @im: if the call site @site has other tracers too, they run before @im. */
+void bpf_branch_image_init(struct bpf_tramp_image *im, struct bpf_tramp_nodes *tnodes,
+			   unsigned long site)
+{
+	im->entry_site = bpf_branch_holds_at_entry(tnodes) ? site : 0;
+	bpf_branch_count_entry(im, 1);
 }
 
 void bpf_branch_image_exit(struct bpf_tramp_image *im)
 {
-	if (im->holds_at_entry)
-		perf_branch_count_all(PERF_BRANCH_AT_FENTRY, NULL, -1);
+	bpf_branch_count_entry(im, -1);
 }
 
 /*
@@ -142,9 +143,8 @@ void bpf_branch_pass_hold(const void *id, unsigned long ip, unsigned long trampo
 {
 	struct bpf_tramp_image *im = bpf_branch_image_at(trampoline + 1);
 
-	/* If the hold ends just before this write, taking the next hold clears the heir. */
-	if (im && im->holds_at_entry && perf_branch_holder() == id)
-		raw_cpu_write(perf_branch_held.heir, bpf_branch_in_transit(ip));
+	if (im && im->entry_site)
+		perf_branch_bequeath(id, bpf_branch_in_transit(ip));
 }
 
 /* If @addr is in a trampoline, the address to which its traced function returns, or else 0. */

@@ -36,6 +36,8 @@ END {
 	depth = cpu ~ /^(zen4|power)/ ? 16 : cpu ~ /^brbe/ ? 64 : 32
 	extra = cpu == "skylake" ? 6 : cpu == "arch-lbr" ? 4 : x86 ? 5 : cpu ~ /^brbe/ ? 9 : 0
 	at_most("fexit plain", 3, 4 * per_entry + extra, "accesses for 4 entries")
+	if (cpu == "arch-lbr")
+		at_most("fexit plain", 3, one("stock", "fexit plain", 3), "accesses for 4 entries")
 	at_most("fexit plain", 5, depth * per_entry + extra, "accesses for all")
 
 	if (x86) {
@@ -54,8 +56,10 @@ END {
 			"cost")
 	}
 
-	if (cpu ~ /^brbe/)
+	if (cpu ~ /^brbe/) {
 		at_most("fexit held", 2, 4, "lost slots")
+		at_most("fexit plain", 6, 3500, "instructions for all")
+	}
 
 	held("fexit held", 1, 2)
 	held("fsession held", 1, 2)
@@ -73,7 +77,7 @@ END {
 	held("clock sample", 9, 0)
 
 	for (r = 1; r <= nr_rows; r++)
-		if (rows[r] ~ /sample-user/ && cpu != "power9")
+		if (rows[r] ~ /sample-user/)
 			at_most(rows[r], 1, 0, "wasted entries")
 
 	at_most("software: accesses-without-overflow", 1, 0, "accesses")

@@ -17,10 +17,13 @@
  * that the hardware failed to log.
  */
 #include <linux/mm.h>
+#include <linux/of.h>
 #include <linux/text-patching.h>
 #include <linux/uaccess.h>
 
 #include <asm/pte-walk.h>
+#include <asm/rtas.h>
+#include <asm/sections.h>
 
 #include "bhrb.h"
 
@@ -35,6 +38,40 @@
 #define XOP_BCCTR		528
 #define XOP_BCTAR		560
 #define BO_ALWAYS		(0x14 << 21)
+
+/* The code that runs with the MMU off, at addresses that look like user space. */
+static struct bhrb_real_code {
+	u64 start, size;
+	bool firmware;		/* it need not have the kernel's byte order */
+} bhrb_real_code[4] __ro_after_init;
+
+void __init bhrb_find_real_code(void)
+{
+	struct device_node *opal __free(device_node) = of_find_node_by_path("/ibm,opal");
+	struct bhrb_real_code *code = bhrb_real_code;
+
+	*code++ = (struct bhrb_real_code) { 0, __end_interrupts - _stext };
+	*code++ = (struct bhrb_real_code) { __pa_symbol(_stext), _etext - _stext };
+#ifdef CONFIG_PPC_RTAS
+	*code++ = (struct bhrb_real_code) { rtas.base, rtas.size, true };
+#endif
+	code->firmware = true;
+	of_property_read_u64(opal, "opal-base-address", &code->start);
+	of_property_read_u64(opal, "opal-runtime-size", &code->size);
+}
+
+/* A slot has no privilege level.  Where user code may be too, it is safer to lose that. */
+static const struct bhrb_real_code *bhrb_real_code_at(u64 addr)
+{
+	if (is_kernel_addr(addr) || !__this_cpu_read(perf_branch_cpu.records_kernel))
+		return NULL;
+
+	for (int i = 0; i < ARRAY_SIZE(bhrb_real_code); i++)
+		if (addr - bhrb_real_code[i].start < bhrb_real_code[i].size)
+			return &bhrb_real_code[i];
+
+	return NULL;
+}
 
 /*
  * A probe can fire while the hash MMU's code has a page marked busy.  An access
@@ -76,7 +113,8 @@ static u32 bhrb_fetch(unsigned long addr)
 	if (is_kernel_addr(addr))
 		return copy_from_kernel_nofault(&insn, (void *)addr, sizeof(insn)) ? 0 : insn;
 
-	if (!radix_enabled())
+	/* In a context switch, the MMU changes to the next task before current does. */
+	if (!radix_enabled() || __this_cpu_read(perf_branch_cpu.owner))
 		return bhrb_fetch_by_page(addr);
 
 	return copy_from_user_nofault(&insn, (void __user *)addr, sizeof(insn)) ? 0 : insn;
@@ -145,23 +183,25 @@ static void bhrb_offer(struct perf_branch_reader *reader, u64 source, u64 target
 		.to		= target & BHRB_ADDRESS,
 		.mispred	= (target ?: source) & BHRB_MISPREDICTED,
 	};
+	const struct bhrb_real_code *real = bhrb_real_code_at(entry.from);
 	u32 insn = 0, types;
 
 	entry.predicted = !entry.mispred;
 
-	if (!entry.to || perf_branch_needs_types(reader))
-		insn = bhrb_fetch(entry.from);
+	if ((!entry.to || perf_branch_needs_types(reader)) && !(real && real->firmware))
+		insn = bhrb_fetch(real ? (unsigned long)__va(entry.from) : entry.from);
 	if (!entry.to)
 		entry.to = bhrb_target(insn, entry.from);
 
 	/* If the instruction is unreadable, all that we know is that it passed MMCRA[IFM]. */
 	types = insn ? bhrb_classify(insn) : recorded;
-	if (!insn && recorded == PERF_SAMPLE_BRANCH_ANY_CALL)
-		types |= target ? PERF_SAMPLE_BRANCH_IND_CALL : PERF_SAMPLE_BRANCH_CALL;
+	if (!insn && (recorded & PERF_BRANCH_CALLS))
+		types = PERF_SAMPLE_BRANCH_ANY_CALL |
+			(target ? PERF_SAMPLE_BRANCH_IND_CALL : PERF_SAMPLE_BRANCH_CALL);
 	if (insn && (reader->filter & PERF_SAMPLE_BRANCH_TYPE_SAVE))
 		entry.type = bhrb_type(types);
 
-	perf_branch_add(reader, &entry, types);
+	perf_branch_add(reader, &entry, real ? types | PERF_BRANCH_IN_KERNEL : types);
 }
 
 /*

@@ -74,7 +74,32 @@ static void sleep_with_ebb(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, mfspr(SPRN_MMCR0) & MMCR0_PMXE);
 }
 
+/* A software event has enabled the BHRB, though the counter's own MMCRA says otherwise. */
+static void disabled_beside_counter(struct kunit *test)
+{
+	struct perf_event_attr attr = {
+		.type	= PERF_TYPE_HARDWARE,
+		.config	= PERF_COUNT_HW_CPU_CYCLES,
+	};
+	struct pmu *pmu = perf_branch_test_open(test, &attr, NULL)->pmu;
+	unsigned long mmcra;
+
+	if (!static_branch_unlikely(&bhrb_user_only))
+		kunit_skip(test, "no MMCRA[BHRBRD]");
+
+	perf_branch_test_start(test, false, PERF_BRANCH_TEST_ALL);
+
+	local_irq_disable();
+	perf_pmu_disable(pmu);
+	mmcra = mfspr(SPRN_MMCRA);
+	perf_pmu_enable(pmu);
+	local_irq_enable();
+
+	KUNIT_EXPECT_TRUE(test, mmcra & MMCRA_BHRB_DISABLE);
+}
+
 static struct kunit_case bhrb_cases[] = {
+	KUNIT_CASE(disabled_beside_counter),
 	KUNIT_CASE(overflow_in_pause),
 	KUNIT_CASE(sleep_with_ebb),
 	{}

@@ -7,8 +7,10 @@
 
 #include <asm/hw_irq.h>
 #include <asm/perf_branch.h>
+#include <asm/perf_branch_kvm.h>
 #include <asm/ppc-opcode.h>
 #include <asm/reg.h>
+#include <asm/sections.h>
 
 #include "bhrb.h"
 
@@ -17,6 +19,7 @@
 				 PERF_SAMPLE_BRANCH_COUNTERS)
 
 DEFINE_STATIC_KEY_FALSE(bhrb_user_only);
+DEFINE_PER_CPU(bool, bhrb_late);
 
 /* NULL if the CPU has no BHRB. */
 static struct power_pmu *bhrb_pmu __ro_after_init;
@@ -24,6 +27,9 @@ static struct pmu *bhrb_core __ro_after_init;
 
 bool bhrb_supports(u64 filter)
 {
+	if (static_branch_unlikely(&bhrb_user_only) && !(filter & PERF_SAMPLE_BRANCH_USER))
+		return false;
+
 	return bhrb_pmu && (filter & PERF_BRANCH_TYPES) && !(filter & BHRB_UNSUPPORTED);
 }
 
@@ -31,13 +37,6 @@ bool bhrb_supports(u64 filter)
 static u64 bhrb_recorded_type(void)
 {
 	u64 types = perf_branch_filter() & PERF_BRANCH_TYPES;
-
-	/*
-	 * POWER10's mode for indirect branches is not used: descriptions of it differ
-	 * on whether it keeps the calls.  The mode for all calls surely does.
-	 */
-	if (types == PERF_SAMPLE_BRANCH_IND_CALL)
-		return PERF_SAMPLE_BRANCH_ANY_CALL;
 
 	if (is_power_of_2(types) && bhrb_pmu->bhrb_filter_map(types) != -1)
 		return types;
@@ -62,7 +61,23 @@ bool bhrb_update(struct perf_event **events, int n_events, bool ebb)
 	for (int i = 0; i < n_events; i++)
 		filter = perf_branch_union(filter, events[i]->attr.branch_sample_type);
 
-	return perf_branch_update(filter);
+	/* The core leaves such a recorder alone, but the entries so far are not this task's. */
+	if (ebb && !(perf_branch_filter() & PERF_BRANCH_FOREIGN))
+		bhrb_wipe();
+
+	filter = perf_branch_update(filter);
+
+	/* The bits that keep the kernel out of the BHRB would freeze the counters there too. */
+	if (filter && n_events && !static_branch_unlikely(&bhrb_user_only))
+		perf_branch_cannot_exclude_kernel();
+
+	return filter;
+}
+
+/* While no counter runs: the bits of MMCR0 that keep the kernel out, if nobody wants it. */
+unsigned long bhrb_freezes(void)
+{
+	return perf_branch_filter() & PERF_SAMPLE_BRANCH_KERNEL ? 0 : MMCR0_FCS | MMCR0_FCHV;
 }
 
 /* Add the filter from bhrb_update() to MMCRA, which the driver has just written without one. */
@@ -78,6 +93,42 @@ void bhrb_configure(void)
 	bhrb_pmu->config_bhrb(bhrb_pmu->bhrb_filter_map(bhrb_recorded_type()));
 }
 
+/* The driver has set MMCR0[PMAE], or left that to the end of a pause. */
+void bhrb_started(void)
+{
+	if (!perf_branch_on() || static_branch_unlikely(&bhrb_user_only))
+		return;
+
+	perf_branch_mark();
+	__this_cpu_write(bhrb_late, power_pmu_needs_pmi());
+}
+
+/* The BHRB has missed the branches since the alert.  Among the user's, no mark would show that. */
+void bhrb_end_pmi(struct pt_regs *regs)
+{
+	if (perf_branch_on() && static_branch_unlikely(&bhrb_user_only) && user_mode(regs))
+		bhrb_wipe();
+}
+
+/* Interrupts are off.  Nobody gets entries from here to the wipe after the exit. */
+void bhrb_enter_pr_guest(void)
+{
+	if (perf_branch_on())
+		perf_branch_share_with_guest(true);
+}
+EXPORT_SYMBOL_GPL(bhrb_enter_pr_guest);
+
+void bhrb_leave_pr_guest(void)
+{
+	guard(irqsave)();
+
+	if (__this_cpu_read(perf_branch_cpu.owner)) {
+		perf_branch_refresh();
+		perf_branch_share_with_guest(false);
+	}
+}
+EXPORT_SYMBOL_GPL(bhrb_leave_pr_guest);
+
 void bhrb_read(struct perf_branch_reader *reader)
 {
 	bhrb_decode(reader, bhrb_pmu->bhrb_nr, bhrb_recorded_type());
@@ -86,6 +137,9 @@ void bhrb_read(struct perf_branch_reader *reader)
 static void bhrb_read_in_pause(struct perf_branch_reader *reader)
 {
 	bool running = static_branch_unlikely(&bhrb_user_only) && bhrb_stop();
+
+	if (bhrb_is_late(reader->filter))
+		reader->room = 0;
 
 	bhrb_read(reader);
 	if (running)
@@ -100,7 +154,11 @@ noinstr void arch_perf_branch_start(void)
 	 * A counter that went negative while PMAE was clear may never raise its alert,
 	 * so mark a PMI as pending.  Not in an NMI, which must not change that mask.
 	 */
-	if (!in_nmi() && power_pmu_needs_pmi()) {
+	if (!power_pmu_needs_pmi())
+		return;
+
+	raw_cpu_write(bhrb_late, true);
+	if (!in_nmi()) {
 		hard_irq_disable();
 		set_pmi_irq_pending();
 	}
@@ -127,13 +185,14 @@ static bool bhrb_in_tracer(u64 addr)
 	       insns[0] == PPC_RAW_MFLR(_R0) && insns[2] == PPC_RAW_MTLR(_R0);
 }
 
+static bool bhrb_in_entry(u64 addr)
+{
+	return addr >= (u64)_stext && addr < (u64)__end_interrupts;
+}
+
 static int bhrb_reserve(u64 filter, int cpu)
 {
-	if (!bhrb_supports(filter) ||
-	    (static_branch_unlikely(&bhrb_user_only) && !(filter & PERF_SAMPLE_BRANCH_USER)))
-		return -EOPNOTSUPP;
-
-	return power_pmu_reserve();
+	return bhrb_supports(filter) ? power_pmu_reserve() : -EOPNOTSUPP;
 }
 
 static struct pmu *bhrb_core_pmu(void)
@@ -149,6 +208,7 @@ static struct perf_branch_recorder bhrb_recorder __ro_after_init = {
 	.pmu		= bhrb_core_pmu,
 	.enters		= bhrb_enters,
 	.in_tracer	= bhrb_in_tracer,
+	.in_entry	= bhrb_in_entry,
 };
 
 void __init bhrb_init(struct power_pmu *pmu, struct pmu *core)
@@ -163,6 +223,7 @@ void __init bhrb_init(struct power_pmu *pmu, struct pmu *core)
 	bhrb_core = core;
 	bhrb_recorder.depth = pmu->bhrb_nr;
 	bhrb_recorder.kernel = pmu->flags & PPMU_ARCH_31 ? PERF_BRANCH_KERNEL_NEVER :
-							   PERF_BRANCH_KERNEL_ALWAYS;
+							   PERF_BRANCH_KERNEL_ON_REQUEST;
+	bhrb_find_real_code();
 	perf_branch_register(&bhrb_recorder);
 }

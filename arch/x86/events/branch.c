@@ -96,6 +96,21 @@ bool x86_branch_add(struct perf_branch_reader *reader, struct perf_branch_entry 
 	return perf_branch_add(reader, &entry, types);
 }
 
+/* A freeze at an overflow loses the branches up to the NMI, and only counters gain by it. */
+static bool x86_lbr_should_freeze(struct cpu_hw_events *cpuc, u64 filter)
+{
+	if (!__this_cpu_read(perf_branch_cpu.hardware) || (filter & PERF_SAMPLE_BRANCH_CALL_STACK))
+		return false;
+
+	/* The NMI would overwrite the kernel's branches.  Early PEBS gets its IP from them. */
+	if (__this_cpu_read(perf_branch_cpu.records_kernel) ||
+	    (cpuc->n_pebs && x86_pmu.intel_cap.pebs_format < 2))
+		return true;
+
+	/* Among the user's branches no mark would show the gap, so spare software events that. */
+	return !(filter & PERF_BRANCH_SHARED);
+}
+
 /* Choose the filter that ->enable_all() is about to program. */
 void x86_pmu_update_lbr(struct cpu_hw_events *cpuc)
 {
@@ -117,6 +132,8 @@ void x86_pmu_update_lbr(struct cpu_hw_events *cpuc)
 		cpuc->lbr_contents = X86_LBR_USED;
 
 	filter = perf_branch_update(filter);
+	cpuc->lbr_freezes = x86_lbr_should_freeze(cpuc, filter);
+	x86_lbr_check_pebs(cpuc);
 	cpuc->lbr_contents = X86_LBR_USED;
 
 	if (filter != cpuc->lbr_filter) {
@@ -143,7 +160,7 @@ struct perf_branch_reader x86_pmi_reader(struct cpu_hw_events *cpuc)
 	/* In a pause the LBR is stopped, so it lacks the branches that led to this PMI. */
 	cpuc->lbr_gap = perf_branch_paused();
 
-	if (perf_branch_stale())
+	if (perf_branch_stale() && cpuc->lbr_guest != X86_LBR_SHARED)
 		reader.room = 0;
 
 	return reader;
@@ -194,6 +211,8 @@ struct perf_branch_stack *x86_pmu_lbr_view(struct perf_event *event, bool counte
 
 	/* A pause leaves out kernel branches only. */
 	if (cpuc->lbr_gap && (reader.filter & PERF_SAMPLE_BRANCH_KERNEL))
+		reader.room = 0;
+	if (cpuc->lbr_guest == X86_LBR_SHARED && event->attr.exclude_guest)
 		reader.room = 0;
 
 	all.nr = cpuc->lbr_stack.nr;

@@ -23,6 +23,11 @@ void x86_recorder_release(void);
 struct pmu *x86_recorder_pmu(void);
 bool x86_recorder_enters(u64 to, unsigned long func);
 bool x86_recorder_in_thunk(u64 addr);
+bool x86_recorder_in_entry(u64 addr);
+
+void x86_lbr_enter_pmi(void);
+void x86_lbr_leave_pmi(struct pt_regs *regs);
+void x86_lbr_check_pebs(struct cpu_hw_events *cpuc);
 
 bool x86_recorder_set_switch(u32 msr, u32 bit);
 void x86_recorder_register(void);

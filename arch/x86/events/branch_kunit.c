@@ -33,7 +33,7 @@ static void expect_pebs_branch(struct kunit *test, struct perf_event *event, boo
 		flags = arch_perf_branch_mask();
 		perf_branch_pause();
 	}
-	intel_pmu_store_pebs_lbrs(record);
+	intel_pmu_store_pebs_lbrs(record, TARGET);
 	view = x86_pmu_lbr_view(event, false);
 	found = view->nr == 1 ? view->entries[0].to : 0;
 	if (in_pause)
@@ -111,6 +111,27 @@ static void wipe_after_blank(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, source, 0);
 }
 
+/* VM entry does not stop Arch LBR or LBRv2, so the host must, and must start it again. */
+static void stopped_for_guest(struct kunit *test)
+{
+	u64 in_guest, after;
+
+	if (x86_lbr_switch.msr == MSR_IA32_DEBUGCTLMSR)
+		kunit_skip(test, "VM entry stops this LBR");
+
+	perf_branch_test_start(test, false, PERF_BRANCH_TEST_ALL);
+
+	local_irq_disable();
+	x86_lbr_enter_guest();
+	rdmsrq(x86_lbr_switch.msr, in_guest);
+	x86_lbr_leave_guest();
+	rdmsrq(x86_lbr_switch.msr, after);
+	local_irq_enable();
+
+	KUNIT_EXPECT_FALSE(test, in_guest & x86_lbr_switch.bit);
+	KUNIT_EXPECT_TRUE(test, after & x86_lbr_switch.bit);
+}
+
 #ifdef CONFIG_PERF_GUEST_MEDIATED_PMU
 /*
  * The host's entries must survive a guest with a mediated PMU.  Under a user-only
@@ -166,6 +187,7 @@ static struct kunit_case lbr_cases[] = {
 #endif
 	KUNIT_CASE(guest_xss),
 	KUNIT_CASE(wipe_after_blank),
+	KUNIT_CASE(stopped_for_guest),
 #ifdef CONFIG_PERF_GUEST_MEDIATED_PMU
 	KUNIT_CASE(guest_exit_software),
 	KUNIT_CASE(guest_exit_hardware),

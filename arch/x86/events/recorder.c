@@ -4,6 +4,7 @@
  */
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
+#include <linux/kvm_types.h>
 #include <linux/perf_branch.h>
 #include <linux/text-patching.h>
 
@@ -65,10 +66,110 @@ void perf_events_debug_exit(void)
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
 
 	if (x86_lbr_switch.msr && cpuc->enabled && cpuc->lbr_filter && !cpuc->lbr_select &&
-	    perf_branch_may_start())
+	    perf_branch_may_start()) {
 		arch_perf_branch_start();
+		perf_branch_mark();
+	}
 }
 NOKPROBE_SYMBOL(perf_events_debug_exit);
+
+/* Once the PEBS buffer is empty, no record in it can be from an earlier pause. */
+void x86_lbr_check_pebs(struct cpu_hw_events *cpuc)
+{
+	struct debug_store *ds = x86_pmu.ds_pebs ? cpuc->ds : NULL;
+
+	if (!cpuc->n_large_pebs || (ds && ds->pebs_index == ds->pebs_buffer_base))
+		__this_cpu_write(perf_branch_cpu.restarted, false);
+}
+
+void x86_lbr_enter_pmi(void)
+{
+	__this_cpu_write(perf_branch_cpu.frozen, __this_cpu_read(cpu_hw_events.lbr_freezes));
+}
+
+static void x86_lbr_hide_entries(void)
+{
+	(x86_pmu.recorder->blank ?: x86_pmu.recorder->wipe)();
+}
+
+/* The LBR has missed the branches from the overflow to some place in its handler. */
+void x86_lbr_leave_pmi(struct pt_regs *regs)
+{
+	if (!__this_cpu_read(perf_branch_cpu.frozen))
+		return;
+
+	x86_lbr_check_pebs(this_cpu_ptr(&cpu_hw_events));
+	perf_branch_mark();
+
+	/* No mark shows a gap among the user's branches.  PEBS would read past a blank entry. */
+	if (x86_lbr_switch.msr && perf_branch_on() && user_mode(regs) &&
+	    !__this_cpu_read(perf_branch_cpu.records_kernel) &&
+	    !__this_cpu_read(cpu_hw_events.n_pebs))
+		x86_lbr_hide_entries();
+
+	__this_cpu_write(perf_branch_cpu.frozen, false);
+}
+
+static bool x86_lbr_samples_guests(struct cpu_hw_events *cpuc)
+{
+	for (int i = 0; cpuc->lbr_users && i < cpuc->n_events; i++) {
+		struct perf_event *event = cpuc->event_list[i];
+
+		if (has_branch_stack(event) && is_sampling_event(event) &&
+		    !event->attr.exclude_guest)
+			return true;
+	}
+
+	return false;
+}
+
+/*
+ * KVM is about to run a guest, with interrupts off.  VM entry switches DEBUGCTL, but not the
+ * registers that enable Arch LBR and LBRv2, so those would record the guest as the host.
+ */
+void x86_lbr_enter_guest(void)
+{
+	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
+
+	if (!perf_branch_on() || !x86_lbr_switch.msr || x86_lbr_switch.msr == MSR_IA32_DEBUGCTLMSR)
+		return;
+
+	if (x86_lbr_samples_guests(cpuc)) {
+		cpuc->lbr_guest = X86_LBR_SHARED;
+		perf_branch_share_with_guest(true);
+	} else {
+		cpuc->lbr_guest = X86_LBR_PAUSED;
+		perf_branch_pause();
+	}
+}
+EXPORT_SYMBOL_FOR_KVM(x86_lbr_enter_guest);
+
+void x86_lbr_leave_guest(void)
+{
+	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
+
+	switch (cpuc->lbr_guest) {
+	case X86_LBR_HOST:
+		perf_branch_mark();
+		break;
+	case X86_LBR_PAUSED:
+		perf_branch_resume(arch_perf_branch_mask());
+		break;
+	case X86_LBR_SHARED:
+		x86_lbr_hide_entries();
+		perf_branch_share_with_guest(false);
+		break;
+	}
+
+	barrier();
+	cpuc->lbr_guest = X86_LBR_HOST;
+}
+EXPORT_SYMBOL_FOR_KVM(x86_lbr_leave_guest);
+
+bool x86_recorder_in_entry(u64 addr)
+{
+	return addr >= (unsigned long)__entry_text_start && addr < (unsigned long)__entry_text_end;
+}
 
 bool x86_recorder_enters(u64 to, unsigned long func)
 {
@@ -76,8 +177,7 @@ bool x86_recorder_enters(u64 to, unsigned long func)
 
 #ifdef CONFIG_X86_FRED
 	/* FRED delivers every event to these two, and not to its IDT stub. */
-	if (cpu_feature_enabled(X86_FEATURE_FRED) &&
-	    memory_contains(__entry_text_start, __entry_text_end, (void *)func, 1))
+	if (cpu_feature_enabled(X86_FEATURE_FRED) && x86_recorder_in_entry(func))
 		return to == (unsigned long)asm_fred_entrypoint_user ||
 		       to == (unsigned long)asm_fred_entrypoint_kernel;
 #endif

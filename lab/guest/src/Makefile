@@ -22,11 +22,11 @@ out/deep-calls: CFLAGS += -fomit-frame-pointer
 
 out/cost: cost.c
 out/waste: waste.c
-out/stress: stress.c stress-checks.c stress-events.c stress.h stress.skel.h
+out/stress: stress.c stress-checks.c stress-events.c stress.h stress-message.h stress.skel.h
 out/cost out/waste out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h Makefile | out
 	$(CC) $(CFLAGS) $(INCLUDES) $(UAPI) $(LDFLAGS) $(filter %.c,$^) $(HELPERS) -lelf -lz -o $@
 
-stress.skel.h: stress.bpf.c $(SELFTESTS)/tools/include/vmlinux.h
+stress.skel.h: stress.bpf.c stress-message.h $(SELFTESTS)/tools/include/vmlinux.h
 	clang -g -O2 -Wall -Wno-missing-declarations --target=bpf $(INCLUDES) -c $< -o stress.bpf.o
 	$(BPFTOOL) gen skeleton stress.bpf.o name stress >$@
 

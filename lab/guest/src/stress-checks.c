@@ -5,11 +5,19 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "stress.h"
+#include "stress-message.h"
 
 #define MAX_MAPPINGS	32
+/* No code runs further than this without a taken branch. */
+#define MAX_STRAIGHT	4096
+/* How many of the tracer's entries a hold may leave in front of a plain snapshot. */
+#define MAX_BEFORE_CUT	8
+
+bool asks_for_all;
 
 static struct {
 	unsigned long start, end;
@@ -124,13 +132,120 @@ void check_stack(const char *what, const struct stack *stack, __u64 filter, bool
 	count(totals->entries, stack->nr);
 }
 
-/* A snapshot has whatever any event on its CPU asked for. */
-static int check_snapshot(void *ctx, void *entries, size_t size)
+/* A history of all types of branch must not reach back past the end of a pause. */
+void check_unbroken(const char *what, const struct stack *stack)
 {
+	int mark = find_between(stack, "perf_branch_resume", NULL);
+
+	if (mark >= 0 && mark < stack->nr - 1) {
+		print_stack(stack);
+		errx(1, "a %s has entries from both sides of a pause", what);
+	}
+}
+
+/* A software event's sample of all types of branch must lead to its own address. */
+void check_lead(const struct stack *stack, __u64 filter)
+{
+	__u64 to = stack->entry[0].to;
+
+	/* A target is 0 if it is unreadable on Power, or of another level on arm64. */
+	if (!stack->nr || !(filter & BR_ANY) || !to || is_kernel(to) != is_kernel(stack->ip))
+		return;
+
+#ifdef __PPC64__
+	/* The BHRB has no interrupts. */
+	if (is_kernel(to))
+		return;
+#endif
+
+	if (stack->ip - to > MAX_STRAIGHT) {
+		print_stack(stack);
+		errx(1, "a sample with filter %#llx does not lead to %llx %s",
+		     (unsigned long long)filter, (unsigned long long)stack->ip,
+		     symbol_of(stack->ip));
+	}
+	count(totals->own_samples, 1);
+}
+
+static bool touches(const struct perf_branch_entry *entry, const char *name)
+{
+	return strstr(symbol_of(entry->from), name) || strstr(symbol_of(entry->to), name);
+}
+
+/* Another tracer of the same function has paused the recorder just before this one's hold. */
+static bool ends_after_other_tracer(const struct stack *stack, enum function function)
+{
+	static const char * const hooks[] = { "bpf_branch_hold", "ftrace", "rethook", "probe" };
+
+	if (function != TARGET && function != CALLER)
+		return false;
+
+	for (int i = 0; i < stack->nr && i <= MAX_BEFORE_CUT; i++)
+		for (int hook = 0; hook < ARRAY_SIZE(hooks); hook++)
+			if (touches(&stack->entry[i], hooks[hook]))
+				return true;
+
+	return false;
+}
+
+/* Is @stack the history of the probe in @message? */
+static bool ends_at_probe(const struct stack *stack, const struct message *message)
+{
+	static const char * const names[] = {
+		[TARGET] = "bpf_branches_target", [CALLER] = "bpf_branches_caller",
+		[TRACER] = "bpf_branches_tracer", [SYSTEM_CALL] = "syscall",
+		[SECURITY_HOOK] = "task_getpgid", [SCHEDULER] = "schedule", [TIMER] = "hrtimer",
+	};
+
+	if (!message->held && stack->nr && in_symbol(stack->entry[0].to, "perf_branch_snapshot"))
+		return true;
+	if (!message->held && ends_after_other_tracer(stack, message->function))
+		return true;
+
+	for (int i = 0; i < stack->nr && i <= (message->held ? 0 : MAX_BEFORE_CUT); i++)
+		if (touches(&stack->entry[i], names[message->function]))
+			return true;
+
+	return false;
+}
+
+/* An interrupt or a preemption may come at the last moment.  Its way out is then the history. */
+static bool ends_in_interrupt(const struct stack *stack)
+{
+	static const char * const names[] = {
+		"interrupt", "irq", "iret", "nmi", "ret_to_kernel", "preempt_schedule",
+	};
+
+	for (int i = 0; i < stack->nr && i <= MAX_BEFORE_CUT; i++)
+		for (int name = 0; name < ARRAY_SIZE(names); name++)
+			if (strstr(symbol_of(stack->entry[i].from), names[name]))
+				return true;
+
+	return false;
+}
+
+/* A snapshot has at least what its process asked for, and may have what others did. */
+static int check_snapshot(void *ctx, void *data, size_t size)
+{
+	const struct message *message = data;
 	struct stack stack;
 
-	stack_from(&stack, entries, size);
+	stack_from(&stack, message->entries, sizeof(message->entries));
 	check_stack("snapshot", &stack, BR_ALL, true);
+	if (!asks_for_all || !machine.kernel || message->function == ANYWHERE)
+		return 0;
+
+	check_unbroken("snapshot", &stack);
+	if (ends_at_probe(&stack, message)) {
+		count(totals->own_snapshots, 1);
+	} else if (ends_in_interrupt(&stack)) {
+		count(totals->interrupted, 1);
+	} else {
+		print_stack(&stack);
+		errx(1, "a %s snapshot does not end at its probe, number %d",
+		     message->held ? "held" : "plain", message->function);
+	}
+
 	return 0;
 }
 

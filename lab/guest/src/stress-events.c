@@ -11,13 +11,15 @@
 #include "stress.h"
 
 #define SLOTS		6
+#define NOBODY		65534
 #define CYCLES_PER_PMI	500000
 #define INSNS_PER_PMI	10007
 
 struct slot {
 	struct event event;
 	__u64 filter;
-	bool hardware, cpu_wide;
+	bool hardware;
+	bool exact;	/* its samples have the address at which their history ends */
 };
 
 static __u64 watched;
@@ -72,13 +74,6 @@ static struct perf_event_attr random_counter(void)
 	}
 }
 
-/* A CPU-wide event's PMI can come after the next task is current, but before the wipe. */
-static bool is_ours(const struct slot *slot, const struct stack *stack)
-{
-	return stack->pid == getpid() &&
-	       !(slot->hardware && slot->cpu_wide && is_kernel(stack->ip));
-}
-
 /* Return how many samples there were. */
 static int drain(struct slot *slot)
 {
@@ -90,7 +85,11 @@ static int drain(struct slot *slot)
 			errx(1, "a record with filter %#llx is malformed",
 			     (unsigned long long)slot->filter);
 		check_stack(slot->hardware ? "hardware sample" : "software sample", &stack,
-			    slot->filter, is_ours(slot, &stack));
+			    slot->filter, stack.pid == getpid());
+		if (slot->filter & BR_ANY)
+			check_unbroken("sample", &stack);
+		if (slot->exact)
+			check_lead(&stack, slot->filter);
 		nr++;
 	}
 
@@ -109,9 +108,10 @@ static void reopen(struct slot *slot, struct perf_event_attr attr)
 
 	event_close(&slot->event);
 	attr.disabled = !pick(8);
+	attr.pinned = !pick(8);
 	slot->filter = attr.branch_sample_type;
 	slot->hardware = attr.type == PERF_TYPE_HARDWARE;
-	slot->cpu_wide = cpu >= 0;
+	slot->exact = attr.type == PERF_TYPE_SOFTWARE && attr.config <= PERF_COUNT_SW_PAGE_FAULTS;
 #ifdef __aarch64__
 	/* The kernel is the hypervisor here, so the stock driver takes this bit for BR_KERNEL. */
 	if (slot->hardware && (slot->filter & PERF_SAMPLE_BRANCH_HV))
@@ -183,8 +183,11 @@ static void churn(bool probes)
 	}
 }
 
+/* This has no privilege, so none of its events may change what root's snapshots show. */
 void churn_counters(void)
 {
+	if (setuid(NOBODY))
+		err(1, "cannot give up root");
 	churn(false);
 }
 

@@ -6,17 +6,13 @@
 #include <vmlinux.h>
 #include <bpf/bpf_helpers.h>
 
+#include "stress-message.h"
 #include "test_kmods/bpf_test_branches.h"
 
 #define TRIGGER	1
-#define ENTRIES	16
 #define ENOENT	2
 #define RING_SIZE	(128 * 1024)
 
-/*
- * Where a probe fires.  A timer can start in a context switch, before the recorder is
- * wiped, so a snapshot AT_TIMER may have the previous task's branches.
- */
 enum place { IN_TASK, ON_RETURN, AT_SWITCH, AT_TIMER };
 
 char LICENSE[] SEC("license") = "GPL";
@@ -35,20 +31,23 @@ struct {
 	});
 } rings SEC(".maps");
 
-static __always_inline void send(struct perf_branch_entry *entries)
+static __always_inline void send(struct message *message, __u64 flags, enum function function)
 {
 	int pid = bpf_get_current_pid_tgid();
 	void *ring = bpf_map_lookup_elem(&rings, &pid);
 
+	message->held = flags;
+	message->function = function;
 	if (ring)
-		bpf_ringbuf_output(ring, entries, ENTRIES * sizeof(*entries), BPF_RB_NO_WAKEUP);
+		bpf_ringbuf_output(ring, message, sizeof(*message), BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void check(__u64 flags, enum place place)
+static __always_inline void check(__u64 flags, enum place place, enum function function)
 {
 	/* Most snapshots are short, as decoding the entries takes nearly all of the time. */
 	int i = 0, nr = bpf_get_prandom_u32() % 16 ? 2 : ENTRIES;
-	struct perf_branch_entry entries[ENTRIES];
+	struct message message;
+	struct perf_branch_entry *entries = message.entries;
 	long result = bpf_get_branch_snapshot(entries, nr * sizeof(*entries), flags);
 	bool wrong = result != nr * sizeof(*entries) && result != -ENOENT;
 
@@ -63,44 +62,44 @@ static __always_inline void check(__u64 flags, enum place place)
 	if (place == ON_RETURN && entries[1].from == known[PATH_HOPS - 1].from)
 		wrong |= entries[1].to != known[PATH_HOPS - 1].to;
 
-	if (nr == ENTRIES && result > 0 && place != AT_TIMER)
-		send(entries);
+	if (nr == ENTRIES && result > 0)
+		send(&message, flags, function);
 
 	__sync_fetch_and_add(wrong ? &faults : result > 0 ? &snapshots : &refusals, 1);
 }
 
-static __always_inline int hit(__u64 flags, enum place place)
+static __always_inline int hit(__u64 flags, enum place place, enum function function)
 {
 	/*
 	 * Check one in eight context switches and timers.  The load does not pace them,
 	 * and they would take most of a slow guest's time.
 	 */
 	if (place < AT_SWITCH || !(bpf_get_prandom_u32() % 8))
-		check(flags, place);
+		check(flags, place, function);
 	return 0;
 }
 
-#define PROBES(name, section, place)					\
-	SEC(section) int name(void *ctx) { return hit(0, place); }	\
-	SEC(section) int name##_held(void *ctx) { return hit(TRIGGER, place); }
+#define PROBES(name, section, place, function)					\
+	SEC(section) int name(void *ctx) { return hit(0, place, function); }	\
+	SEC(section) int name##_held(void *ctx) { return hit(TRIGGER, place, function); }
 
-PROBES(fexit, "fexit/bpf_branches_target", ON_RETURN)
-PROBES(fentry, "fentry/bpf_branches_target", IN_TASK)
-PROBES(kprobe, "kprobe/bpf_branches_target", IN_TASK)
-PROBES(kretprobe, "kretprobe/bpf_branches_target", ON_RETURN)
-PROBES(multi, "kprobe.multi/bpf_branches_caller", IN_TASK)
-PROBES(multi_return, "kretprobe.multi/bpf_branches_caller", IN_TASK)
-PROBES(tracepoint, "tp_btf/bpf_branches_event", IN_TASK)
-PROBES(system_call, "tracepoint/syscalls/sys_enter_getpgid", IN_TASK)
-PROBES(security_hook, "lsm/task_getpgid", IN_TASK)
-PROBES(on_switch, "raw_tp/sched_switch", AT_SWITCH)
-PROBES(in_timer, "tracepoint/timer/hrtimer_start", AT_TIMER)
+PROBES(fexit, "fexit/bpf_branches_target", ON_RETURN, TARGET)
+PROBES(fentry, "fentry/bpf_branches_target", IN_TASK, TARGET)
+PROBES(kprobe, "kprobe/bpf_branches_target", IN_TASK, TARGET)
+PROBES(kretprobe, "kretprobe/bpf_branches_target", ON_RETURN, TARGET)
+PROBES(multi, "kprobe.multi/bpf_branches_caller", IN_TASK, CALLER)
+PROBES(multi_return, "kretprobe.multi/bpf_branches_caller", IN_TASK, CALLER)
+PROBES(tracepoint, "tp_btf/bpf_branches_event", IN_TASK, TRACER)
+PROBES(system_call, "tracepoint/syscalls/sys_enter_getpgid", IN_TASK, SYSTEM_CALL)
+PROBES(security_hook, "lsm/task_getpgid", IN_TASK, SECURITY_HOOK)
+PROBES(on_switch, "raw_tp/sched_switch", AT_SWITCH, SCHEDULER)
+PROBES(in_timer, "tracepoint/timer/hrtimer_start", AT_TIMER, TIMER)
 
 SEC("perf_event")
 int overflow(void *ctx)
 {
 	__sync_fetch_and_add(&pmis, 1);
-	check(TRIGGER, IN_TASK);
-	check(0, IN_TASK);
+	check(TRIGGER, IN_TASK, ANYWHERE);
+	check(0, IN_TASK, ANYWHERE);
 	return 1;
 }

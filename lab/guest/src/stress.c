@@ -77,6 +77,10 @@ static void triggers(void)
 	if (event_open(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)))
 		errx(1, "cannot start the recorder");
 
+	/* Those so far were taken without it. */
+	check_snapshots();
+	asks_for_all = true;
+
 	while (running()) {
 		call_target(pick(16) ? BRANCHES_IN_TASK : BRANCHES_IN_SOFTIRQ + pick(2));
 		hit_tracepoint();
@@ -131,9 +135,10 @@ static void probe_ourselves(void)
 		"brbe_reserve", "brbe_pmu",
 	};
 	static const char * const anywhere[] = {
-		"perf_branch_read", "perf_branch_skip", "perf_branch_resume", "perf_branch_cut",
-		"perf_branch_snapshot", "perf_branch_begin_search", "perf_branch_sample",
-		"perf_branch_copy", "trace_return_hook_at", "perf_branch_snapshot_held",
+		"perf_branch_pad", "perf_branch_skip", "perf_branch_resume",
+		"perf_branch_search_on", "perf_branch_snapshot",
+		"perf_branch_begin_search", "perf_branch_sample",
+		"perf_branch_copy_history", "trace_return_hook_at", "perf_branch_snapshot_held",
 		"__perf_branch_release", "x86_branch_add", "bhrb_decode", "power_pmu_needs_pmi",
 		"brbe_read", "select_brbe_bank", "brbe_recorder_start",
 	};
@@ -349,6 +354,8 @@ int main(int argc, char **argv)
 	printf("stress: %llu PMIs, %ld samples, %ld whole call stacks, %ld entries checked\n",
 	       (unsigned long long)skel->bss->pmis, totals->samples, totals->stacks,
 	       totals->entries);
+	printf("stress: %ld snapshots and %ld samples are their own, %ld from an interrupt\n",
+	       totals->own_snapshots, totals->own_samples, totals->interrupted);
 	printf("stress: %ld attaches, %ld probes on our code, %ld forks, %ld hotplugs\n",
 	       totals->attaches, totals->own_probes, totals->forks, totals->hotplugs);
 	printf("stress: %+ld kB of kernel memory\n", memory);
@@ -360,8 +367,11 @@ int main(int argc, char **argv)
 		errx(1, "the kernel refused too many opens for this to be a test");
 	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots ||
 	    (opens && (!reached(opens, snapshots) || !totals->own_probes ||
+		       !totals->own_samples || (machine.kernel && !totals->own_snapshots) ||
 		       (totals->has_stacks && !totals->stacks))))
 		errx(1, "the load did too little: give it more time");
+	if (totals->interrupted > 5 + totals->own_snapshots / 20)
+		errx(1, "too many snapshots end in an interrupt for that to be chance");
 	if (memory > SLACK_KB)
 		errx(1, "kernel memory has leaked");
 

@@ -15,9 +15,13 @@
  */
 extern enum work { NEITHER, SPINS, STORES } our_work;
 
+/* This process has an event for all branches, so its snapshots must have them. */
+extern bool asks_for_all;
+
 /* Shared by all the processes of a run. */
 extern struct totals {
 	long opens, accepted, samples, entries, attaches, own_probes, forks, hotplugs, stacks;
+	long own_snapshots, own_samples, interrupted;
 	pthread_rwlock_t unplug;
 	bool stop, has_stacks;
 } *totals;
@@ -37,6 +41,8 @@ void migrate(void);
 
 void receive_snapshots(int rings, int size);
 void check_stack(const char *what, const struct stack *stack, __u64 filter, bool ours);
+void check_unbroken(const char *what, const struct stack *stack);
+void check_lead(const struct stack *stack, __u64 filter);
 void check_snapshots(void);
 
 void churn_counters(void);

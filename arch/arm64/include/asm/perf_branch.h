@@ -47,15 +47,18 @@ static __always_inline bool arch_perf_branch_stop(void)
 	return brbcr & BRBCR_ELx_ExBRE;
 }
 
+/* In PMOVSCLR_EL0: the event counters and the instruction counter, but not the cycle counter. */
+#define BRBE_FREEZING_COUNTERS	(GENMASK(30, 0) | BIT(32))
+
 /*
- * If an event counter has overflowed during the pause, the BRBE will freeze at once.
+ * If such a counter has overflowed during the pause, the BRBE will freeze at once.
  * Its records lead to the pause and not to the overflow, so discard them.
  */
 static __always_inline void arch_perf_branch_start(void)
 {
 	u64 brbcr = read_sysreg_s(SYS_BRBCR_EL1);
 
-	if ((brbcr & BRBCR_ELx_FZP) && (read_sysreg(pmovsclr_el0) & GENMASK(30, 0)) &&
+	if ((brbcr & BRBCR_ELx_FZP) && (read_sysreg(pmovsclr_el0) & BRBE_FREEZING_COUNTERS) &&
 	    !(read_sysreg_s(SYS_BRBFCR_EL1) & BRBFCR_EL1_PAUSED)) {
 		asm volatile(BRB_IALL_INSN);
 		isb();

@@ -110,14 +110,50 @@ static void amd_lbr_blank(void)
 	native_wrmsrq(LBR_TO(0), 0);
 }
 
+/* amd_pmu_lbr_reset() also resets the filter, which the next ->pmu_enable() may be too late for. */
+static void amd_lbr_wipe(void)
+{
+	x86_recorder_wipe();
+	native_wrmsrq(MSR_AMD64_LBR_SELECT, this_cpu_read(cpu_hw_events.lbr_config));
+}
+
+static __always_inline void amd_lbr_record_two(void)
+{
+	int turns = 3;
+
+	arch_perf_branch_start();
+	do {
+		OPTIMIZER_HIDE_VAR(turns);
+	} while (--turns);
+	arch_perf_branch_stop();
+}
+
+/* The manual does not promise that a slot which we have written moves down as a branch does. */
+static bool __init amd_lbr_can_blank(void)
+{
+	int slot = 0;
+
+	guard(irqsave)();
+
+	amd_pmu_lbr_reset();
+	amd_lbr_record_two();
+	amd_lbr_blank();
+	amd_lbr_record_two();
+
+	while (slot < x86_pmu.lbr_nr - 1 && native_rdmsrq(LBR_TO(slot)))
+		slot++;
+
+	return slot && slot < x86_pmu.lbr_nr - 1 && native_rdmsrq(LBR_TO(slot + 1));
+}
+
 static struct perf_branch_recorder amd_recorder __ro_after_init = {
-	.wipe		= x86_recorder_wipe,
-	.blank		= amd_lbr_blank,
+	.wipe		= amd_lbr_wipe,
 	.reserve	= x86_recorder_reserve,
 	.release	= x86_recorder_release,
 	.pmu		= x86_recorder_pmu,
 	.enters		= x86_recorder_enters,
 	.in_thunk	= x86_recorder_in_thunk,
+	.in_entry	= x86_recorder_in_entry,
 };
 
 void __init amd_recorder_init(void)
@@ -130,6 +166,8 @@ void __init amd_recorder_init(void)
 
 	/* Only the driver for PerfMonV2 runs the LBR. */
 	if (x86_pmu.version >= 2 &&
-	    x86_recorder_set_switch(MSR_AMD_DBG_EXTN_CFG, DBG_EXTN_CFG_LBRV2EN))
+	    x86_recorder_set_switch(MSR_AMD_DBG_EXTN_CFG, DBG_EXTN_CFG_LBRV2EN)) {
 		amd_recorder.read = amd_lbr_read;
+		amd_recorder.blank = amd_lbr_can_blank() ? amd_lbr_blank : NULL;
+	}
 }

@@ -7,6 +7,7 @@
  * Either way, a slot with both addresses 0 ends the list.
  */
 #include <linux/bitfield.h>
+#include <linux/kallsyms.h>
 #include <linux/perf_branch.h>
 
 #include <asm/fpu/xstate.h>
@@ -108,6 +109,7 @@ static noinline void intel_lbr_append_ring(struct perf_branch_reader *reader, u3
 	struct perf_branch_entry *entry = reader->entries + reader->nr;
 	struct perf_branch_entry *end = entry + min(nr, reader->room - reader->nr);
 	u32 from_msr = x86_pmu.lbr_from, to_msr = x86_pmu.lbr_to, info_msr = x86_pmu.lbr_info;
+	u64 mark = perf_branch_marker.start, mark_size = perf_branch_mark_size(reader->filter);
 	u64 valid = intel_lbr_info_mask();
 	u32 mask = x86_pmu.lbr_nr - 1;
 
@@ -119,6 +121,8 @@ static noinline void intel_lbr_append_ring(struct perf_branch_reader *reader, u3
 			break;
 
 		intel_lbr_fill(entry, from, to, native_rdmsrq(info_msr + slot) & valid);
+		if (unlikely(from - mark < mark_size))
+			end = entry;
 	}
 
 	reader->nr = entry - reader->entries;
@@ -213,6 +217,7 @@ static __always_inline void intel_lbr_read_list(struct perf_branch_reader *reade
 	unsigned int nr_types = x86_pmu.lbr_br_type ? ARRAY_SIZE(arch_lbr_types) : 0;
 	bool counters = reader->filter & PERF_SAMPLE_BRANCH_COUNTERS;
 	bool append = !counters && perf_branch_takes_all(reader);
+	u64 mark = perf_branch_marker.start, mark_size = perf_branch_mark_size(reader->filter);
 	u64 valid = ~0ULL;
 
 	if (arch && !x86_pmu.lbr_mispred)
@@ -239,6 +244,8 @@ static __always_inline void intel_lbr_read_list(struct perf_branch_reader *reade
 
 			intel_lbr_fill(next, from, to, info);
 			next->type = arch_lbr_types[type].type;
+			if (unlikely(from - mark < mark_size))
+				break;
 		} else {
 			intel_lbr_add_slot(reader, from, to, info);
 			append = !counters && perf_branch_takes_all(reader);
@@ -258,15 +265,12 @@ void intel_pmu_arch_lbr_read(struct perf_branch_reader *reader)
 	intel_lbr_read_list(reader, NULL);
 }
 
-/* XSAVES stores every slot, which does not pay for so few entries. */
-#define ARCH_LBR_RDMSR_ENTRIES	4
-
 void intel_pmu_arch_lbr_read_xsave(struct perf_branch_reader *reader)
 {
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
 	struct x86_perf_task_context_arch_lbr_xsave *area = cpuc->lbr_xsave;
 
-	if (!area || cpuc->lbr_xsave_busy || reader->room <= ARCH_LBR_RDMSR_ENTRIES) {
+	if (!area || cpuc->lbr_xsave_busy) {
 		intel_pmu_arch_lbr_read(reader);
 		return;
 	}
@@ -285,7 +289,29 @@ void intel_pmu_arch_lbr_read_xsave(struct perf_branch_reader *reader)
 	cpuc->lbr_xsave_busy = false;
 }
 
-void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr)
+/*
+ * The CPU writes PEBS records in a pause too, with entries that lead to the start of the pause.
+ * Could the buffered record of @ip be one of those?  @newest is its first slot.
+ */
+static bool intel_pebs_in_pause(struct cpu_hw_events *cpuc, const struct lbr_entry *newest,
+				unsigned long ip)
+{
+	unsigned long size, offset;
+
+	if (!kernel_ip(ip) || (cpuc->lbr_filter & PERF_SAMPLE_BRANCH_CALL_STACK) ||
+	    !(perf_branch_paused() || __this_cpu_read(perf_branch_cpu.restarted)))
+		return false;
+
+	/* Under a filter by type, a right record need not lead to its address either. */
+	if (!(cpuc->lbr_filter & PERF_SAMPLE_BRANCH_ANY) ||
+	    !kallsyms_lookup_size_offset(ip, &size, &offset))
+		return true;
+
+	return newest->from != ip && ip - newest->to > offset &&
+	       !x86_recorder_enters(newest->to, ip - offset);
+}
+
+void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr, unsigned long ip)
 {
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
 	struct perf_branch_reader reader = x86_pmi_reader(cpuc);
@@ -296,7 +322,7 @@ void intel_pmu_store_pebs_lbrs(struct lbr_entry *lbr)
 
 	/* The state of the registers applies to a single record, but not to a buffer of them. */
 	if (buffered)
-		cpuc->lbr_gap = false;
+		cpuc->lbr_gap = intel_pebs_in_pause(cpuc, lbr, ip);
 	if (buffered || cpu_feature_enabled(X86_FEATURE_ARCH_LBR))
 		cpuc->lbr_stack.hw_idx = -1ULL;
 	else
@@ -310,7 +336,9 @@ static void intel_lbr_read(struct perf_branch_reader *reader)
 		reader->filter &= ~PERF_SAMPLE_BRANCH_TYPE_SAVE;
 
 	/* A guest's entries are in the registers before the filter has PERF_BRANCH_FOREIGN. */
-	if (!this_cpu_read(cpu_hw_events.lbr_select))
+	if (this_cpu_read(cpu_hw_events.lbr_select))
+		reader->room = 0;
+	else
 		x86_pmu.lbr_read(reader);
 }
 
@@ -343,6 +371,7 @@ static struct perf_branch_recorder intel_recorder __ro_after_init = {
 	.switch_stack	= intel_pmu_lbr_switch_task,
 	.enters		= x86_recorder_enters,
 	.in_thunk	= x86_recorder_in_thunk,
+	.in_entry	= x86_recorder_in_entry,
 };
 
 void __init intel_recorder_init(void)

@@ -20,6 +20,9 @@ struct x86_lbr_switch {
 
 extern struct x86_lbr_switch x86_lbr_switch;
 
+void x86_lbr_enter_guest(void);
+void x86_lbr_leave_guest(void);
+
 static __always_inline unsigned long arch_perf_branch_mask(void)
 {
 	return native_local_irq_save();

@@ -138,6 +138,16 @@ void record_cpu(int cpu)
 		close(old);
 }
 
+/* A core without a recorder takes a dummy event if other cores have one, but no counter. */
+static bool is_without_recorder(int cpu)
+{
+	int fd = open_event(CYCLES, ANY_USER, -1, cpu);
+
+	if (fd >= 0)
+		close(fd);
+	return fd == -EOPNOTSUPP;
+}
+
 /* Turn the recorder on everywhere, for named functions. */
 void record_everywhere(__u64 filter)
 {
@@ -156,7 +166,7 @@ void record_everywhere(__u64 filter)
 		if (fd < 0 && !lacks_recorder(fd))
 			die("%s", why_not(-fd, chosen_event, filter, true));
 		opened += fd >= 0;
-		if (fd == -EOPNOTSUPP)
+		if (is_without_recorder(cpu))
 			fprintf(list, " %d", cpu);
 	}
 

@@ -29,7 +29,7 @@
 extern struct branch_machine {
 	bool recorder;
 	bool kernel;		/* it can record kernel branches */
-	bool always_kernel;	/* and does so under a user-only filter too */
+	bool always_kernel;	/* and does so under a user-only filter too, beside a counter */
 	bool mitigated;		/* thunks may add branches */
 	bool trap_probes;	/* each kprobe is an exception, and none goes through ftrace */
 	bool counters;		/* it can log counts with each branch */

@@ -15,11 +15,6 @@ static void fault(void)
 	fault_through(user_store);
 }
 
-static void spin(void)
-{
-	user_spin(30000);
-}
-
 static void call(void)
 {
 	call_target(BRANCHES_IN_TASK);
@@ -96,7 +91,8 @@ static void event_outlives_program(void)
 		return;
 
 	link = attach_probe(witness, "kprobe");
-	holder = attach_to(&event, kprobe_attr("bpf_branches_inner", false, 0), held->progs.kprobe);
+	holder = attach_to(&event, kprobe_attr("bpf_branches_target", false, 0),
+			   held->progs.kprobe);
 	ASSERT_FALSE(runs_unheld(call), "attached");
 	close(holder);
 	ASSERT_TRUE(runs_unheld(call), "detached");
@@ -117,8 +113,6 @@ void serial_test_branch_bystanders(void)
 		       "dummy event"))
 		goto out;
 
-	expect_bystander("clock", software_attr(PERF_COUNT_SW_CPU_CLOCK, 100000, BR_ALL),
-			 witness->progs.overflow, spin);
 	expect_bystander("page_fault", software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_ALL),
 			 witness->progs.overflow, fault);
 	expect_bystander("minor_fault", software_attr(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1, BR_ALL),

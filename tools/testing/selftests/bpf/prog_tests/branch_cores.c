@@ -11,23 +11,15 @@ static struct perf_event_attr faults(void)
 	return software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, BR_ALL);
 }
 
-static void cpu_event(void)
-{
-	DECLARE_EVENT(event);
-
-	ASSERT_EQ(event_open_at(&event, faults(), -1, 1, -1, 0), -EOPNOTSUPP, "the CPU's");
-	ASSERT_EQ(event_open_at(&event, faults(), 0, 1, -1, 0), -EOPNOTSUPP, "a task's on it");
-}
-
-/* A task's event samples on every CPU, but has entries only on those with a recorder. */
-static void task_event(void)
+/* An event samples on every CPU, but has entries only on those with a recorder. */
+static void expect_empty(pid_t pid, int cpu)
 {
 	int samples = 0, entries = 0;
 	struct stack stack;
 	DECLARE_EVENT(event);
 
 	pin_to_cpu(1);
-	if (ASSERT_OK(event_open(&event, faults()), "open")) {
+	if (ASSERT_OK(event_open_at(&event, faults(), pid, cpu, -1, 0), "open")) {
 		fault_through(user_store);
 		for (; event_next(&event, &stack) > 0; samples++)
 			entries += stack.nr;
@@ -38,7 +30,20 @@ static void task_event(void)
 	}
 
 	pin_to_cpu(0);
-	expect_path(skel, ON_RETURN, machine.depth);
+	if (cpu < 0)
+		expect_path(skel, ON_RETURN, machine.depth);
+}
+
+/* perf record opens one of these on each CPU. */
+static void cpu_event(void)
+{
+	expect_empty(-1, 1);
+	expect_empty(0, 1);
+}
+
+static void task_event(void)
+{
+	expect_empty(0, -1);
 }
 
 void serial_test_branch_cores(void)

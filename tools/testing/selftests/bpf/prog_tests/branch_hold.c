@@ -265,7 +265,12 @@ static void nest(enum branches_action action)
 	skel->bss->action = action;
 	expect_held(&skel->bss->outer, ON_RETURN);
 	ASSERT_EQ(skel->bss->inner.result, -ENOENT, "nested with the flag");
-	ASSERT_GE(waste_of(&skel->bss->second, ON_RETURN), 0, "nested without sees it frozen");
+
+	/* The frozen entries do not lead to the inner probe, unless they are all the user's. */
+	if (machine.kernel)
+		ASSERT_EQ(skel->bss->second.result, -ENOENT, "nested without");
+	else
+		ASSERT_EQ(waste_of(&skel->bss->second, ON_RETURN), 0, "nested without");
 
 	link_destroy(&inner);
 	skel->bss->inner.result = 0;
@@ -409,6 +414,48 @@ static void sampled_during_hold(void)
 		ASSERT_GT(during, 1, "samples during the hold");
 }
 
+#ifdef __x86_64__
+/* With a fixed period the CPU buffers PEBS records by itself, in a hold too. */
+static void pebs_during_hold(void)
+{
+	struct perf_event_attr attr = branch_attr(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS,
+						  100003, BR_ALL);
+	int during = 0, wrong = 0, after = 0;
+	struct stack stack;
+	DECLARE_EVENT(event);
+	DECLARE_LINK(link);
+
+	attr.precise_ip = 1;
+	attr.exclude_guest = 1;
+	if (!ATTACH(link, acting))
+		return;
+	if (event_open(&event, attr))
+		return test__skip();
+
+	skel->bss->action = BRANCHES_SPIN;
+	expect_held_slowly(&skel->bss->outer);
+
+	/* The same code outside a hold, while the buffer still has records from inside one. */
+	link_destroy(&link);
+	for (int i = 0; i < 2000; i++)
+		call_target(BRANCHES_IN_TASK);
+	ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	while (event_next(&event, &stack) > 0) {
+		if (in_symbol(stack.ip, "bpf_branches_spin")) {
+			during++;
+			wrong += stack.nr && find_between(&stack, NULL, "bpf_branches_spin") < 0;
+		} else {
+			after += is_kernel(stack.ip) && stack.nr;
+		}
+	}
+
+	ASSERT_GT(during, 1, "samples during the hold");
+	ASSERT_EQ(wrong, 0, "those with the frozen entries");
+	ASSERT_GT(after, 0, "other samples with entries");
+}
+#endif
+
 /* A hold leaves out only kernel branches, so a PMI inside it still has the user's. */
 static void expect_user_stacks(__u64 type)
 {
@@ -545,8 +592,8 @@ static void probes_without_ftrace(void)
 		const char *name;
 		int result;
 	} functions[] = {
-		{ "perf_branch_snapshot_held" }, { "perf_branch_copy" },
-		{ "perf_branch_begin_search" }, { "perf_branch_cut" },
+		{ "perf_branch_snapshot_held" }, { "perf_branch_pad" },
+		{ "perf_branch_begin_search" }, { "perf_branch_search_on" },
 		{ "__perf_branch_release", -EINVAL }, { "perf_branch_resume", -EINVAL },
 #ifdef __PPC64__
 		{ "power_pmu_needs_pmi", -EINVAL }, { "read_pmc", -EINVAL },
@@ -830,6 +877,9 @@ void serial_test_branch_hold(void)
 	RUN_HELD(read_is_masked);
 	RUN_HELD(probes_on_the_driver);
 	RUN_HELD(sampled_during_hold);
+#ifdef __x86_64__
+	RUN_HELD(pebs_during_hold);
+#endif
 	RUN_HELD(user_sample_during_hold);
 	RUN_HELD(call_stack_during_hold);
 	RUN_HELD(counts_during_hold);

@@ -185,23 +185,26 @@ out:
 	branch_probes__destroy(task);
 }
 
-#ifdef __aarch64__
 /*
- * On arm64, a hardware event's stack must have no gap.  A snapshot pauses the recorder,
- * so a later sample must not reach back past that pause.
+ * Profilers take the code between two entries to have run straight.  A snapshot pauses
+ * the recorder, so a later sample must not reach back past that pause.
  */
-static void no_gap(void)
+static void expect_no_gap(__u64 config, __u64 filter)
 {
-	struct branch_probes *task = load_probes(0);
+	struct perf_event_attr attr = branch_attr(PERF_TYPE_HARDWARE, config, 50021, filter);
 	int samples = 0, gaps = 0, before_pause = 0, after_pause = 0;
+	struct branch_probes *task;
 	struct stack stack;
 	DECLARE_EVENT(event);
 
+	if (!need_kernel_branches())
+		return;
+
+	task = load_probes(0);
 	if (!ASSERT_OK_PTR(task, "load"))
 		return;
 	task->links.fexit = attach_probe(task, "fexit");
-	task->bss->size = ENTRY_SIZE;
-	start(&event, cycles_attr(50021, BR_ALL), NULL);
+	start(&event, attr, NULL);
 
 	for (int i = 0; event.ring && i < 20; i++) {
 		ioctl(event.fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -213,13 +216,13 @@ static void no_gap(void)
 		/* Otherwise, checking one sample takes long enough to cause the next. */
 		ioctl(event.fd, PERF_EVENT_IOC_DISABLE, 0);
 		while (event_next(&event, &stack) > 0) {
-			int end = find_between(&stack, "perf_branch_copy", NULL);
+			int end = find_between(&stack, "perf_branch_resume", NULL);
 
 			samples++;
-			before_pause += end < 0 &&
+			before_pause += end < 0 && stack.nr > 1 &&
 					!find_between(&stack, NULL, "perf_branch_snapshot");
 			after_pause += end >= 0;
-			gaps += end >= 0 && find_path(&stack, &machine.layout.target) > end;
+			gaps += end >= 0 && end < stack.nr - 1;
 		}
 	}
 
@@ -229,7 +232,23 @@ static void no_gap(void)
 	ASSERT_LT(before_pause, samples / 20, "samples that end where a snapshot begins");
 	branch_probes__destroy(task);
 }
-#endif
+
+static void no_gap(void)
+{
+	expect_no_gap(PERF_COUNT_HW_CPU_CYCLES, BR_ALL);
+}
+
+/* arm64 has a counter of its own for instructions. */
+static void no_gap_for_instructions(void)
+{
+	expect_no_gap(PERF_COUNT_HW_INSTRUCTIONS, BR_ALL);
+}
+
+static void no_gap_in_calls(void)
+{
+	expect_no_gap(PERF_COUNT_HW_CPU_CYCLES, BR_KERNEL | PERF_SAMPLE_BRANCH_ANY_CALL |
+						PERF_SAMPLE_BRANCH_ANY_RETURN);
+}
 
 void serial_test_branch_overflow(void)
 {
@@ -244,9 +263,9 @@ void serial_test_branch_overflow(void)
 		RUN(kernel_counter);
 		RUN(fresh_recorder);
 		RUN(racing);
-#ifdef __aarch64__
 		RUN(no_gap);
-#endif
+		RUN(no_gap_for_instructions);
+		RUN(no_gap_in_calls);
 	}
 
 	branch_overflow__destroy(skel);

@@ -206,11 +206,33 @@ out:
 	branch_probes__destroy(skel);
 }
 
+/* With maxcpus=1, this is the first time that CPU 1 is online. */
+static void late_cpu(void)
+{
+	struct stack stack;
+	int found = 0;
+	DECLARE_EVENT(event);
+
+	if (!set_online("1") ||
+	    !ASSERT_OK(event_open_at(&event, cycles_attr(100003, BR_USER | BR_ANY), 0, 1, -1, 0),
+		       "open"))
+		return;
+
+	pin_to_cpu(1);
+	user_spin(100000);
+	pin_to_cpu(0);
+
+	while (event_next(&event, &stack) > 0)
+		found += !find_spin(&stack);
+	ASSERT_GT(found, 0, "samples with the loop");
+}
+
 void serial_test_branch_scope(void)
 {
 	if (!branch_test_begin())
 		return;
 
+	RUN(late_cpu);
 	RUN(per_cpu);
 	RUN(per_task);
 	RUN(per_cgroup);

@@ -28,11 +28,10 @@ static bool ends_in(const struct branch_path *path, int own)
 
 /*
  * Nearly every run of @trigger must give a sample of @attr that has @path, followed by
- * exactly @own newer entries.  A @deep event fires far into the kernel.  POWER9 records
- * the kernel whatever the filter, so it may have overwritten the path by then.
+ * exactly @own newer entries.
  */
 static void expect_user_path(struct perf_event_attr attr, void (*trigger)(void),
-			     const struct branch_path *path, int own, bool deep)
+			     const struct branch_path *path, int own)
 {
 	int ret = 0, samples = 0, good = 0, leaks = 0;
 	DECLARE_EVENT(event);
@@ -57,10 +56,7 @@ static void expect_user_path(struct perf_event_attr attr, void (*trigger)(void),
 	if (!(attr.branch_sample_type & BR_KERNEL))
 		ASSERT_EQ(leaks, 0, "samples with kernel addresses");
 
-	if (!good && deep && machine.always_kernel)
-		test__skip();
-	else
-		ASSERT_GE(good, GOOD_TRIES, "samples that end in the path");
+	ASSERT_GE(good, GOOD_TRIES, "samples that end in the path");
 }
 
 static void fault(void)
@@ -71,7 +67,7 @@ static void fault(void)
 static void page_faults(void)
 {
 	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, USER_ANY), fault,
-			 &user_store_path, 0, false);
+			 &user_store_path, 0);
 }
 
 /* Asking for branches does not change what an event counts. */
@@ -105,7 +101,7 @@ static void counts_the_same(void)
 static void minor_faults(void)
 {
 	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1, USER_ANY), fault,
-			 &user_store_path, 0, true);
+			 &user_store_path, 0);
 }
 
 /* The module reports each fault on its device as major. */
@@ -120,7 +116,7 @@ static void major_fault(void)
 static void major_faults(void)
 {
 	expect_user_path(software_attr(PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1, USER_ANY), major_fault,
-			 &user_store_path, 0, true);
+			 &user_store_path, 0);
 }
 
 static sigjmp_buf escape;
@@ -149,11 +145,11 @@ static void expect_strays(unsigned long addr, __u64 filter)
 
 	stray_target = addr;
 	stray = user_stray_call;
-	expect_user_path(attr, go_astray, &user_stray_call_path, 1, false);
+	expect_user_path(attr, go_astray, &user_stray_call_path, 1);
 	stray = user_stray_jump;
-	expect_user_path(attr, go_astray, &user_stray_jump_path, 1, false);
+	expect_user_path(attr, go_astray, &user_stray_jump_path, 1);
 	stray = user_stray_return;
-	expect_user_path(attr, go_astray, &user_stray_return_path, 1, false);
+	expect_user_path(attr, go_astray, &user_stray_return_path, 1);
 }
 
 static void jump_to_nowhere(void)
@@ -203,7 +199,7 @@ static void jump_to_vsyscall(void)
 static void context_switches(void)
 {
 	expect_user_path(software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES, 1, USER_ANY), sleep_briefly,
-			 &user_syscall_path, 0, true);
+			 &user_syscall_path, 0);
 }
 
 static void migrate(void)
@@ -274,19 +270,19 @@ static void call(void)
 static void tracepoint(void)
 {
 	expect_user_path(tracepoint_attr("bpf_test_branches/bpf_branches_event", USER_ANY),
-			 hit_tracepoint, &user_syscall_path, 0, true);
+			 hit_tracepoint, &user_syscall_path, 0);
 }
 
 static void kprobe(void)
 {
 	expect_user_path(kprobe_attr("bpf_branches_target", false, USER_ANY), call,
-			 &user_syscall_path, 0, true);
+			 &user_syscall_path, 0);
 }
 
 static void kretprobe(void)
 {
 	expect_user_path(kprobe_attr("bpf_branches_target", true, USER_ANY), call,
-			 &user_syscall_path, 0, true);
+			 &user_syscall_path, 0);
 }
 
 static void get_group(void)
@@ -297,12 +293,12 @@ static void get_group(void)
 static void syscall_event(void)
 {
 	expect_user_path(tracepoint_attr("syscalls/sys_enter_getpgid", USER_ANY), get_group,
-			 &user_syscall_path, 0, true);
+			 &user_syscall_path, 0);
 }
 
 static void uprobe(void)
 {
-	expect_user_path(uprobe_attr(user_callee, USER_ANY), user_call, &user_call_path, 1, true);
+	expect_user_path(uprobe_attr(user_callee, USER_ANY), user_call, &user_call_path, 1);
 }
 
 static __u64 watched;
@@ -315,8 +311,7 @@ static void store(void)
 static void breakpoint(void)
 {
 	if (need_watchpoints())
-		expect_user_path(watchpoint_attr(&watched, USER_ANY), store, &user_store_path, 0,
-				 true);
+		expect_user_path(watchpoint_attr(&watched, USER_ANY), store, &user_store_path, 0);
 }
 
 static void dummy(void)

@@ -192,12 +192,7 @@ static void sample_row(const char *name, struct perf_event_attr attr, void (*tri
 
 	cost = usual(costs);
 	report(name, mode, &cost);
-
-	/* POWER9 records the kernel whatever the filter, which can overwrite all user branches. */
-	if (costs[0].wasted == ALL && !kernel && machine.always_kernel)
-		test__skip();
-	else
-		ASSERT_EQ(cost.wasted, 0, "wasted entries");
+	ASSERT_EQ(cost.wasted, 0, "wasted entries");
 }
 
 static void sample_rows(__u64 filter)

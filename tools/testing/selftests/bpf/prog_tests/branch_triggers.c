@@ -75,6 +75,17 @@ static void pairs_with(const struct probe *first)
 	attach_pairs(held[0], first, held[1]);
 }
 
+/* With an fexit program, ftrace jumps to the trampoline instead of calling it. */
+static void three_on_one_function(void)
+{
+	DECLARE_LINK(fexit);
+
+	fexit = attach_probe(held[1], "fexit");
+	for (const struct probe *first = probes; first->kind != ON_TRACEPOINT; first++)
+		if (!strcmp(first->name, "fentry"))
+			attach_pairs(held[0], first, plain);
+}
+
 /* Under a filter for returns, entry 0 must be the function's return, and entry 1 its callee's. */
 static void only_returns(void)
 {
@@ -102,6 +113,71 @@ static void only_returns(void)
 		if (!ASSERT_GE(good, GOOD_TRIES, probes[i].name))
 			print_stack(&stack);
 	}
+}
+
+/* Under a filter for calls, a kprobe's own calls must not pass for those that led to a function. */
+static void calls_beside_kprobe(void)
+{
+	__u64 filter = BR_KERNEL | PERF_SAMPLE_BRANCH_CALL;
+	struct stack stack;
+	int good = 0;
+	DECLARE_EVENT(event);
+	DECLARE_LINK(kprobe);
+	DECLARE_LINK(link);
+
+	if (!need_kernel_branches() ||
+	    !ASSERT_OK(event_open_cpu(&event, software_attr(PERF_COUNT_SW_DUMMY, 0, filter)),
+		       "open"))
+		return;
+
+	kprobe = attach_probe(plain, "kprobe");
+	link = attach_probe(held[0], "fentry");
+	for (int i = 0; i < TRIES; i++) {
+		if (fire(held[0], ON_ENTRY, &stack) == -ENOENT)
+			good += machine.trap_probes;
+		else
+			good += !find_between(&stack, "bpf_branches_caller", "bpf_branches_target");
+	}
+
+	if (!ASSERT_GE(good, GOOD_TRIES, "right answers"))
+		print_stack(&stack);
+}
+
+/* Nor must the entry code's branches pass for those before a fault.  They may leave none. */
+static void expect_user_first(__u64 type)
+{
+	__u64 filter = BR_USER | BR_KERNEL | type;
+	struct stack stack, bad = {};
+	int good = 0;
+	DECLARE_EVENT(event);
+
+	if (!ASSERT_OK(event_open(&event, software_attr(PERF_COUNT_SW_PAGE_FAULTS, 1, filter)),
+		       "open"))
+		return;
+
+	for (int i = 0; i < TRIES; i++) {
+		user_spin(2);
+		fault_through(user_store);
+		while (event_next(&event, &stack) > 0) {
+			if (stack.nr && is_kernel(stack.entry[0].to))
+				bad = stack;
+			else
+				good += stack.nr || machine.mitigated;
+		}
+	}
+
+	if (!ASSERT_GE(good, GOOD_TRIES, "samples that start in user space"))
+		print_stack(&bad);
+}
+
+static void fault_by_type(void)
+{
+	expect_user_first(PERF_SAMPLE_BRANCH_ANY_CALL);
+#ifndef __PPC64__
+	/* Power has no such filter in hardware, and the workload's loop overwrites the returns. */
+	expect_user_first(PERF_SAMPLE_BRANCH_ANY_RETURN);
+#endif
+	expect_user_first(PERF_SAMPLE_BRANCH_COND);
 }
 
 /* A sample of returns must start with the function's, even if another event records all types. */
@@ -177,12 +253,15 @@ void serial_test_branch_triggers(void)
 		goto out;
 
 	RUN(only_returns);
+	RUN(calls_beside_kprobe);
+	RUN(fault_by_type);
 
 	if (!ASSERT_OK(event_open_cpu(&recorder, software_attr(PERF_COUNT_SW_DUMMY, 0, BR_ALL)),
 		       "dummy event"))
 		goto out;
 
 	RUN(returns_beside_any);
+	RUN(three_on_one_function);
 
 	for (const struct probe *first = probes; first->kind != ON_TRACEPOINT; first++) {
 		snprintf(name, sizeof(name), "pairs_with_%s", first->name);

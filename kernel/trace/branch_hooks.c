@@ -46,7 +46,7 @@ noinstr bool perf_branch_hold_tracepoint(struct tracepoint_holds *holds)
 		return false;
 
 	/* The tracepoint has fired inside its own hold, which this hit must not read or end. */
-	raw_cpu_inc(perf_branch_held.hidden);
+	perf_branch_hide();
 	return true;
 }
 EXPORT_SYMBOL(perf_branch_hold_tracepoint);
@@ -54,14 +54,7 @@ EXPORT_SYMBOL(perf_branch_hold_tracepoint);
 /* Undo the hook.  Nested triggers have ended, so any hold is the one that it took or hid. */
 noinstr void perf_branch_release_tracepoint(void)
 {
-	unsigned long flags = arch_perf_branch_mask();
-
-	if (raw_cpu_read(perf_branch_held.hidden))
-		raw_cpu_dec(perf_branch_held.hidden);
-	else
-		__perf_branch_release(perf_branch_holder());
-
-	arch_perf_branch_unmask(flags);
+	perf_branch_unhide_or_release();
 }
 EXPORT_SYMBOL(perf_branch_release_tracepoint);
 
