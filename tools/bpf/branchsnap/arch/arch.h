@@ -93,6 +93,7 @@ enum arch_id { ARCH_X86 = 1, ARCH_ARM64, ARCH_POWERPC };
  * @id: its number
  * @stack: the stack pointer
  * @result: the register of a function's result
+ * @first_argument: that of its first argument
  * @arguments: a bit for each register that can hold an argument
  * @clobbered: a bit for each register that a callee may change
  * @probe_size: the size of ftrace's call in each function
@@ -103,7 +104,7 @@ enum arch_id { ARCH_X86 = 1, ARCH_ARM64, ARCH_POWERPC };
  */
 struct arch {
 	enum arch_id id;
-	int stack, result;
+	int stack, result, first_argument;
 	__u64 arguments, clobbered;
 	int probe_size;
 	bool probes_by_symbol, bare_vectors;

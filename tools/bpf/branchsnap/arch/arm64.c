@@ -408,6 +408,7 @@ const struct arch arch_arm64 = {
 	.id		= ARCH_ARM64,
 	.stack		= SP,
 	.result		= 0,
+	.first_argument	= 0,
 	.arguments	= 0xff,
 	.clobbered	= 0x7fffe | 1 << LR | 1ULL << REG_FLAGS | 1ULL << REG_CARRY,
 	.probe_size	= 4,

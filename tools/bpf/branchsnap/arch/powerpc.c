@@ -469,6 +469,7 @@ const struct arch arch_powerpc = {
 	.id		= ARCH_POWERPC,
 	.stack		= 1,
 	.result		= 3,
+	.first_argument	= 3,
 	.arguments	= 0xff << 3,
 	/* r0, r4 to r12, cr0, cr1 and cr5 to cr7 */
 	.clobbered	= 1 | 0x1ff << 4 | 0xe3ULL << REG_FLAGS | 1ULL << REG_CARRY,

@@ -461,6 +461,7 @@ const struct arch arch_x86 = {
 	.id		= ARCH_X86,
 	.stack		= SP,
 	.result		= AX,
+	.first_argument	= DI,
 	.arguments	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 3 << 8,
 	.clobbered	= 1 << DI | 1 << SI | 1 << DX | 1 << CX | 15 << 8 | 1ULL << REG_FLAGS |
 			  1ULL << REG_CARRY,

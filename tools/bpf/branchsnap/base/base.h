@@ -23,7 +23,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#define VERSION			"1.2"
+#define VERSION			"1.3"
 
 /* The statuses of env(1) and timeout(1), which a command is unlikely to use itself. */
 #define EXIT_TOOL		125

@@ -4,6 +4,8 @@
  * memory for the tool, and find the tool's PID namespace.
  */
 #include "capture/changes.bpf.h"
+#include "capture/flat.bpf.h"
+#include "capture/forks.bpf.h"
 #include "capture/kallsyms.bpf.h"
 #include "capture/probes.bpf.h"
 #include "capture/syscalls.bpf.h"
@@ -21,10 +23,12 @@ int BPF_PROG(read_bytes, const void *addr, __u64 size)
 SEC("raw_tp")
 int learn_namespace(void *ctx)
 {
-	struct pid *pid = bpf_get_current_task_btf()->thread_pid;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct upid *number;
 
-	our_level = pid->level;
-	our_namespace = (__u64)number_at(pid, our_level)->ns;
+	our_level = task->thread_pid->level;
+	number = number_at(BPF_CORE_READ(task, thread_pid), our_level);
+	our_namespace = (__u64)BPF_CORE_READ(number, ns);
 	return 0;
 }
 

@@ -24,10 +24,12 @@
  * @nr_names: how many those are
  * @pids: the processes to trace.  With none, the whole system is traced.
  * @nr_pids: how many those are
- * @command: the one process is about to exec this program, and its children are traced too
+ * @command: the first process is about to exec this program, and its children are traced too
+ * @again: each further process will do so after capture_again().  When one has gone, the
+ *	drain queues a CHUNK_RUN, and does not end the tracing.
  * @mode: MODE_RETURN also stands for MODE_SYSCALLS, as only the kernel can tell from @names
  * @wanted: an errno, or WANT_*
- * @count: stop after this many records, unless it is 0
+ * @count: stop after this many records of a run, unless it is 0
  * @filter: a branch_sample_type, in which the types or the privilege levels may be left out
  */
 struct request {
@@ -37,6 +39,7 @@ struct request {
 	const pid_t *pids;
 	int nr_pids;
 	const char *command;
+	bool again;
 	enum mode mode;
 	int wanted;
 	unsigned long count;
@@ -49,7 +52,7 @@ struct request {
  * @bytes: the memory that they take
  * @waited_ms: how long ago the queue was last empty
  * @quiet_ms: how long ago it got something other than a repeat, up to @waited_ms
- * @ended: the probes are gone, and the CHUNK_END has been queued
+ * @ended: the last one ends the capture, or a run
  */
 struct backlog {
 	size_t nr, bytes;
@@ -57,8 +60,24 @@ struct backlog {
 	bool ended;
 };
 
-/* Start tracing, or die with the reason.  Return: the mode that @request has turned out to have. */
-enum mode capture_start(const struct request *request);
+/* What a capture's records are: snapshots, or failures whose logs have all branches, or not. */
+enum yield { YIELD_SNAPSHOTS, YIELD_BRANCHES, YIELD_CALLS };
+
+/* A fork to watch: its real address, its object's number, its code, and by what means. */
+struct fork_site {
+	__u64 addr;
+	__u32 object;
+	const __u8 *code;
+	size_t size;
+	bool breakpoint;
+};
+
+/* Start tracing, or die with the reason. */
+enum yield capture_start(const struct request *request);
+/* Trace the next process of the request, and no other. */
+void capture_again(void);
+/* Watch just these @forks.  Return: how many of those the kernel has allowed. */
+int capture_watch(const struct fork_site *forks, int nr);
 /* May be called from a signal handler, and more than once. */
 void capture_stop(void);
 

@@ -29,6 +29,16 @@ struct module {
 	unsigned long *ftrace_callsites;
 };
 
+/* Before Linux 6.4. */
+struct module_layout {
+	void *base;
+	unsigned int text_size;
+};
+
+struct module___old {
+	struct module_layout core_layout;
+};
+
 #pragma clang attribute pop
 
 /* How many modules have been freed. */
@@ -37,10 +47,17 @@ __u32 unloads;
 static __always_inline int send_module(const struct module *module, enum message_type type)
 {
 	struct module_message message = { .head = { .type = type, .number = unloads } };
+	const struct module___old *old = (void *)module;
 
 	BPF_CORE_READ_STR_INTO(&message.name, module, name);
-	message.text = (__u64)BPF_CORE_READ(module, mem[MOD_TEXT].base);
-	message.text_size = BPF_CORE_READ(module, mem[MOD_TEXT].size);
+	if (bpf_core_field_exists(module->mem)) {
+		message.text = (__u64)BPF_CORE_READ(module, mem[MOD_TEXT].base);
+		message.text_size = BPF_CORE_READ(module, mem[MOD_TEXT].size);
+	} else {
+		message.text = (__u64)BPF_CORE_READ(old, core_layout.base);
+		message.text_size = BPF_CORE_READ(old, core_layout.text_size);
+	}
+
 	message.symbols = (__u64)BPF_CORE_READ(module, core_kallsyms.symtab);
 	message.nr_symbols = BPF_CORE_READ(module, core_kallsyms.num_symtab);
 	message.strings = (__u64)BPF_CORE_READ(module, core_kallsyms.strtab);
@@ -74,6 +91,10 @@ int BPF_PROG(on_cpu_step, unsigned int cpu)
 {
 	struct head head = { .type = MESSAGE_CPU, .number = cpu };
 
-	bpf_ringbuf_output(&messages, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
+	/* A new CPU lacks them. */
+	nr_breakpoints = 0;
+	__sync_fetch_and_add(&fork_changes, 2);
+	if (!bpf_ringbuf_output(&messages, &head, sizeof(head), BPF_RB_FORCE_WAKEUP))
+		__sync_fetch_and_add(&cpu_changes, 1);
 	return 0;
 }

@@ -27,13 +27,17 @@
 #define ERESTART_RESTARTBLOCK	516
 
 #define MAX_ERRNO		4095
+#define MAX_BREAKPOINTS		4
 
 /* A program on a tracepoint's perf event returns this, or other perf users lose the event. */
 #define PASS_ON			1
 
 /* These are fixed by the capture's format.  Its header needs the C library, which BPF lacks. */
 enum { WANT_ERRORS = 0, WANT_ALL = -1, WANT_ZERO = -2 };
-enum hit_kind { HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN };
+enum hit_kind {
+	HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN, HIT_FORK, HIT_ARGUMENT, HIT_SAVED_ARGUMENT
+};
+
 enum result_kind {
 	RESULT_NONE, RESULT_BOOL, RESULT_UNSIGNED, RESULT_INT, RESULT_LONG, RESULT_POINTER,
 	RESULT_UNKNOWN
@@ -58,16 +62,18 @@ struct thread_info {
 
 struct task_struct {
 	struct thread_info thread_info;
+	void *stack;
 	unsigned int flags;
+	int pid;
 	struct pid *thread_pid;
 	struct task_struct *group_leader, *real_parent;
 	struct perf_event_context *perf_event_ctxp;
 };
 
 struct pt_regs {
-	unsigned long ax, ip, sp;		/* x86 */
-	unsigned long gpr[32], nip, link;	/* Power */
-	__u64 regs[31], pc;			/* arm64 */
+	unsigned long ax, cx, dx, si, di, r8, r9, ip, sp;	/* x86 */
+	unsigned long gpr[32], nip, link;			/* Power */
+	__u64 regs[31], pc;					/* arm64 */
 };
 
 #pragma clang attribute pop
@@ -75,6 +81,7 @@ struct pt_regs {
 #if defined(__TARGET_ARCH_x86)
 #define result_in(regs)		((regs)->ax)
 #define address_in(regs)	((regs)->ip)
+#define stack_in(regs)		((regs)->sp)
 #define TS_COMPAT		2
 #define in_compat_call(task)	((task)->thread_info.status & TS_COMPAT)
 
@@ -88,18 +95,23 @@ static __always_inline __u64 return_address_in(struct pt_regs *regs)
 #elif defined(__TARGET_ARCH_arm64)
 #define result_in(r)		((r)->regs[0])
 #define address_in(r)		((r)->pc)
+#define stack_in(r)		((r)->sp)
 #define TIF_32BIT		22
 #define in_compat_call(task)	((task)->thread_info.flags >> TIF_32BIT & 1)
 #define return_address_in(r)	((r)->regs[30])
 #else
 #define result_in(regs)		((regs)->gpr[3])
 #define address_in(regs)	((regs)->nip)
+#define stack_in(regs)		((regs)->gpr[1])
 #define in_compat_call(task)	((void)(task), false)
 #define return_address_in(regs)	((regs)->link)
 #endif
 
-/* Read-only, so the verifier treats these as constants and removes the dead code. */
-SEC(".rodata") struct settings settings;
+/*
+ * Read-only, so the verifier treats these as constants and removes the dead code.  Weak, so that
+ * the compiler does not.
+ */
+__weak const struct settings settings = {};
 
 bool stopped;
 /* The drain will not look at the ring buffer soon, unless it is woken. */
@@ -107,8 +119,16 @@ bool drain_sleeps;
 __u64 dropped;
 __u64 our_namespace;
 unsigned int our_level;
+/* The tool adds 1 to this before it changes its probes on forks, and 1 after that. */
+__u32 fork_changes;
+/* How many messages have told of CPUs, and how many of those the drain has acted on. */
+__u32 cpu_changes, cpu_changes_taken;
+/* The indices of the forks that have a breakpoint on every CPU. */
+__u32 breakpoints[MAX_BREAKPOINTS], nr_breakpoints;
 /* An enum mark for each process ID. */
 __u8 marks[MAX_PIDS];
+/* Snapshots on kernels without holds.  Looking up a per-CPU map would waste an entry. */
+struct perf_branch_entry early[MAX_CPUS][MAX_ENTRIES];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -121,19 +141,24 @@ static __always_inline bool is_errno(__s64 result)
 
 static __always_inline struct upid *number_at(struct pid *pid, unsigned int level)
 {
-	return bpf_core_cast((void *)pid + bpf_core_field_offset(struct pid, numbers) +
-			     level * bpf_core_type_size(struct upid), struct upid);
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
 }
 
 /* The task's ID in the tool's PID namespace, or 0 if it has none there. */
 static __always_inline __u32 id_of(struct task_struct *task)
 {
-	struct upid *number = number_at(task->thread_pid, our_level);
+	struct upid *number;
 
-	if (task->thread_pid->level < our_level || (__u64)number->ns != our_namespace)
+	if (!our_level)
+		return task->pid;
+
+	number = number_at(BPF_CORE_READ(task, thread_pid), our_level);
+	if (task->thread_pid->level < our_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != our_namespace)
 		return 0;
 
-	return number->nr;
+	return BPF_CORE_READ(number, nr);
 }
 
 static __always_inline __u8 *mark_of(struct task_struct *task)

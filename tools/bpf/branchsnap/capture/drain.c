@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -33,10 +34,18 @@ static unsigned long records, dropped;
 /* For each CPU, whether it has come or gone since the drain last looked. */
 static bool *cpus_changed;
 static int nr_cpus;
+static __u32 cpu_messages;
+/* The index of the process whose run it is, if the command may be run again. */
+static atomic_int run;
 
 static bool have_enough(void)
 {
 	return request->count && records == request->count;
+}
+
+static bool is_finished(void)
+{
+	return have_enough() && !request->again;
 }
 
 static void on_message(void *message)
@@ -46,19 +55,20 @@ static void on_message(void *message)
 
 	switch (head->type) {
 	case MESSAGE_PAGE:
-		fate = take_page(message);
+		fate = have_enough() ? NO_RECORD : take_page(message);
 		break;
 	case MESSAGE_CALL:
 	case MESSAGE_SIGNAL:
-		fate = take_snapshot(message);
+		fate = have_enough() ? NO_RECORD : take_snapshot(message);
 		break;
 	case MESSAGE_LOAD:
 	case MESSAGE_UNLOAD:
 		read_sideband();
-		take_module(message, request->mode == MODE_SYSCALLS && !skel->bss->stopped);
+		take_module(message, skel->rodata->settings.tracer && !skel->bss->stopped);
 		break;
 	case MESSAGE_CPU:
 		cpus_changed[head->number % nr_cpus] = true;
+		cpu_messages++;
 		break;
 	case MESSAGE_NO_EVENTS:
 		record_thread(head->tid);
@@ -74,7 +84,7 @@ static int take_some(int limit)
 {
 	int nr = 0;
 
-	while (nr < limit && !have_enough() && take_message(on_message))
+	while (nr < limit && !is_finished() && take_message(on_message))
 		nr++;
 
 	return nr;
@@ -83,10 +93,32 @@ static int take_some(int limit)
 static void take_cpus(void)
 {
 	for (int cpu = 0; cpu < nr_cpus; cpu++) {
-		if (cpus_changed[cpu])
+		if (cpus_changed[cpu]) {
 			record_cpu(cpu);
+			trace_cpu(cpu);
+		}
 		cpus_changed[cpu] = false;
 	}
+
+	skel->bss->cpu_changes_taken = cpu_messages;
+}
+
+static void end_run(void)
+{
+	skel->bss->stopped = true;
+	take_some(INT_MAX);
+	switch_function_events(false);
+	records = 0;
+	queue_chunk(new_chunk(CHUNK_RUN, 0));
+}
+
+/* The children of an earlier run may live on. */
+void capture_again(void)
+{
+	memset(skel->bss->marks, MARK_NONE, sizeof(skel->bss->marks));
+	mark_process(request->pids[++run], MARK_BEFORE_EXEC);
+	switch_function_events(true);
+	skel->bss->stopped = false;
 }
 
 /* Wait for up to @timeout milliseconds.  Return: false if tracing must end. */
@@ -107,7 +139,9 @@ static bool wait_for_work(int timeout)
 
 		/* Another process may get the ID. */
 		mark_process(request->pids[source - PROCESSES], MARK_NONE);
-		if (++nr_gone == request->nr_pids)
+		if (request->again && source == (__u32)(PROCESSES + run))
+			end_run();
+		else if (!request->again && ++nr_gone == request->nr_pids)
 			return false;
 	}
 
@@ -118,7 +152,7 @@ static void take_messages(void)
 {
 	int timeout = GATHER_MS;
 
-	while (!have_enough() && wait_for_work(timeout)) {
+	while (!is_finished() && wait_for_work(timeout)) {
 		unsigned long before = records + dropped;
 		bool slept = skel->bss->drain_sleeps;
 		int taken = take_some(BATCH);
@@ -148,7 +182,7 @@ static void *drain(void *unused)
 	 * A real-time thread would preempt the program at a named function, and the kernel
 	 * skips that for other tasks meanwhile.  And a cgroup may allow no such threads.
 	 */
-	if (request->mode != MODE_SYSCALLS ||
+	if ((request->mode != MODE_SYSCALLS && skel->rodata->settings.tracer != TRACER_SESSION) ||
 	    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param) { 1 }))
 		setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
 
@@ -159,7 +193,7 @@ static void *drain(void *unused)
 	end.missed = at_most(count_misses(on_syscall_exit) - early_misses);
 	take_some(INT_MAX);
 
-	detach_syscalls();
+	detach_everywhere();
 	detach_probes();
 
 	/* These are from programs that were running when we stopped them. */

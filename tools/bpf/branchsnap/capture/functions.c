@@ -10,7 +10,8 @@
 
 #include "capture/internal.h"
 
-#define MAX_PROBE_MB	256
+/* What ftrace calls the site of a weak function that the linker has dropped. */
+#define INVALID		"__ftrace_invalid_address__"
 
 /* Cookies have indices in this, so the functions of a module that has gone stay in it. */
 struct function *functions;
@@ -26,7 +27,7 @@ void visit_btfs(void (*visit)(const struct btf *btf, const char *module, int fd)
 	struct btf *vmlinux = btf__load_vmlinux_btf();
 
 	if (!vmlinux)
-		die_errno("cannot read the kernel's BTF, which needs CONFIG_DEBUG_INFO_BTF");
+		die_without("read the kernel's BTF in /sys", "DEBUG_INFO_BTF");
 	visit(vmlinux, "vmlinux", 0);
 
 	for (__u32 id = 0; !bpf_btf_get_next_id(id, &id);) {
@@ -87,6 +88,9 @@ static void describe(const struct btf *btf, const char *module, int fd)
 {
 	const struct btf *base = btf__base_btf(btf);
 
+	if (!base)
+		learn_tracers(btf);
+
 	for (__u32 id = base ? btf__type_cnt(base) : 1; id < btf__type_cnt(btf); id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
 		struct function key, *wanted = &key, **first, **end, *exact = NULL;
@@ -106,6 +110,8 @@ static void describe(const struct btf *btf, const char *module, int fd)
 
 			if (strcmp(function->module, module))
 				continue;
+
+			function->nr_arguments = btf_vlen(btf__type_by_id(btf, type->type));
 
 			/* A ".part" is split off a function, and may not return its result. */
 			if (!strstr(function->name, ".part")) {
@@ -162,31 +168,80 @@ void add_function(__u64 site, const char *name, const char *module)
 	};
 }
 
+/* Before Linux 6.5 the list has no addresses, and find_sites() must work those out. */
 void load_functions(void)
 {
-	FILE *file = fdopen(open_in_tracefs("available_filter_functions_addrs"), "r");
+	int fd = open_in_tracefs("available_filter_functions_addrs");
+	FILE *file = fdopen(fd < 0 ? open_in_tracefs("available_filter_functions") : fd, "r");
 	const char *module = "vmlinux";
 	char *line = NULL;
 	size_t size;
 
 	if (!file)
-		die_errno("cannot list the kernel's functions, which needs CONFIG_DYNAMIC_FTRACE");
+		die_without("list the kernel's functions", "DYNAMIC_FTRACE");
 
-	/* ADDRESS NAME [MODULE] */
-	while (getline(&line, &size, file) > 0) {
-		char *rest, *name, *in;
-		__u64 site = strtoull(line, &rest, 16);
+	/* [ADDRESS] NAME [MODULE] */
+	for (int number = 1; getline(&line, &size, file) > 0; number++) {
+		char *rest = line, *name, *in;
+		__u64 site = fd < 0 ? 0 : strtoull(line, &rest, 16);
 
 		name = strtok(rest, "\n ");
 		in = strtok(NULL, "[]\n") ?: "vmlinux";
 		if (strcmp(in, module))
 			module = must(strdup(in));
+		if (!strncmp(name, INVALID, strlen(INVALID)))
+			continue;
+
 		add_function(site, name, module);
+		functions[nr_functions - 1].line = number;
 	}
 
 	free(line);
 	fclose(file);
 	describe_functions(0, NULL);
+}
+
+/* Where ftrace's call is in the function at @addr: after an ENDBR, or after a BTI and a MOV. */
+static __u64 site_in(__u64 addr)
+{
+	static __u8 page[MAX_READ];
+	static __u64 cached;
+	const __u8 *code = page + addr % MAX_READ;
+	struct insn first;
+
+	if (cached != addr - addr % MAX_READ) {
+		cached = addr - addr % MAX_READ;
+		read_kernel(page, cached, MAX_READ);
+	}
+
+	if (NATIVE_ARCH == ARCH_ARM64)
+		return addr + (memcmp(code, "\x5f\x24\x03\xd5", 4) ? 4 : 8);
+
+	return decode(arch_with(NATIVE_ARCH), &first, addr, code, page + MAX_READ - code) &&
+	       first.size == 4 ? addr + 4 : addr;
+}
+
+/* ftrace lists functions in the order of their addresses, which tells namesakes apart. */
+void find_sites(void)
+{
+	__u64 next = 0;
+
+	for (struct function *function = functions; function < functions + nr_functions;
+	     function++) {
+		const struct ksym *ksym;
+
+		if (function->site)
+			return;
+		if (NATIVE_ARCH == ARCH_POWERPC)
+			die("this kernel does not say where its functions are: boot 6.5 or later");
+
+		if (function > functions && function->module != function[-1].module)
+			next = 0;
+		ksym = ksym_from(next, function->name, function->module) ?:
+		       ksym_from(0, function->name, function->module);
+		function->site = ksym ? site_in(ksym->addr) : 0;
+		next = ksym ? ksym->addr + 1 : next;
+	}
 }
 
 /* Tell their symbols of the functions from @first on.  The first site in a symbol is its own. */
@@ -199,20 +254,6 @@ void join_functions(int first)
 			     functions[ksym->function - 1].site > functions[i].site))
 			ksym->function = i + 1;
 	}
-}
-
-/*
- * Before Linux 6.14, return probes get two instances for each function and CPU,
- * and each CPU gets room for a pointer to all of them.  Refuse if that is too much.
- */
-void check_return_probes(size_t nr)
-{
-	size_t cpus = libbpf_num_possible_cpus(), megabytes = 2 * nr * cpus * cpus * 8 >> 20;
-
-	if (megabytes > MAX_PROBE_MB && !ksym_named("fprobe_fgraph_entry", '\0', NULL))
-		die("this kernel would take %zu MB to probe %zu functions on %zu CPUs: %s",
-		    megabytes, nr, cpus,
-		    "name a few kernel functions, or boot Linux 6.14 or later");
 }
 
 /* What to give kprobe.multi for the function that has ftrace's call at @site. */

@@ -3,14 +3,16 @@
  * What the files of capture/ share.  start.c sets the tracing up.  A failed system call then
  * passes through these:
  *
- *	syscalls.bpf.h	logs its calls and branches in the kernel, and sends the log
+ *	syscalls.bpf.h	logs its calls and branches in the kernel, and sends the log.
+ *			flat.bpf.h does that on older kernels, and forks.bpf.h adds forks.
  *	drain.c		reads the BPF ring buffer, through inbox.c
- *	logs.c		puts the log together, and makes its chunk
+ *	logs.c		puts the log together, and makes its chunk with hits.c
  *	symbols.c	replaces the real addresses, and makes the chunks of their symbols
  *	queue.c		keeps the chunks for the caller
  *
  * A call of a named function goes from probes.bpf.h through drain.c to snapshots.c, and so does
- * a deadly signal from signals.bpf.h.  Once the drain runs, only it uses any file but queue.c.
+ * a deadly signal from signals.bpf.h.  Once the drain runs, only it uses any file but queue.c
+ * and forks.c.
  */
 #ifndef BRANCHSNAP_INTERNAL_H
 #define BRANCHSNAP_INTERNAL_H
@@ -57,6 +59,25 @@ void queue_chunk(struct chunk *chunk);
 
 int open_in_tracefs(const char *path);
 int open_in_sysfs(const char *path);
+int open_in_securityfs(const char *path);
+int tracepoint_id(const char *name);
+
+/* access.c */
+
+void check_lockdown(void);
+[[noreturn]] void die_without(const char *what, const char *option);
+
+/* registers.c */
+
+extern const __u16 saved_arguments[NR_ARGUMENTS];
+extern const __u8 argument_registers[NR_ARGUMENTS];
+
+int tested_offset(const struct insn *insn, const __u8 *code);
+bool is_taken(const struct insn *insn, __u64 tested);
+
+/* forks.c */
+
+struct hit hit_of_fork(const struct raw_hit *raw, bool unsure);
 
 /* programs.c */
 
@@ -73,7 +94,7 @@ void detach_programs(void);
 bool kernel_has_holds(void);
 const char *try_recorder(bool holds, bool *user);
 void record_everywhere(__u64 filter);
-void record_traced(const struct request *request);
+void record_traced(const struct request *request, bool holds);
 void record_cpu(int cpu);
 int record_thread(pid_t tid);
 void stop_recorder(void);
@@ -114,14 +135,15 @@ __u32 number_of_file(const char *path, pid_t pid, const __u8 *id, __u32 id_size)
  * @function: 1 + its index in functions[], or 0 if ftrace cannot see it
  * @offset: in @object, once it has been sent
  * @seen_in: the number of the last log in which its probe has fired
- * @sent: how much of it the capture has.  SENT_CALLEES: the code of what it calls too.
+ * @sent: how much of it the capture has.  SENT_UNPROBED: the code of the functions without
+ *	probes that it calls too.  SENT_CALLEES: that of all that it calls.
  */
 struct ksym {
 	__u64 addr, end;
 	const char *name;
 	struct kernel_object *object;
 	__u32 function, offset, seen_in;
-	enum { SENT_NOTHING, SENT_NAME, SENT_CODE, SENT_CALLEES } sent;
+	enum { SENT_NOTHING, SENT_NAME, SENT_CODE, SENT_UNPROBED, SENT_CALLEES } sent;
 };
 
 void load_kallsyms(void);
@@ -129,6 +151,7 @@ bool is_symbol_name(const char *name);
 void replace_ksyms(__u64 start, __u64 end, struct ksym *new, size_t nr);
 unsigned long ksyms_version(void);
 struct ksym *ksym_at(__u64 addr);
+struct ksym *ksym_from(__u64 addr, const char *name, const char *object);
 struct ksym *ksym_named(const char *prefix, char end, const struct ksym *after);
 
 /* inbox.c */
@@ -142,6 +165,7 @@ bool take_message(void (*take)(void *message));
 
 enum role ksym_role(const struct ksym *ksym);
 bool is_denied(const char *name, bool named);
+bool serves_perf(const char *name);
 
 /* functions.c */
 
@@ -152,6 +176,9 @@ struct function {
 	const char *module;	/* "vmlinux" if it is built in */
 	enum result_kind kind;
 	int btf_id, btf_fd;	/* 0 if BTF lacks it, or its name is not unique */
+	int nr_arguments;
+	int line;		/* in ftrace's list, from 1; or 0 if its module came later */
+	bool named;		/* the user has named it, so its calls get logs */
 	bool is_void;		/* a RESULT_NONE can also be a structure */
 	bool probed;		/* it has had a probe of ours since tracing began */
 };
@@ -165,9 +192,25 @@ void load_functions(void);
 void add_function(__u64 site, const char *name, const char *module);
 void describe_functions(int first, const char *module);
 void join_functions(int first);
-void check_return_probes(size_t nr);
+void find_sites(void);
 __u64 probe_address(__u64 site);
 void visit_btfs(void (*visit)(const struct btf *btf, const char *module, int fd));
+
+/* tracers.c */
+
+void learn_tracers(const struct btf *vmlinux);
+enum tracer choose_tracer(void);
+void check_return_probes(size_t nr);
+void attach_everywhere(enum tracer tracer);
+void attach_module(int first);
+void detach_everywhere(void);
+
+/* events.c */
+
+void open_function_events(void);
+void switch_function_events(bool on);
+void trace_cpu(int cpu);
+void close_function_events(void);
 
 /* probes.c */
 
@@ -182,7 +225,7 @@ struct probe {
 
 extern struct probe *probes;
 
-void attach_probes(const struct request *request);
+void attach_probes(const struct request *request, enum tracer tracer);
 __u64 count_probe_misses(void);
 void detach_probes(void);
 
@@ -190,9 +233,8 @@ void detach_probes(void);
 
 bool names_syscalls(const struct request *request);
 bool name_syscall(const struct log_page *page, char *name, size_t size);
-void attach_syscalls(void);
-void attach_module(int first);
-void detach_syscalls(void);
+void check_syscalls(void);
+union cookie cookie_for(int function);
 
 /* modules.c */
 
@@ -213,6 +255,13 @@ bool find_mapping(pid_t pid, __u64 addr, struct mapping *mapping);
 
 __u64 capture_address(__u64 addr);
 void send_callees(struct ksym *ksym);
+void send_unprobed(struct ksym *ksym, int depth);
+
+/* hits.c */
+
+struct chunk *chunk_of(const union item *items, __u32 start, __u32 end, bool forks_changed,
+		       bool with_arguments);
+void replace_addresses(struct failure_chunk *failure);
 
 /* logs.c and snapshots.c */
 

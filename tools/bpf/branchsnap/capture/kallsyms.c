@@ -184,3 +184,13 @@ struct ksym *ksym_named(const char *prefix, char end, const struct ksym *after)
 
 	return NULL;
 }
+
+/* The first symbol from @addr on that has this @name, and is in the @object of that name. */
+struct ksym *ksym_from(__u64 addr, const char *name, const char *object)
+{
+	for (size_t i = addr ? count_up_to(addr - 1) : 0; i < nr_ksyms; i++)
+		if (!strcmp(ksyms[i].name, name) && !strcmp(ksyms[i].object->name, object))
+			return &ksyms[i];
+
+	return NULL;
+}

@@ -4,9 +4,12 @@
  */
 
 #include "capture/internal.h"
+#include "branchsnap.skel.h"
 
 /* The most items that the logs of all calls in progress may have. */
 #define MAX_KEPT_ITEMS	(2 * MAX_ITEMS)
+/* How many logs may differ only in their arguments.  Further ones lose those, and are repeats. */
+#define MAX_VARIANTS	8
 
 /* The log of one thread's system call, as far as its pages have come. */
 struct log {
@@ -61,97 +64,6 @@ static struct log *add_page(const struct log_page *page)
 	return log;
 }
 
-/* How many entries follow the hit in @item.  A short recorder leaves zeros after them. */
-static int piece_size(const union item *item)
-{
-	int nr = 0;
-
-	while (nr < item->hit.nr && (item[1 + nr].branch.from || item[1 + nr].branch.to))
-		nr++;
-
-	return nr;
-}
-
-/* The index in @hits of the one that was item @item of the log.  @items has those of all @nr. */
-static __u32 hit_of_item(const __u32 *items, __u32 nr, __u32 item)
-{
-	__u32 low = 0;
-
-	while (low + 1 < nr) {
-		if (items[(low + nr) / 2] <= item)
-			low = (low + nr) / 2;
-		else
-			nr = (low + nr) / 2;
-	}
-
-	return low;
-}
-
-/* The place of @cpu among the @nr @cpus that a log has met so far. */
-static __u16 ordinal_of(__u32 *cpus, __u32 *nr, __u32 cpu)
-{
-	__u32 i = 0;
-
-	while (i < *nr && cpus[i] != cpu)
-		i++;
-
-	cpus[i] = cpu;
-	*nr += i == *nr;
-	return i;
-}
-
-static __u64 result_in(const struct raw_hit *hit)
-{
-	/* A function without a result leaves anything in the register, so no two logs match. */
-	if (functions[hit->function].is_void)
-		return RESULT_LARGE;
-
-	return is_small(hit->value) ? hit->value : RESULT_LARGE;
-}
-
-/* Return: a chunk that has the hits and entries of @log, but still with real addresses. */
-static struct chunk *chunk_of(const struct log *log)
-{
-	__u32 nr_hits = 0, nr_entries = 0, nr_cpus = 0, *items, *cpus;
-	struct failure_chunk *failure;
-	struct branch_entry *entry;
-	struct chunk *chunk;
-
-	items = must(reallocarray(NULL, 2 * log->nr, sizeof(*items)));
-	cpus = items + log->nr;
-	for (__u32 i = 0; i < log->nr; i += 1 + log->items[i].hit.nr) {
-		items[nr_hits++] = i;
-		nr_entries += piece_size(&log->items[i]);
-	}
-
-	chunk = new_chunk(CHUNK_FAILURE, sizeof(*failure) + nr_hits * sizeof(struct hit) +
-					 nr_entries * sizeof(*entry));
-	failure = (void *)chunk->data;
-	failure->nr_hits = nr_hits;
-	failure->nr_entries = nr_entries;
-	entry = (void *)(failure->hits + nr_hits);
-
-	for (__u32 i = 0; i < nr_hits; i++) {
-		const union item *item = &log->items[items[i]];
-		bool returns = item->hit.kind != HIT_ENTRY;
-
-		failure->hits[i] = (struct hit) {
-			.function	= functions[item->hit.function].site,
-			.value		= returns ? result_in(&item->hit) : item->hit.value,
-			.entry		= returns ? hit_of_item(items, i, item->hit.entry) : 0,
-			.kind		= item->hit.kind,
-			.nr		= piece_size(item),
-			.cpu		= ordinal_of(cpus, &nr_cpus, item->hit.cpu),
-		};
-
-		for (int j = 1; j <= failure->hits[i].nr; j++)
-			*entry++ = (struct branch_entry) { item[j].branch.from, item[j].branch.to };
-	}
-
-	free(items);
-	return chunk;
-}
-
 static void mix(struct digest *digest, const void *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i += sizeof(__u64)) {
@@ -200,35 +112,6 @@ static __u32 take_slot(struct digest digest)
 	return slot - slots;
 }
 
-static void replace_addresses(struct failure_chunk *failure)
-{
-	struct branch_entry *entries = (void *)(failure->hits + failure->nr_hits);
-	static __u32 number;
-
-	number++;
-	for (struct hit *hit = failure->hits; hit < failure->hits + failure->nr_hits; hit++) {
-		struct ksym *ksym = ksym_at(hit->function);
-
-		if (ksym)
-			ksym->seen_in = number;
-		hit->function = capture_address(ksym ? ksym->addr : hit->function);
-		if (hit->kind == HIT_ENTRY)
-			hit->value = capture_address(hit->value);
-	}
-
-	for (struct branch_entry *entry = entries; entry < entries + failure->nr_entries; entry++) {
-		struct ksym *ksym = ksym_at(entry->from);
-
-		entry->from = capture_address(entry->from);
-		entry->to = capture_address(entry->to);
-
-		/* Where the kernel runs no probes, a gap may hide all branches of a callee. */
-		if (ksym && ksym->seen_in != number && ksym->function &&
-		    functions[ksym->function - 1].probed)
-			send_callees(ksym);
-	}
-}
-
 static struct chunk *without_log(enum log_state state, __u32 slot)
 {
 	struct chunk *chunk = new_chunk(CHUNK_FAILURE, sizeof(struct failure_chunk));
@@ -239,16 +122,73 @@ static struct chunk *without_log(enum log_state state, __u32 slot)
 	return chunk;
 }
 
-/* Return: a failure's chunk that has @log, or that says why it does not. */
-static struct chunk *with_log(const struct log *log)
+/* The item of the entry that goes with the return at the end of @log. */
+static __u32 start_of(const struct log *log)
 {
-	struct chunk *chunk = chunk_of(log);
-	struct failure_chunk *failure = (void *)chunk->data;
+	__u32 *open = must(reallocarray(NULL, log->nr, sizeof(*open))), nr = 0, start = 0;
+
+	for (__u32 i = 0; i < log->nr; i += 1 + log->items[i].hit.nr) {
+		const struct raw_hit *hit = &log->items[i].hit;
+
+		if (hit->kind == HIT_ENTRY && functions[hit->function].named)
+			open[nr++] = i;
+		if (hit->kind == HIT_ENTRY || hit->kind == HIT_FORK ||
+		    !functions[hit->function].named)
+			continue;
+
+		while (nr && log->items[open[nr - 1]].hit.function != hit->function)
+			nr--;
+		start = nr ? open[--nr] : 0;
+	}
+
+	free(open);
+	return start;
+}
+
+/* Count a new variant of the log that has @digest without its arguments. */
+static bool may_vary(struct digest digest)
+{
+	static struct {
+		__u64 high;
+		int nr;
+	} variants[MAX_SLOTS];
+	typeof(*variants) *slot = &variants[digest.low % MAX_SLOTS];
+
+	if (slot->high != digest.high)
+		*slot = (typeof(*slot)) { digest.high, 0 };
+	if (slot->nr == MAX_VARIANTS)
+		return false;
+
+	slot->nr++;
+	return true;
+}
+
+/* Return: a failure's chunk that has @log, which ends in @page, or that says why it does not. */
+static struct chunk *with_log(const struct log *log, const struct log_page *page)
+{
+	__u32 start = page->kind == PAGE_INNER ? start_of(log) : 0;
+	struct chunk *chunk = chunk_of(log->items, start, log->nr, page->forks_changed, true);
+	struct failure_chunk *failure;
 	struct digest digest, **known;
 
 	read_sideband();
-	digest = digest_of(failure);
+	digest = digest_of((void *)chunk->data);
 	known = tfind(&digest, &used_slots, compare_digests);
+	if (!known && log->items->hit.arguments) {
+		struct chunk *bare = chunk_of(log->items, start, log->nr, page->forks_changed,
+					      false);
+
+		if (may_vary(digest_of((void *)bare->data))) {
+			free(bare);
+		} else {
+			free(chunk);
+			chunk = bare;
+			digest = digest_of((void *)chunk->data);
+			known = tfind(&digest, &used_slots, compare_digests);
+		}
+	}
+
+	failure = (void *)chunk->data;
 	if (known || !queue_has_room(CHUNK_FAILURE, chunk->size)) {
 		free(chunk);
 		return known ? without_log(LOG_REPEAT, *known - slots) : without_log(LOG_LOST, 0);
@@ -271,7 +211,8 @@ static enum fate take_failure(const struct log_page *page, const struct log *log
 	if (!queue_has_room(CHUNK_FAILURE, 0))
 		return DROPPED;
 
-	chunk = log->nr ? with_log(log) : without_log(log->lost ? LOG_LOST : LOG_NONE, 0);
+	chunk = log->nr ? with_log(log, page) :
+			  without_log(log->lost ? LOG_LOST : LOG_NONE, 0);
 	failure = (void *)chunk->data;
 	failure->task = task_in(&page->head);
 	failure->result = page->head.result;
@@ -282,13 +223,20 @@ static enum fate take_failure(const struct log_page *page, const struct log *log
 
 enum fate take_page(const struct log_page *page)
 {
-	struct log *log = add_page(page);
 	enum fate fate = NO_RECORD;
+	struct log *log;
 
+	/* A named function may have failed in an interrupt of a call whose log goes on. */
+	if (page->kind == PAGE_NO_LOG && !skel->rodata->settings.syscalls)
+		return take_failure(page, &(struct log) { .lost = true });
+
+	log = add_page(page);
 	if (page->kind == PAGE_MORE)
 		return NO_RECORD;
 	if (page->kind != PAGE_DISCARD)
 		fate = take_failure(page, log);
+	if (page->kind == PAGE_INNER)
+		return fate;
 
 	tdelete(log, &logs, compare_logs);
 	kept_items -= log->nr;

@@ -18,6 +18,8 @@
 #define MAX_ENTRIES	32
 #endif
 
+#define MAX_CPUS	1024
+#define NR_ARGUMENTS	6
 #define MAX_PIDS	(4 << 20)
 #define MAX_READ	4096
 #define MAX_SYMBOL_NAME	512
@@ -26,12 +28,12 @@
 /* BPF_F_BRANCH_SNAPSHOT_TRIGGER, which installed headers may lack. */
 #define SNAPSHOT_TRIGGER	1
 
-/* A ROOT is the function of a system call.  It is logged only if the user wants that call. */
+/* A ROOT is the function of a system call, or a named one.  It is logged if the user wants it. */
 enum root { ROOT_NONE, ROOT_LOGGED, ROOT_IGNORED };
 
 /**
  * union cookie - what a probe knows of its function or tracepoint
- * @index: in probes[], or in functions[] when system calls are traced
+ * @index: in probes[], or in functions[] when logs are kept
  * @kind: an enum result_kind
  * @root: an enum root
  * @resume: the low half of the address at which the function goes on after ftrace's call
@@ -44,29 +46,52 @@ union cookie {
 	__u64 all;
 };
 
+/* What a kprobe knows of its fork: its index, and the offset of what it tests in pt_regs. */
+union fork_cookie {
+	struct {
+		__u32 index;
+		__u16 offset;
+	};
+	__u64 all;
+};
+
+/*
+ * How every function is probed: by kprobe.session, by kprobe.multi, or by perf's event
+ * ftrace:function.  The last two make flat logs.
+ */
+enum tracer { TRACER_NONE, TRACER_SESSION, TRACER_ENTRIES, TRACER_PERF };
+
 /* A process's MARK says whether it is traced.  All IDs are those of the tool's PID namespace. */
 enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
 
 /**
  * struct settings - what the programs are loaded for
  * @have_holds: the kernel can hold the recorder
- * @kernel_branches: logs get pieces
+ * @kernel_branches: logs get pieces from holds.  Otherwise they get arguments.
+ * @plain_snapshots: a return of an errno gets what is left of its piece without a hold
  * @user_branches: threads keep their last user branches, in case a signal kills them
  * @task_events: the recorder runs by perf events on the traced tasks
  * @whole_system: tasks without a mark are traced
  * @syscalls: system calls are traced, and not named functions
  * @searches_path: the command is looked for along PATH
  * @wanted: an errno, or WANT_*
+ * @tracer: an enum tracer
+ * @tag: the config1 of our perf events for TRACER_PERF
+ * @saved_at: the offsets of a system call's arguments in pt_regs
  */
 struct settings {
 	bool have_holds;
 	bool kernel_branches;
+	bool plain_snapshots;
 	bool user_branches;
 	bool task_events;
 	bool whole_system;
 	bool syscalls;
 	bool searches_path;
 	int wanted;
+	int tracer;
+	__u64 tag;
+	__u16 saved_at[NR_ARGUMENTS];
 };
 
 enum message_type {
@@ -129,20 +154,28 @@ struct listed_symbol {
 
 /**
  * struct raw_hit - a struct hit as the programs log it
- * @value: at the entry, the return address; at the return, the result
+ * @value: at the entry, the return address; at the return, the result; what a fork tests
  * @function: its cookie's index
- * @entry: at the return, the index of the entry's item in the log
+ * @entry: at the return, the index of the entry's item in the log.  At the entry in a flat log,
+ *	how much deeper the stack is than at the root.  For a fork, 1 if this only says that
+ *	it has a breakpoint.
  * @kind: an enum hit_kind
- * @nr: how many branches follow this in the log, newest first
+ * @arguments: HIT_ARGUMENT or HIT_SAVED_ARGUMENT if a struct arguments follows, or else 0
+ * @nr: how many items follow this in the log: those, or branches, newest first
  * @cpu: where it happened
  */
 struct raw_hit {
 	__u64 value;
 	__u32 function;
 	__u32 entry;
-	__u16 kind;
+	__u8 kind;
+	__u8 arguments;
 	__u16 nr;
 	__u32 cpu;
+};
+
+struct arguments {
+	__u64 values[NR_ARGUMENTS];
 };
 
 union item {
@@ -154,17 +187,22 @@ union item {
 #define PAGE_ITEMS	156
 #define MAX_ITEMS	(1024 * 1024)
 
-/* PAGE_FAILED ends a log.  PAGE_NO_LOG is a failure for which there is none. */
-enum page_kind { PAGE_MORE, PAGE_DISCARD, PAGE_FAILED, PAGE_NO_LOG };
+/*
+ * PAGE_FAILED ends a log.  PAGE_INNER has the failure of a named function inside another, whose
+ * log goes on.  PAGE_NO_LOG is a failure for which there is none.
+ */
+enum page_kind { PAGE_MORE, PAGE_DISCARD, PAGE_FAILED, PAGE_INNER, PAGE_NO_LOG };
 
 /**
  * struct log_page - the newest items in the log of a thread's system call
- * @head: filled in completely only for a failure
+ * @head: filled in completely only for a failure.  Its @number is the cookie's index of the
+ *	function that has failed, but for a system call without a log.
  * @task: tells threads apart, as their IDs can change
- * @root: the cookie's index of the system call's function, unless the page is a PAGE_NO_LOG
+ * @root: the cookie's index of the function with which the log begins
  * @kind: an enum page_kind
  * @lost: the function ran, but there was no room to keep or to send all of the log
  * @compat: in a PAGE_NO_LOG, that the call is numbered as for a 32-bit program
+ * @forks_changed: the tool has changed its kprobes during the call
  * @first: where @items go in the log.  They replace all that was there and after it.
  * @nr: how many there are
  * @items: hits and branches
@@ -173,9 +211,10 @@ struct log_page {
 	struct head head;
 	__u64 task;
 	__u32 root;
-	__u16 kind;
+	__u8 kind;
 	bool lost;
 	bool compat;
+	bool forks_changed;
 	__u32 first;
 	__u32 nr;
 	union item items[PAGE_ITEMS];

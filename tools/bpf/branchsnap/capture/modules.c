@@ -111,7 +111,7 @@ static void add_functions(const struct module_message *message, const struct ker
 /*
  * With @probe, the functions of a module that the kernel has asked for get probes.  A probe
  * keeps its module from being unloaded.  Whoever loads a module by hand may well unload it
- * again, and we must not make that fail, so such a module gets none.
+ * again, and we must not make that fail, so such a module gets none.  perf's do no harm.
  */
 void take_module(const struct module_message *message, bool probe)
 {
@@ -134,6 +134,6 @@ void take_module(const struct module_message *message, bool probe)
 
 	add_symbols(message, object);
 	add_functions(message, object);
-	if (probe && message->on_demand)
+	if (probe && (message->on_demand || skel->rodata->settings.tracer == TRACER_PERF))
 		attach_module(first);
 }

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The BPF programs that send one snapshot for each hit of a function or tracepoint that the
- * user has named.
+ * user has named.  Where there is no recorder, they end flat logs instead.
  */
-#include "capture/common.bpf.h"
+#include "capture/flat.bpf.h"
 
-#define MAX_CPUS	1024
-
-/* Snapshots on kernels without holds.  Looking up a per-CPU map would waste an entry. */
-struct perf_branch_entry early[MAX_CPUS][MAX_ENTRIES];
 /* How many snapshots each CPU has taken into early[]. */
 __u64 taken[MAX_CPUS];
 /* The task whose record each CPU is making. */
@@ -17,12 +13,24 @@ __u64 reporting[MAX_CPUS];
 /* Where the program runs, which decides how it reads the function's result. */
 enum place { AT_ENTRY, AT_FEXIT, AT_KRETPROBE };
 
+static __always_inline __s64 result_at(void *ctx, enum place place, union cookie cookie)
+{
+	__u64 result = 0;
+
+	if (place == AT_FEXIT)
+		bpf_get_func_ret(ctx, &result);
+	else if (place == AT_KRETPROBE)
+		result = result_in((struct pt_regs *)ctx);
+
+	return narrow(result, cookie.kind);
+}
+
 static __always_inline int report(void *ctx, enum place place)
 {
 	__u32 cpu = bpf_get_smp_processor_id() % MAX_CPUS;
 	struct snapshot_message *message;
 	union cookie cookie;
-	__u64 result = 0, ours = 0;
+	__u64 result, ours = 0;
 	long size = 0;
 
 	/* Without a hold, each branch that we take before the snapshot costs an entry. */
@@ -37,12 +45,7 @@ static __always_inline int report(void *ctx, enum place place)
 	reporting[cpu] = (__u64)bpf_get_current_task_btf();
 
 	cookie.all = bpf_get_attach_cookie(ctx);
-	if (place == AT_FEXIT)
-		bpf_get_func_ret(ctx, &result);
-	else if (place == AT_KRETPROBE)
-		result = result_in((struct pt_regs *)ctx);
-
-	result = narrow(result, cookie.kind);
+	result = result_at(ctx, place, cookie);
 	if (place != AT_ENTRY && !wanted_result(result))
 		goto out;
 
@@ -74,11 +77,26 @@ out:
 	return 0;
 }
 
+static __always_inline int on_named_return(void *ctx, enum place place)
+{
+	union cookie cookie;
+
+	if (!settings.tracer)
+		return report(ctx, place);
+
+	if (wanted_task()) {
+		cookie.all = bpf_get_attach_cookie(ctx);
+		on_flat_return(cookie.index, result_at(ctx, place, cookie), (__u64)&cookie);
+	}
+
+	return 0;
+}
+
 /* The first two are templates, which the tool loads again for each function. */
 SEC("?fexit/vfs_read")
 int on_return(void *ctx)
 {
-	return report(ctx, AT_FEXIT);
+	return on_named_return(ctx, AT_FEXIT);
 }
 
 SEC("?fentry/vfs_read")
@@ -90,7 +108,7 @@ int on_entry(void *ctx)
 SEC("?kretprobe.multi")
 int on_returns(void *ctx)
 {
-	return report(ctx, AT_KRETPROBE);
+	return on_named_return(ctx, AT_KRETPROBE);
 }
 
 SEC("?kprobe.multi")

@@ -19,6 +19,7 @@
 struct probe *probes;
 
 static const struct request *request;
+static enum tracer tracer;
 static int nr_probes;
 static struct bpf_link *multi_link;
 
@@ -32,6 +33,14 @@ static union cookie add_probe(const char *name, enum result_kind kind, int funct
 	probes = grow(probes, nr_probes, sizeof(*probes));
 	probes[nr_probes] = (struct probe) { name, kind, function, -1, -1 };
 	return (union cookie) { .index = nr_probes++, .kind = kind };
+}
+
+static union cookie cookie_of(int probe)
+{
+	if (tracer)
+		return cookie_for(probes[probe].function);
+
+	return (union cookie) { .index = probe, .kind = probes[probe].kind };
 }
 
 /* A tracing program is loaded for one function, so each gets a copy of the template. */
@@ -71,17 +80,15 @@ static bool attach_the_rest(void)
 		    .retprobe = request->mode == MODE_RETURN);
 
 	for (int i = 0; i < nr_probes; i++) {
-		union cookie cookie = { .index = i, .kind = probes[i].kind };
-
 		if (probes[i].link >= 0)
 			continue;
 		addrs[multi.cnt] = probe_address(functions[probes[i].function].site);
-		cookies[multi.cnt++] = cookie.all;
+		cookies[multi.cnt++] = cookie_of(i).all;
 	}
 
 	if (multi.cnt && multi.retprobe)
 		check_return_probes(multi.cnt);
-	if (multi.cnt)
+	if (multi.cnt && tracer != TRACER_PERF)
 		multi_link = bpf_program__attach_kprobe_multi_opts(multi.retprobe ?
 								   skel->progs.on_returns :
 								   skel->progs.on_entries,
@@ -98,10 +105,8 @@ static int attach_trampolines(void)
 	int left = 0;
 
 	for (int i = 0; i < nr_probes; i++) {
-		union cookie cookie = { .index = i, .kind = probes[i].kind };
-
 		if (probes[i].link < 0 && functions[probes[i].function].btf_id)
-			attach_trampoline(&probes[i], cookie);
+			attach_trampoline(&probes[i], cookie_of(i));
 		left += probes[i].link < 0;
 	}
 
@@ -138,10 +143,8 @@ static bool can_return_wanted(enum result_kind kind)
 	return request->wanted == WANT_ZERO ? kind != RESULT_NONE : kind >= RESULT_INT;
 }
 
-static void attach_functions(void)
+static void find_functions(void)
 {
-	int left;
-
 	for (struct function *function = functions; function < functions + nr_functions;
 	     function++) {
 		bool wanted = false;
@@ -150,7 +153,8 @@ static void attach_functions(void)
 			if (!matches_function(request->names[i], function))
 				continue;
 
-			if (is_denied(function->name, !strpbrk(request->names[i], "*?["))) {
+			if (is_denied(function->name,
+				      !tracer && !strpbrk(request->names[i], "*?["))) {
 				outcomes[i].denied++;
 			} else if (!can_return_wanted(function->kind)) {
 				outcomes[i].cannot_fail++;
@@ -165,15 +169,27 @@ static void attach_functions(void)
 				  request->mode == MODE_RETURN ? function->kind : RESULT_NONE,
 				  function - functions);
 	}
+}
 
-	if (nr_probes <= MAX_TRAMPOLINES)
+/* kprobe.session sees the returns of named functions as it does all others. */
+static void attach_functions(void)
+{
+	int left = 0;
+
+	find_functions();
+	if (tracer != TRACER_SESSION && nr_probes <= MAX_TRAMPOLINES)
 		attach_trampolines();
-	left = attach_the_rest() ? 0 : attach_trampolines();
-	for (int i = 0; i < nr_probes; i++)
+	if (tracer != TRACER_SESSION && !attach_the_rest())
+		left = attach_trampolines();
+
+	for (int i = 0; i < nr_probes; i++) {
 		functions[probes[i].function].probed = !left || probes[i].link >= 0;
+		functions[probes[i].function].named = tracer && (!left || probes[i].link >= 0);
+	}
 
 	if (left && left == nr_probes)
-		die("the kernel cannot trace these functions: is it built with CONFIG_FPROBE?");
+		die("the kernel cannot trace these functions: name a caller, or %s",
+		    "boot a kernel that has CONFIG_FPROBE");
 	if (left)
 		warnx("skipping %d functions that the kernel cannot trace without CONFIG_FPROBE",
 		      left);
@@ -281,10 +297,12 @@ static void check_outcome(const char *pattern, const struct outcome *outcome)
 	warnx("ftrace cannot see '%s': trace its caller, or name no function", pattern);
 }
 
-void attach_probes(const struct request *to_capture)
+/* With a tracer for @logs, the named functions become their roots. */
+void attach_probes(const struct request *to_capture, enum tracer logs)
 {
 	int attached = 0;
 
+	tracer = logs;
 	request = to_capture;
 	outcomes = must(calloc(request->nr_names, sizeof(*outcomes)));
 	if (request->mode == MODE_TRACEPOINT)

@@ -4,7 +4,6 @@
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -14,6 +13,7 @@
 #include "branchsnap.skel.h"
 
 #define MB		(1024 * 1024)
+#define MORE_FUNCTIONS	32768
 
 struct branchsnap *skel;
 
@@ -21,11 +21,11 @@ struct branchsnap *skel;
 static int events[3], nr_events;
 
 /* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
-static __u32 ring_size(bool syscalls)
+static __u32 ring_size(bool logs)
 {
-	__u32 size = syscalls ? 32 * MB : 4 * MB;
+	__u32 size = logs ? 32 * MB : 4 * MB;
 
-	while (syscalls && size < 64 * MB && size < sysconf(_SC_NPROCESSORS_ONLN) * MB / 2)
+	while (logs && size < 64 * MB && size < sysconf(_SC_NPROCESSORS_ONLN) * MB / 2)
 		size *= 2;
 
 	return size;
@@ -40,31 +40,17 @@ static void attach_to_event(const struct bpf_program *program, const char *trace
 	struct perf_event_attr attr = {
 		.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .disabled = 1
 	};
-	char path[PATH_MAX], id[16] = "";
 	int fd;
 
 	if (!bpf_program__autoload(program))
 		return;
 
-	snprintf(path, sizeof(path), "events/%s/id", tracepoint);
-	fd = open_in_tracefs(path);
-	if (fd < 0 || read(fd, id, sizeof(id) - 1) < 0)
-		die_errno("cannot find the tracepoint %s", tracepoint);
-	close(fd);
-
-	attr.config = atoi(id);
+	attr.config = tracepoint_id(tracepoint);
 	fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)))
-		die_errno("cannot attach to the tracepoint %s", tracepoint);
+		die_without("attach to a tracepoint", "BPF_EVENTS");
 
 	events[nr_events++] = fd;
-}
-
-static bool has_tracepoint(const char *path)
-{
-	int fd = open_in_tracefs(path);
-
-	return fd >= 0 && !close(fd);
 }
 
 static void load(struct bpf_program *program, bool wanted, bool attach)
@@ -76,9 +62,10 @@ static void load(struct bpf_program *program, bool wanted, bool attach)
 /* The programs make no records until start_drain(). */
 void load_programs(const struct request *request, const struct settings *settings)
 {
-	bool modules = has_tracepoint("events/module/module_free/id");
-	bool hotplug = has_tracepoint("events/cpuhp/cpuhp_exit/id");
-	bool syscalls = settings->syscalls;
+	bool modules = tracepoint_id("module/module_free");
+	bool hotplug = tracepoint_id("cpuhp/cpuhp_exit");
+	bool syscalls = settings->syscalls, by_perf = settings->tracer == TRACER_PERF;
+	bool returns = request->mode == MODE_RETURN && settings->tracer != TRACER_SESSION;
 
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
@@ -88,21 +75,28 @@ void load_programs(const struct request *request, const struct settings *setting
 
 	skel->rodata->settings = *settings;
 	skel->bss->stopped = true;
-	bpf_map__set_max_entries(skel->maps.messages, ring_size(syscalls));
+	bpf_map__set_max_entries(skel->maps.messages, ring_size(settings->tracer));
+	/* Leave room for the modules that are still to come. */
+	bpf_map__set_max_entries(skel->maps.cookies, by_perf ? nr_functions + MORE_FUNCTIONS : 1);
 
 	load(skel->progs.follow_fork, request->command, true);
 	load(skel->progs.follow_exec, request->command || settings->task_events, false);
 	load(skel->progs.on_module_load, modules, true);
 	load(skel->progs.on_module_free, modules, true);
-	load(skel->progs.on_cpu_step, hotplug && (!syscalls || settings->whole_system), true);
+	load(skel->progs.on_cpu_step,
+	     hotplug && (!settings->kernel_branches || settings->whole_system), true);
 
-	load(skel->progs.on_return, request->mode == MODE_RETURN, false);
-	load(skel->progs.on_returns, request->mode == MODE_RETURN, false);
+	load(skel->progs.on_return, returns, false);
+	load(skel->progs.on_returns, returns && !by_perf, false);
 	load(skel->progs.on_entry, request->mode == MODE_ENTRY, false);
 	load(skel->progs.on_entries, request->mode == MODE_ENTRY, false);
 	load(skel->progs.on_tracepoint, request->mode == MODE_TRACEPOINT, false);
 
-	load(skel->progs.on_function, syscalls, false);
+	load(skel->progs.on_function, settings->tracer == TRACER_SESSION, false);
+	load(skel->progs.on_any_entry, settings->tracer == TRACER_ENTRIES, false);
+	load(skel->progs.on_perf_function, by_perf, true);
+	load(skel->progs.on_fork, settings->tracer, false);
+	load(skel->progs.on_breakpoint, settings->tracer, false);
 	load(skel->progs.on_syscall_exit, syscalls, false);
 	load(skel->progs.on_signal, syscalls && !request->nr_names && !request->wanted, false);
 	load(skel->progs.on_page_fault, syscalls && settings->have_holds, false);
@@ -110,7 +104,9 @@ void load_programs(const struct request *request, const struct settings *setting
 	if (branchsnap__load(skel) ||
 	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.learn_namespace), &run) ||
 	    branchsnap__attach(skel))
-		die_errno("cannot load the BPF programs, which need CONFIG_DEBUG_INFO_BTF");
+		die_without("load the BPF programs",
+			    by_perf ? "FPROBE or CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS" :
+				      "BPF_JIT, and is 6.1 or later");
 
 	attach_to_event(skel->progs.follow_exec, "sched/sched_process_exec");
 	attach_to_event(skel->progs.on_syscall_exit, "raw_syscalls/sys_exit");

@@ -76,7 +76,7 @@ void queue_chunk(struct chunk *chunk)
 	bool wake;
 
 	pthread_mutex_lock(&lock);
-	ended = chunk->type == CHUNK_END;
+	ended = chunk->type == CHUNK_END || chunk->type == CHUNK_RUN;
 	has_failures |= chunk->type == CHUNK_FAILURE;
 	wake = !oldest || ended;
 

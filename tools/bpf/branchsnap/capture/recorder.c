@@ -89,7 +89,7 @@ static const char *why_not(int error, enum event event, __u64 filter, bool can_c
 {
 	if (error == EBUSY)
 		return "Intel PT or BTS has the branch recorder: stop the tool that uses it";
-	if (error != EOPNOTSUPP && error != ENOENT && error != EINVAL)
+	if (error != EOPNOTSUPP && error != ENOENT && error != EINVAL && error != ENODEV)
 		die("cannot turn the branch recorder on: %s", strerror(error));
 
 	if (!try_event(event, filter | PERF_SAMPLE_BRANCH_USER))
@@ -180,7 +180,7 @@ void record_everywhere(__u64 filter)
 }
 
 /*
- * Can the branches of system calls be recorded?  Also sets @user to whether those of user
+ * Can a BPF program get at the kernel's branches?  Also sets @user to whether those of user
  * space can.
  *
  * Return: NULL, or why the kernel's branches cannot be recorded.
@@ -194,8 +194,10 @@ const char *try_recorder(bool holds, bool *user)
 	if (error)
 		return why_not(error, event, ANY_KERNEL, false);
 
-	return holds ? NULL :
-	       "this kernel cannot hold the recorder: it needs CONFIG_PERF_BRANCH_HOLD";
+	if (NATIVE_ARCH != ARCH_X86 && try_event(DUMMY, ANY_USER))
+		return "this kernel takes no snapshots of this CPU's branch recorder";
+
+	return NULL;
 }
 
 /* Return: 0, or a negative errno. */
@@ -256,12 +258,12 @@ static void keep_id(void *id)
  * For system calls, run the recorder only while a traced process does, so that our probes touch
  * no recorder register in other tasks.
  */
-void record_traced(const struct request *request)
+void record_traced(const struct request *request, bool holds)
 {
 	void *known = NULL;
 
-	chosen_event = PAGE_FAULTS;
-	chosen_filter = request->filter;
+	chosen_event = holds ? PAGE_FAULTS : try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
+	chosen_filter = holds ? request->filter : ANY_KERNEL;
 	with_children = request->command;
 
 	if (!request->nr_pids)
@@ -271,13 +273,11 @@ void record_traced(const struct request *request)
 			must_record(cpu_events[cpu]);
 
 	/* /proc may be that of another PID namespace, and a command has only one thread yet. */
-	if (request->command) {
-		must_record(record_thread(*request->pids));
-		return;
-	}
+	for (int i = 0; request->command && i < request->nr_pids; i++)
+		must_record(record_thread(request->pids[i]));
 
 	/* A thread that we have not reached yet may start another meanwhile. */
-	for (int i = 0; i < request->nr_pids; i++)
+	for (int i = 0; !request->command && i < request->nr_pids; i++)
 		for (int round = 0; round < 4 && record_threads(request->pids[i], &known);)
 			round++;
 
@@ -308,10 +308,8 @@ bool kernel_has_holds(void)
 			       sizeof(insns) / sizeof(struct bpf_insn), NULL);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
-	if (fd == -EPERM)
-		die("no permission to trace the kernel: run as root");
 	if (fd < 0 || bpf_prog_test_run_opts(fd, &run))
-		die_errno("cannot use bpf_get_branch_snapshot(), which needs CONFIG_BPF_EVENTS");
+		die_without("run a BPF program", "BPF_EVENTS, and is 6.1 or later");
 
 	close(fd);
 	return (int)run.retval != -EINVAL;

@@ -40,7 +40,7 @@ static const struct {
 static const char *const dangerous[] = {
 	"rcu_read_*", "__rcu_read_*", "rcu_preempt_*", "rcu_is_watching", "*migrate_disable*",
 	"*migrate_enable*", "preempt_count_*", "*preempt_schedule*", "arch_cpu_idle*",
-	"default_idle*", "bpf_dispatcher_*", "__ftrace_invalid_address__*", NULL
+	"default_idle*", "bpf_dispatcher_*", NULL
 };
 
 /* Each hit of our own probes calls these, and would pay for a probe on them again. */
@@ -52,7 +52,18 @@ static const char *const ours[] = {
 	"bpf_ksym_find", "trace_return_hook_at", "x86_branch_*", "x86_recorder_*", "intel_lbr_*",
 	"intel_pmu_*lbr_read*", "amd_lbr_*", "amd_pmu_lbr_read", "bhrb_*", "xsaves",
 	"*raise_softirq_irqoff", "*brbe*", "get_brb*_reg", "brbinf_*",
-	"arch_ftrace_get_symaddr", NULL
+	"arch_ftrace_get_symaddr", "*_snapshot_branch_stack", "*_snapshot_arch_branch_stack", NULL
+};
+
+/* Each hit of perf's ftrace:function calls these, on the way to our program or from it. */
+static const char *const perfs[] = {
+	"perf_swevent_???_recursion_context", "perf_swevent_event", "perf_tp_event",
+	"perf_tp_event_match", "perf_tp_filter_match", "__rcu_read_lock", "__rcu_read_unlock",
+	"migrate_disable", "migrate_enable", "preempt_count_add", "preempt_count_sub",
+	"bpf_get_current_task_btf", "bpf_get_smp_processor_id", "bpf_task_pt_regs",
+	"copy_from_kernel_nofault*", "bpf_task_storage_get*", "__bpf_task_storage_get",
+	"bpf_task_storage_trylock", "bpf_local_storage_lookup", "__htab_map_lookup_elem",
+	"htab_map_hash", "lookup_nulls_elem_raw", NULL
 };
 
 /*
@@ -111,4 +122,9 @@ bool is_denied(const char *name, bool named)
 {
 	return matches_any(dangerous, name) ||
 	       (!named && (matches_any(ours, name) || role_named(name) == ROLE_TRACER));
+}
+
+bool serves_perf(const char *name)
+{
+	return matches_any(perfs, name);
 }

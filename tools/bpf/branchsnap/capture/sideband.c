@@ -67,7 +67,7 @@ int open_sideband(bool mappings)
 	buffer = perf_buffer__new_raw(map, BUFFER_SIZE / getpagesize() ?: 1, &attr, on_event, NULL,
 				      NULL);
 	if (!buffer)
-		die_errno("cannot follow new code, which needs CONFIG_PERF_EVENTS");
+		die_without("open a perf event", "PERF_EVENTS");
 
 	return perf_buffer__epoll_fd(buffer);
 }

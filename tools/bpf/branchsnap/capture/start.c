@@ -4,9 +4,12 @@
  */
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "capture/internal.h"
+
+#define NO_HOLDS	"this kernel cannot hold the recorder: it needs CONFIG_PERF_BRANCH_HOLD"
 
 /* Finish @request, now that the kernel can tell whether its names are of system calls. */
 static void choose_mode(struct request *request)
@@ -28,20 +31,23 @@ static void choose_mode(struct request *request)
 
 static bool is_narrowed(const struct request *request)
 {
-	return request->mode == MODE_SYSCALLS && (request->nr_names || request->wanted);
+	return request->nr_names || request->wanted;
 }
 
 /* @no_kernel and @no_user say why those branches are not recorded, or are NULL. */
-static void queue_session(const struct request *request, bool holds, const char *no_kernel,
-			  const char *no_user)
+static void queue_session(const struct request *request, const struct settings *settings,
+			  const char *no_kernel, const char *no_user)
 {
 	struct session_chunk session = {
 		.arch	= NATIVE_ARCH,
 		.mode	= request->mode,
 		.filter	= request->filter,
 		.wanted	= request->wanted,
-		.flags	= (holds ? SESSION_HELD : 0) |
-			  (is_narrowed(request) ? SESSION_NARROWED : 0),
+		.flags	= (settings->have_holds ? SESSION_HELD : 0) |
+			  (is_narrowed(request) ? SESSION_NARROWED : 0) |
+			  (settings->tracer > TRACER_SESSION ? SESSION_FLAT : 0) |
+			  (request->again ? SESSION_AGAIN : 0) |
+			  (request->command ? SESSION_COMMAND : 0),
 	};
 	struct chunk *chunk = append(new_chunk(CHUNK_SESSION, 0), &session, sizeof(session));
 	struct utsname system;
@@ -66,17 +72,45 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &files);
 }
 
-enum mode capture_start(const struct request *given)
+/*
+ * Choose between logs and snapshots, and what of the recorder to use for those.  @plain says that
+ * the user has given no filter.  Return: why the kernel's branches are not recorded, or NULL.
+ */
+static const char *choose_means(const struct request *request, bool plain,
+				struct settings *settings, bool *user)
 {
+	bool holds = settings->have_holds;
 	const char *no_kernel = NULL;
+
+	if (settings->syscalls || (request->mode == MODE_RETURN && request->wanted >= 0 && plain))
+		no_kernel = try_recorder(holds, user);
+	*user &= settings->syscalls;
+	if (!settings->syscalls && !no_kernel)
+		return NULL;
+
+	settings->tracer = choose_tracer();
+	if (settings->tracer != TRACER_SESSION) {
+		*user = false;
+		return no_kernel ?: "the recorder is of no use without probes on all returns";
+	}
+
+	settings->kernel_branches = holds && !no_kernel;
+	settings->plain_snapshots = !holds && !no_kernel;
+	return no_kernel;
+}
+
+enum yield capture_start(const struct request *given)
+{
 	static struct request request;
-	struct settings settings;
-	bool holds, user = false;
+	struct settings settings = {};
+	const char *no_kernel;
+	bool user = false;
 	int sideband;
 
 	request = *given;
 	allow_many_files();
-	holds = kernel_has_holds();
+	check_lockdown();
+	settings.have_holds = kernel_has_holds();
 	follow_processes(&request);
 	open_queue();
 
@@ -84,45 +118,45 @@ enum mode capture_start(const struct request *given)
 		load_functions();
 	choose_mode(&request);
 
-	if (request.mode == MODE_SYSCALLS) {
-		no_kernel = try_recorder(holds, &user);
-	} else {
+	settings.syscalls = request.mode == MODE_SYSCALLS;
+	no_kernel = choose_means(&request, !given->filter, &settings, &user);
+	if (!settings.tracer)
 		record_everywhere(request.filter);
-		if (!holds)
-			warnx("this kernel cannot hold the recorder, so paths are shorter");
-	}
+	if (!settings.tracer && !settings.have_holds)
+		warnx("this kernel cannot hold the recorder, so paths are shorter");
+	queue_session(&request, &settings, no_kernel,
+		      user || !settings.syscalls ? NULL : no_kernel ?: NO_HOLDS);
 
-	queue_session(&request, holds, no_kernel, user ? NULL : no_kernel);
-
-	settings = (struct settings) {
-		.have_holds	 = holds,
-		.kernel_branches = !no_kernel,
-		.user_branches	 = user && !is_narrowed(&request),
-		.task_events	 = user && request.nr_pids,
-		.whole_system	 = !request.nr_pids,
-		.syscalls	 = request.mode == MODE_SYSCALLS,
-		.searches_path	 = request.command && !strchr(request.command, '/'),
-		.wanted		 = request.wanted,
-	};
+	settings.user_branches = user && !is_narrowed(&request);
+	settings.task_events = (user || settings.plain_snapshots) && request.nr_pids;
+	settings.whole_system = !request.nr_pids;
+	settings.searches_path = request.command && !strchr(request.command, '/');
+	settings.wanted = request.wanted;
+	settings.tag = (__u64)getpid() << 32 | (__u32)time(NULL);
+	memcpy(settings.saved_at, saved_arguments, sizeof(settings.saved_at));
 	load_programs(&request, &settings);
 
 	/* From here on we hear of new code, so the symbols that we read next stay complete. */
 	sideband = open_sideband(request.filter & PERF_SAMPLE_BRANCH_USER &&
-				 !is_narrowed(&request));
+				 !(settings.syscalls && is_narrowed(&request)));
 	load_kallsyms();
+	find_sites();
 	join_functions(0);
 
-	for (int i = 0; i < request.nr_pids; i++)
+	for (int i = 0; i < (request.command ? 1 : request.nr_pids); i++)
 		mark_process(request.pids[i], request.command ? MARK_BEFORE_EXEC : MARK_FOLLOW);
 	mark_process(getpid(), MARK_IGNORE);
-	if (user)
-		record_traced(&request);
+	if (user || settings.plain_snapshots)
+		record_traced(&request, settings.have_holds);
 
-	if (request.mode == MODE_SYSCALLS)
-		attach_syscalls();
+	if (settings.syscalls)
+		check_syscalls();
 	else
-		attach_probes(&request);
+		attach_probes(&request, settings.tracer);
+	if (settings.tracer)
+		attach_everywhere(settings.tracer);
 
 	start_drain(&request, sideband);
-	return request.mode;
+	return !settings.tracer ? YIELD_SNAPSHOTS :
+	       settings.kernel_branches ? YIELD_BRANCHES : YIELD_CALLS;
 }

@@ -207,21 +207,45 @@ __u64 capture_address(__u64 addr)
 	return is_kernel(addr) ? send_address(addr, true) : addr;
 }
 
-/* Send the code of the functions that @ksym calls.  Its own must have been sent. */
-void send_callees(struct ksym *ksym)
+/* Send the code of what @ksym leads to, as far as @level says.  Its own must have been sent. */
+static void send_targets(struct ksym *ksym, unsigned int level, int depth)
 {
-	__u8 *code = ksym->sent == SENT_CODE ? read_code(ksym) : NULL;
+	__u8 *code = ksym->sent >= SENT_CODE && ksym->sent < level &&
+		     ksym->object->kind != OBJECT_GENERATED ? read_code(ksym) : NULL;
 	size_t size = code ? ksym->end - ksym->addr : 0;
 	const struct arch *arch = arch_with(NATIVE_ARCH);
 	struct insn insn;
 
 	if (code)
-		ksym->sent = SENT_CALLEES;
+		ksym->sent = level;
 
 	for (size_t at = 0; at < size && decode(arch, &insn, ksym->addr + at, code + at, size - at);
-	     at += insn.size)
-		if (insn.flow == FLOW_CALL && insn.target)
+	     at += insn.size) {
+		struct ksym *target = insn.flow == FLOW_NEXT ? NULL : ksym_at(insn.target);
+
+		if (!target || target == ksym)
+			continue;
+
+		if (level == SENT_CALLEES && insn.flow == FLOW_CALL) {
 			send_address(insn.target, true);
+		} else if (!(target->function && functions[target->function - 1].probed) &&
+			   ksym_role(target) == ROLE_CODE) {
+			send_address(insn.target, true);
+			send_unprobed(target, depth - 1);
+		}
+	}
 
 	free(code);
+}
+
+void send_callees(struct ksym *ksym)
+{
+	send_targets(ksym, SENT_CALLEES, 1);
+}
+
+/* Send the functions without probes that @ksym calls, and theirs, down to @depth. */
+void send_unprobed(struct ksym *ksym, int depth)
+{
+	if (depth)
+		send_targets(ksym, SENT_UNPROBED, depth);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The BPF programs that log each system call, and send the log to the tool if it fails.
+ * Where there is no recorder, they do the same for each call of a named function.
  *
  * Nearly every function that ftrace can see has a probe on its entry and its return.  Each
  * hit logs the branches since the one before, so a log can be far longer than the recorder.
@@ -9,12 +10,7 @@
  * A log begins at the entry of a root, and gets its result at the return of that same call.
  * So whichever programs the kernel skips, no result can join the log of another system call.
  */
-#include "capture/signals.bpf.h"
-
-/* Read this many entries first.  Most pieces are no longer, and each entry costs 3 MSR reads. */
-#define FIRST_READ	6
-/* A branch that jumps further than this comes from a tracer, not from the function itself. */
-#define FAR		8192
+#include "capture/logs.bpf.h"
 
 /* In older kernels these take no argument. */
 bool bpf_session_is_return(void *ctx) __ksym __weak;
@@ -41,118 +37,12 @@ union visit {
 /* Marks the visit of an outermost function that runs outside of any system call. */
 #define OUTSIDE		((1 << 25) - 1)
 
-/* Some thread has begun a system call without a struct thread, for lack of memory. */
-bool lacked_memory;
-
-static __always_inline bool send_page(struct log_page *page, enum page_kind kind)
-{
-	__u64 nr = kind == PAGE_DISCARD || page->lost ? 0 : page->nr;
-
-	barrier_var(nr);
-	if (nr > PAGE_ITEMS)
-		return false;
-
-	page->head.type = MESSAGE_PAGE;
-	page->task = (__u64)bpf_get_current_task_btf();
-	page->kind = kind;
-	return !bpf_ringbuf_output(&messages, page,
-				   offsetof(struct log_page, items) + nr * sizeof(union item),
-				   wakeup_for(kind == PAGE_FAILED));
-}
-
-/* Most calls will succeed, so their pages leave the last quarter of the ring to failures. */
-static __always_inline void turn_page(struct thread *thread)
-{
-	struct log_page *page = &thread->page;
-
-	if (page->first > MAX_ITEMS || sixteenths_in_use() >= 12 || !send_page(page, PAGE_MORE))
-		page->lost = true;
-
-	thread->sent = true;
-	page->first += page->nr;
-	page->nr = 0;
-}
-
-static __always_inline bool resumes(const struct perf_branch_entry *branch, __u32 resume)
-{
-	return (__u32)branch->to == resume && branch->from - branch->to + FAR > 2 * FAR;
-}
-
-/*
- * Read the branches since the tracer went on at @resume, and say how many they are.  The first
- * hit has a @resume of 0, and gets all that the recorder has.
- */
-static __always_inline __u32 read_piece(struct perf_branch_entry *branches, __u32 resume)
-{
-	if (resume) {
-		if (bpf_get_branch_snapshot(branches, FIRST_READ * sizeof(*branches),
-					    SNAPSHOT_TRIGGER) < 0)
-			return 0;
-
-		for (int i = 0; i < FIRST_READ; i++)
-			if (resumes(&branches[i], resume))
-				return i + 1;
-	}
-
-	if (bpf_get_branch_snapshot(branches, MAX_ENTRIES * sizeof(*branches),
-				    SNAPSHOT_TRIGGER) < 0)
-		return 0;
-
-	for (int i = FIRST_READ; resume && i < MAX_ENTRIES; i++)
-		if (resumes(&branches[i], resume))
-			return i + 1;
-
-	return MAX_ENTRIES;
-}
-
-/*
- * This is not static, so that the verifier goes through it once and not for each caller.
- *
- * Return: the index of the hit in the log.
- */
-__noinline __u32 log_hit(struct thread *thread, const struct raw_hit *hit)
-{
-	struct log_page *page;
-	union item *item;
-	__u64 at;
-
-	if (!thread || !hit)
-		return 0;
-
-	page = &thread->page;
-	if (page->nr >= PAGE_ITEMS - MAX_ENTRIES)
-		turn_page(thread);
-
-	at = page->nr;
-	barrier_var(at);
-	if (at >= PAGE_ITEMS - MAX_ENTRIES)
-		return 0;
-
-	item = &page->items[at];
-	item->hit = *hit;
-	item->hit.cpu = bpf_get_smp_processor_id();
-	if (settings.kernel_branches && hit->kind != HIT_UNIMPORTANT_RETURN)
-		item->hit.nr = read_piece(&item[1].branch, thread->resume);
-
-	page->nr += 1 + item->hit.nr;
-	return page->first + at;
-}
-
-static __always_inline void begin_log(struct thread *thread, __u32 root)
-{
-	thread->state = CALL_LOGGED;
-	thread->sent = false;
-	thread->resume = 0;
-	thread->page.root = root;
-	thread->page.lost = false;
-	thread->page.first = 0;
-	thread->page.nr = 0;
-}
+#define MAX_STACK	65536
 
 /* Return: 0 to be called at the return too. */
 static __always_inline int on_function_entry(struct pt_regs *regs, union visit *visit)
 {
-	struct raw_hit hit = { .kind = HIT_ENTRY };
+	struct raw_hit hit = {};
 	struct thread *thread;
 	union cookie cookie;
 
@@ -183,12 +73,11 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 		begin_log(thread, cookie.index);
 	}
 
-	if (thread->state != CALL_LOGGED || thread->page.lost)
+	if (thread->state != CALL_LOGGED || (thread->page.lost && !cookie.root))
 		return 1;
 
 	hit.value = return_address_in(regs);
-	hit.function = cookie.index;
-	visit->entry = log_hit(thread, &hit);
+	visit->entry = log_entry(thread, &hit, cookie, regs);
 	visit->nr = thread->page.first + thread->page.nr - visit->entry - 1;
 	visit->resume = hit.value;
 	thread->resume = cookie.resume;
@@ -212,33 +101,14 @@ static __always_inline bool is_important(__s64 result, enum result_kind kind)
 	}
 }
 
-static __always_inline bool wanted_failure(__s64 result)
+/* Does a handler of a fork's probe return, deeper or on another stack?  The hit in it must stay. */
+static __always_inline bool handles_fork(const struct thread *thread, union visit visit,
+					 struct pt_regs *regs)
 {
-	/* These failures are the tool's own, from execvp()'s search for the command along PATH. */
-	if (result == -ENOENT && settings.searches_path &&
-	    *mark_of(bpf_get_current_task_btf()) == MARK_BEFORE_EXEC)
-		return false;
-
-	return wanted_result(result);
+	return visit.entry < thread->fork_at && stack_in(regs) - thread->fork_stack >= MAX_STACK;
 }
 
-static __always_inline void end_log(struct thread *thread, const struct raw_hit *hit)
-{
-	struct log_page *page = &thread->page;
-
-	if (wanted_failure(hit->value)) {
-		log_hit(thread, hit);
-		fill_head(&page->head, MESSAGE_PAGE, 0, hit->value);
-		if (send_page(page, PAGE_FAILED))
-			return;
-		count_dropped();
-	}
-
-	if (thread->sent)
-		send_page(page, PAGE_DISCARD);
-}
-
-static __always_inline void on_function_return(struct pt_regs *regs, union visit visit)
+static __always_inline void on_function_return(struct pt_regs *regs, union visit visit, long size)
 {
 	struct raw_hit hit = { .kind = HIT_RETURN, .entry = visit.entry };
 	struct thread *thread = this_thread(false);
@@ -256,6 +126,8 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	cookie.all = bpf_get_attach_cookie(regs);
 	hit.function = cookie.index;
 	hit.value = narrow(result_in(regs), cookie.kind);
+	if (size > 0 && is_important(hit.value, cookie.kind))
+		hit.nr = (__u64)size / sizeof(union item);
 
 	if (!visit.entry) {
 		if (thread->state == CALL_LOGGED)
@@ -265,19 +137,22 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	}
 
 	page = &thread->page;
-	if (page->lost)
-		return;
-
-	if (!is_important(hit.value, cookie.kind)) {
+	if (!page->lost && !is_important(hit.value, cookie.kind) &&
+	    !handles_fork(thread, visit, regs)) {
 		__u32 end = visit.entry + 1 + visit.nr;
 
 		hit.kind = HIT_UNIMPORTANT_RETURN;
 		if (end < page->first)
 			page->first = end;
 		page->nr = end - page->first;
+		if (thread->fork_at >= end)
+			thread->fork_at = 0;
 	}
 
-	log_hit(thread, &hit);
+	if (!page->lost)
+		log_hit(thread, &hit, NULL);
+	if (!settings.syscalls && cookie.root && wanted_result(hit.value))
+		send_failure(thread, &hit, PAGE_INNER);
 	thread->resume = visit.resume;
 }
 
@@ -285,6 +160,12 @@ SEC("?kprobe.session")
 int on_function(struct pt_regs *regs)
 {
 	union visit *visit;
+	long size = 0;
+
+	/* Without a hold, each branch that we take before the snapshot costs an entry. */
+	if (settings.plain_snapshots && is_errno((int)result_in(regs)) && session(is_return, regs))
+		size = bpf_get_branch_snapshot(early[bpf_get_smp_processor_id() % MAX_CPUS],
+					       sizeof(*early), 0);
 
 	if (!wanted_task())
 		return 1;
@@ -295,7 +176,7 @@ int on_function(struct pt_regs *regs)
 	if (!session(is_return, regs))
 		return on_function_entry(regs, visit);
 
-	on_function_return(regs, *visit);
+	on_function_return(regs, *visit, size);
 	return 0;
 }
 
@@ -305,13 +186,15 @@ struct sys_exit_fields {
 	long number, result;
 };
 
-/* Send the failures that no root has returned, such as those of calls that seccomp refuses. */
+/*
+ * End a flat log.  And send the failures that no root has returned, such as those of calls
+ * that seccomp refuses.
+ */
 SEC("?tracepoint")
 int on_syscall_exit(struct sys_exit_fields *fields)
 {
 	enum call_state state = CALL_NONE;
 	struct thread *thread;
-	struct log_page *page;
 
 	if (!wanted_task())
 		return PASS_ON;
@@ -323,23 +206,15 @@ int on_syscall_exit(struct sys_exit_fields *fields)
 		thread->user_age++;
 	}
 
-	if (state == CALL_RETURNED || state == CALL_IGNORED || (int)fields->number < 0 ||
-	    !wanted_failure(fields->result))
-		return PASS_ON;
+	if (settings.tracer != TRACER_SESSION && thread &&
+	    (state == CALL_LOGGED || state == CALL_WAITING))
+		end_log(thread, &(struct raw_hit) {
+			.value = fields->result, .function = thread->page.root, .kind = HIT_RETURN
+		});
+	else if (state != CALL_RETURNED && state != CALL_IGNORED && (int)fields->number >= 0 &&
+		 wanted_failure(fields->result))
+		send_without_log(fields->number, fields->result,
+				 thread ? state == CALL_LOGGED : lacked_memory);
 
-	page = bpf_ringbuf_reserve(&messages, offsetof(struct log_page, items), 0);
-	if (!page) {
-		count_dropped();
-		return PASS_ON;
-	}
-
-	fill_head(&page->head, MESSAGE_PAGE, fields->number, fields->result);
-	page->task = (__u64)bpf_get_current_task_btf();
-	page->kind = PAGE_NO_LOG;
-	page->lost = thread ? state == CALL_LOGGED : lacked_memory;
-	page->compat = in_compat_call(bpf_get_current_task_btf());
-	page->first = 0;
-	page->nr = 0;
-	bpf_ringbuf_submit(page, wakeup_for(true));
 	return PASS_ON;
 }

@@ -1,25 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which functions are system calls, and the probes on all functions that log those.
+ * Which functions are system calls, and which of those the user wants.
  */
 #include <asm/unistd.h>
-#include <bpf/libbpf.h>
-#include <pthread.h>
 
 #include "capture/internal.h"
 #include "branchsnap.skel.h"
 
 #define SYSCALL_MARK	"syscall:"
-
-/* The probes on a group of functions.  A module's are attached by a @thread of their own. */
-struct attachment {
-	struct attachment *next;
-	unsigned long *addrs;
-	__u64 *cookies;
-	size_t nr;
-	struct bpf_link *link;
-	pthread_t thread;
-};
 
 /* The native system calls by their numbers, from the headers that the tool was built with. */
 static const char *const numbered[] = {
@@ -29,8 +17,6 @@ static const char *const numbered[] = {
 /* The system calls that the user has named. */
 static char **names;
 static int nr_names;
-
-static struct attachment *at_start, *for_modules;
 
 /* The system call that @function stands for, or NULL. */
 static const char *syscall_of(const char *function)
@@ -129,14 +115,19 @@ bool names_syscalls(const struct request *request)
 	return any;
 }
 
-/* Name the system call whose failure @page has.  Return: false if the user does not want it. */
+/* Name the call whose failure @page has.  Return: false if the user does not want it. */
 bool name_syscall(const struct log_page *page, char *name, size_t size)
 {
 	__u32 number = page->head.number;
 	bool wanted = !nr_names;
 
+	if (!skel->rodata->settings.syscalls) {
+		snprintf(name, size, "%s", functions[number].name);
+		return true;
+	}
+
 	if (page->kind != PAGE_NO_LOG) {
-		snprintf(name, size, "%s", syscall_of(functions[page->root].name));
+		snprintf(name, size, "%s", syscall_of(functions[number].name));
 		return true;
 	}
 
@@ -164,97 +155,30 @@ static enum root root_for(const char *syscall)
 	return is_wanted(syscall) ? ROOT_LOGGED : ROOT_IGNORED;
 }
 
-/* Prepare probes for the functions from @first on.  @in_time says that no log has begun yet. */
-static struct attachment *prepare(int first, bool in_time)
+/* What the probe that logs the calls of functions[@index] has to know. */
+union cookie cookie_for(int index)
 {
-	struct attachment *group = must(calloc(1, sizeof(*group)));
+	const struct function *function = &functions[index];
+	const char *syscall = syscall_of(function->name);
+	union cookie cookie = {
+		.index	= index,
+		.kind	= function->kind,
+		.root	= function->named ? ROOT_LOGGED : ROOT_NONE,
+		.resume	= function->site + arch_with(NATIVE_ARCH)->probe_size,
+	};
 
-	group->addrs = must(calloc(nr_functions - first + 1, sizeof(*group->addrs)));
-	group->cookies = must(calloc(nr_functions - first + 1, sizeof(*group->cookies)));
+	/* One function stands for all missing calls, so leave those to their numbers. */
+	if (skel->rodata->settings.syscalls && syscall && strcmp(syscall, "ni_syscall"))
+		cookie.root = root_for(syscall);
+	/* A system call's function has aliases, and BTF knows only one of them. */
+	if (syscall && function->kind == RESULT_UNKNOWN)
+		cookie.kind = RESULT_LONG;
 
-	for (int i = first; i < nr_functions; i++) {
-		struct function *function = &functions[i];
-		const char *syscall = syscall_of(function->name);
-		union cookie cookie = {
-			.index	= i,
-			.kind	= function->kind,
-			.resume	= function->site + arch_with(NATIVE_ARCH)->probe_size,
-		};
-
-		/* A function has no symbol if its module has gone since ftrace listed it. */
-		if (is_denied(function->name, false) || !ksym_at(function->site))
-			continue;
-
-		/* One function stands for all missing calls, so leave those to their numbers. */
-		if (syscall && strcmp(syscall, "ni_syscall"))
-			cookie.root = root_for(syscall);
-		/* A system call's function has aliases, and BTF knows only one of them. */
-		if (syscall && function->kind == RESULT_UNKNOWN)
-			cookie.kind = RESULT_LONG;
-
-		function->probed = in_time;
-		group->addrs[group->nr] = probe_address(function->site);
-		group->cookies[group->nr++] = cookie.all;
-	}
-
-	return group;
+	return cookie;
 }
 
-static void *attach(void *attachment)
-{
-	struct attachment *group = attachment;
-
-	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = group->addrs, .cookies = group->cookies,
-		    .cnt = group->nr, .session = true);
-
-	if (group->nr)
-		group->link = bpf_program__attach_kprobe_multi_opts(skel->progs.on_function, NULL,
-								    &multi);
-	free(group->addrs);
-	free(group->cookies);
-	return NULL;
-}
-
-void attach_syscalls(void)
+void check_syscalls(void)
 {
 	for (int i = 0; i < nr_names; i++)
 		warn_if_not_native(names[i]);
-
-	at_start = prepare(0, true);
-	check_return_probes(at_start->nr);
-	attach(at_start);
-	if (!at_start->link)
-		die_errno("cannot probe the kernel's functions, which needs CONFIG_FPROBE");
-}
-
-/*
- * Probe the functions from @first on, which are a new module's.  ftrace then goes through all
- * its functions again, and the drain must not wait for that.  If it fails, the module's code
- * is like any other that has no probes.
- */
-void attach_module(int first)
-{
-	struct attachment *group = prepare(first, false);
-
-	if (pthread_create(&group->thread, NULL, attach, group)) {
-		group->nr = 0;
-		attach(group);
-		free(group);
-		return;
-	}
-
-	group->next = for_modules;
-	for_modules = group;
-}
-
-void detach_syscalls(void)
-{
-	/* The kernel's probes go first, as they make all else slow. */
-	if (at_start)
-		bpf_link__destroy(at_start->link);
-
-	for (struct attachment *group = for_modules; group; group = group->next) {
-		pthread_join(group->thread, NULL);
-		bpf_link__destroy(group->link);
-	}
 }

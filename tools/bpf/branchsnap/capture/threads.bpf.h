@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the BPF programs keep for each thread while system calls are traced.  It is in the
+ * What the BPF programs keep for each thread while logs are kept.  It is in the
  * task's own storage, so any number of threads can have it, and it goes when they do.
  *
  * Linux 7.3 takes that storage from kmalloc_nolock(), which always fails on a CPU without a
@@ -8,14 +8,24 @@
  */
 #include "capture/common.bpf.h"
 
-/* Where a thread is: in no system call, in its root, or between the root and user space. */
-enum call_state { CALL_NONE, CALL_LOGGED, CALL_IGNORED, CALL_RETURNED };
+/*
+ * Where a thread is: in no system call, in its root, or between the root and user space.  There,
+ * a flat log still waits for the result.
+ */
+enum call_state { CALL_NONE, CALL_LOGGED, CALL_IGNORED, CALL_RETURNED, CALL_WAITING };
 
 /**
  * struct thread - a traced thread
  * @state: an enum call_state
  * @outside: it is in some function outside of any system call
  * @sent: the tool has pages of its log
+ * @busy: a program is changing its log, so the functions that run are that program's helpers
+ * @fork_changes: that count when the log began
+ * @cpu_changes_taken: and that one
+ * @fork_at: the index of the last fork in its log
+ * @fork_stack: and the stack pointer there
+ * @nr_roots: in a flat log, how many roots have not returned
+ * @stack: and the stack pointer at the first
  * @resume: the low half of the address at which it resumed after the last hit
  * @nr_user: how many user branches it has saved
  * @user_age: how many of its system calls have ended since then
@@ -26,6 +36,12 @@ struct thread {
 	__u8 state;
 	bool outside;
 	bool sent;
+	bool busy;
+	__u32 fork_changes, cpu_changes_taken;
+	__u32 fork_at;
+	__u64 fork_stack;
+	__u32 nr_roots;
+	__u64 stack;
 	__u32 resume;
 	__u32 nr_user;
 	__u32 user_age;
@@ -74,7 +90,7 @@ int BPF_PROG(on_task_free, struct task_struct *task)
 {
 	__u64 key = (__u64)task;
 
-	if (settings.syscalls && !bpf_map_delete_elem(&threads, &key))
+	if (settings.tracer && !bpf_map_delete_elem(&threads, &key))
 		bpf_map_delete_elem(&user_branches, &key);
 	return 0;
 }

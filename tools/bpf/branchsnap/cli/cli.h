@@ -6,9 +6,10 @@
 #ifndef BRANCHSNAP_CLI_H
 #define BRANCHSNAP_CLI_H
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
-#include "format/format.h"
+#include "output/output.h"
 
 /* options.c */
 
@@ -26,7 +27,7 @@ struct options {
 	__u64 filter;
 	const char *kernel_dir;
 	const char *read, *write;
-	bool branches, source, json;
+	bool branches, source, json, again;
 };
 
 void parse_options(struct options *options, int argc, char **argv);
@@ -40,6 +41,88 @@ void copy_chunk(struct copy *copy, const struct chunk *chunk);
 bool copy_flush(struct copy *copy);
 bool copy_close(struct copy *copy);
 
+/* doubts.c */
+
+#define MAX_WATCHED	1024
+
+/* The forks that should have kprobes, and those that should have breakpoints. */
+struct forks {
+	__u64 addrs[MAX_WATCHED];
+	int nr;
+	struct breakpoints breakpoints;
+};
+
+/* The failures that their next occurrence could settle. */
+struct doubts {
+	struct doubt **all;
+	int nr;
+	unsigned long seen, round;
+};
+
+bool add_fork_to(struct forks *forks, __u64 addr, int limit);
+void note_doubt(struct doubts *doubts, const struct failure *failure);
+bool was_settled(const struct doubts *doubts, const struct failure *failure);
+void forks_of_doubts(struct doubts *doubts, bool all_matter, bool harmless, struct forks *forks);
+void free_doubts(struct doubts *doubts);
+
+/* runs.c */
+
+#define MAX_RUNS	3
+
+/* The explanation of all failures with one fingerprint, for as long as somebody needs it. */
+struct known {
+	__u64 fingerprint;
+	int users;
+	struct explanation explanation;
+};
+
+/* The failures of a command that may be run again: those of its first run, and of the present. */
+struct runs {
+	struct kept_failure *first, *later;
+	int nr_first, nr_later;
+	int ended;		/* how many runs have */
+	bool overflowed;
+};
+
+void put_known(void *known);
+bool keep_failure(struct runs *runs, const struct failure *failure, struct known *known);
+void end_run(struct runs *runs);
+bool plan_run(const struct runs *runs, const struct doubts *doubts, bool all_matter, bool failed,
+	      struct forks *forks);
+void release_failures(struct runs *runs, void (*print)(void *data, const struct failure *failure),
+		      void *data);
+
+/* input.c */
+
+/*
+ * What stdin has to give.  A file is at an @offset, which is -1 for others.  A pipe has bytes
+ * @waiting, and is @complete if its writer has gone.  @copy is another pipe with those, or -1.
+ */
+struct input {
+	off_t offset;
+	int waiting, copy;
+	bool complete;
+};
+
+void note_input(struct input *input);
+bool restore_input(const struct input *input);
+
+/* command.c */
+
+/* There are @nr processes, one for each run. */
+struct command {
+	char **argv;
+	pid_t pids[MAX_RUNS];
+	int gates[MAX_RUNS];
+	int nr, started, status;
+	atomic_int running;	/* the process of the present run, or 0 */
+};
+
+void fork_command(struct command *command, char **argv, int runs);
+bool start_run(struct command *command);
+int end_of_run(struct command *command);
+void dismiss_command(struct command *command);
+
 /* explainer.c */
 
 struct explainer;
@@ -48,6 +131,11 @@ struct explainer;
 struct explainer *explainer_new(const struct options *options);
 /* Takes over @chunk.  Return: READ_OK, or why it cannot follow the chunks before it. */
 enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk);
+/* Set @forks to those that would settle the failures so far, but for @harmless ones if false. */
+void explainer_forks(struct explainer *explainer, bool harmless, struct forks *forks);
+/* After a run that has @failed or not, add to @forks.  Return: false if no answer needs another. */
+bool explainer_wants_run(struct explainer *explainer, bool failed, struct forks *forks);
+const struct image *explainer_image(const struct explainer *explainer);
 /* Print the answers that are waiting.  Return: false once neither output nor file takes more. */
 bool explainer_flush(struct explainer *explainer);
 /* Print the rest, and free @explainer.  Return: false, after a message, if a write has failed. */

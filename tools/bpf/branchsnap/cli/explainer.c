@@ -10,18 +10,10 @@
 
 #include "cli/cli.h"
 #include "image/finder.h"
-#include "output/output.h"
 
 /* Past these, what has been worked out so far is dropped. */
 #define MAX_KNOWN	4096
 #define MAX_DEBUG	(32 << 20)
-
-/* The explanation of all failures with one fingerprint, for as long as somebody needs it. */
-struct known {
-	__u64 fingerprint;
-	int users;
-	struct explanation explanation;
-};
 
 struct explainer {
 	const struct options *options;
@@ -32,12 +24,15 @@ struct explainer {
 	struct printer printer;
 	struct report report;
 	struct copy *copy;
+	struct doubts doubts;
+	struct runs runs;
+	bool again;
 	struct known *slots[MAX_SLOTS];
 	void *known;
 	int nr_known;
 	unsigned long records;
 	int output_error;
-	bool warned;
+	bool warned, advised;
 };
 
 struct explainer *explainer_new(const struct options *options)
@@ -57,6 +52,23 @@ struct explainer *explainer_new(const struct options *options)
 	return explainer;
 }
 
+/* The tool's command line, which is the strings from @word to @end, with --again. */
+static char *command_again(const char *word, const char *end)
+{
+	char *text;
+	size_t size;
+	FILE *out = must(open_memstream(&text, &size));
+
+	for (bool first = true; word < end; word += strlen(word) + 1, first = false) {
+		fputs(first ? "" : " ", out);
+		print_word(out, word);
+		fputs(first ? " --again" : "", out);
+	}
+
+	fclose(out);
+	return text;
+}
+
 static void take_session(struct explainer *explainer, struct chunk *chunk)
 {
 	const struct session_chunk *session = (void *)chunk->data;
@@ -71,8 +83,15 @@ static void take_session(struct explainer *explainer, struct chunk *chunk)
 				     explainer->options->nr_patterns || explainer->options->wanted;
 	explainer->setting = (struct setting) {
 		&explainer->image, session->mode, session->filter, session->flags & SESSION_HELD,
-		*no_kernel ? no_kernel : NULL, *no_user ? no_user : NULL
+		session->flags & SESSION_FLAT, *no_kernel ? no_kernel : NULL,
+		*no_user ? no_user : NULL
 	};
+
+	explainer->again = session->flags & SESSION_AGAIN;
+	explainer->printer.waits = !(session->flags & SESSION_COMMAND);
+	if (!explainer->again && !explainer->printer.waits)
+		explainer->printer.settle = command_again(strchr(no_user, '\0') + 1,
+							  (char *)chunk->data + chunk->size);
 }
 
 /* Debug info is part of the capture, unless there is none: another machine may have it. */
@@ -133,16 +152,6 @@ static int compare_known(const void *a, const void *b)
 	return compare(*(const __u64 *)a, *(const __u64 *)b);
 }
 
-static void put_known(void *data)
-{
-	struct known *known = data;
-
-	if (known && !--known->users) {
-		free(known->explanation.listing.lines);
-		free(known);
-	}
-}
-
 static void forget_known(struct explainer *explainer)
 {
 	tdestroy(explainer->known, put_known);
@@ -198,6 +207,20 @@ static bool count_record(struct explainer *explainer, const char *object, const 
 	return true;
 }
 
+static void print_record(void *data, const struct failure *failure)
+{
+	struct explainer *explainer = data;
+
+	if (!count_record(explainer, NULL, failure->syscall, failure->result) ||
+	    explainer->output_error)
+		return;
+
+	if (explainer->printer.json)
+		json_failure(&explainer->printer, failure);
+	else
+		report_failure(&explainer->report, failure);
+}
+
 static enum read_status take_failure(struct explainer *explainer, const struct chunk *chunk)
 {
 	const struct failure_chunk *about = (void *)chunk->data;
@@ -216,17 +239,21 @@ static enum read_status take_failure(struct explainer *explainer, const struct c
 	}
 
 	copy_chunk(explainer->copy, chunk);
-	if (!count_record(explainer, NULL, about->syscall, about->result) ||
-	    explainer->output_error)
-		return READ_OK;
-
 	memcpy(failure.syscall, about->syscall, sizeof(about->syscall));
 	failure.explanation = &known->explanation;
-	if (explainer->printer.json)
-		json_failure(&explainer->printer, &failure);
-	else
-		report_failure(&explainer->report, &failure);
+	if (!explainer->options->read && !explainer->runs.ended)
+		note_doubt(&explainer->doubts, &failure);
 
+	if ((explainer->again && keep_failure(&explainer->runs, &failure, known)) ||
+	    explainer->runs.ended)
+		return READ_OK;
+
+	if (explainer->runs.nr_first) {
+		warnx("there are too many failures for --again: give -e or a system call's name");
+		release_failures(&explainer->runs, print_record, explainer);
+	}
+
+	print_record(explainer, &failure);
 	return READ_OK;
 }
 
@@ -315,7 +342,13 @@ enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk)
 	} else if (chunk->type == CHUNK_FAILURE) {
 		status = take_failure(explainer, chunk);
 	} else if (chunk->type == CHUNK_SNAPSHOT) {
-		take_snapshot(explainer, chunk);
+		if (!explainer->runs.ended)
+			take_snapshot(explainer, chunk);
+	} else if (chunk->type == CHUNK_RUN) {
+		if (!explainer->again || explainer->runs.ended == MAX_RUNS)
+			status = READ_DAMAGED;
+		copy_chunk(explainer->copy, chunk);
+		end_run(&explainer->runs);
 	} else if (chunk->type != CHUNK_DEBUG || !is_needless(explainer, (void *)chunk->data)) {
 		copy_chunk(explainer->copy, chunk);
 		if (chunk->type == CHUNK_SESSION)
@@ -331,10 +364,38 @@ enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk)
 	return status;
 }
 
+void explainer_forks(struct explainer *explainer, bool harmless, struct forks *forks)
+{
+	forks_of_doubts(&explainer->doubts, explainer->report.narrowed, harmless, forks);
+}
+
+bool explainer_wants_run(struct explainer *explainer, bool failed, struct forks *forks)
+{
+	return plan_run(&explainer->runs, &explainer->doubts, explainer->report.narrowed, failed,
+			forks);
+}
+
+const struct image *explainer_image(const struct explainer *explainer)
+{
+	return &explainer->image;
+}
+
 static void flush_output(struct explainer *explainer)
 {
 	if (!explainer->output_error && (fflush(stdout) || ferror(stdout)))
 		explainer->output_error = errno ?: EIO;
+}
+
+/* The command stays on one line, to be copied. */
+static void advise(struct explainer *explainer)
+{
+	char *command = explainer->advised ? NULL : install_command(&explainer->finder);
+
+	if (command)
+		warnx("to get this kernel's %s, run as root:\n  %s",
+		      explainer->finder.lacks_debug ? "debug info" : "sources", command);
+	explainer->advised |= !!command;
+	free(command);
 }
 
 bool explainer_flush(struct explainer *explainer)
@@ -342,6 +403,7 @@ bool explainer_flush(struct explainer *explainer)
 	if (!explainer->output_error)
 		report_pending(&explainer->report);
 	flush_output(explainer);
+	advise(explainer);
 
 	return copy_flush(explainer->copy) || !explainer->output_error;
 }
@@ -378,8 +440,10 @@ bool explainer_finish(struct explainer *explainer)
 {
 	bool written = copy_close(explainer->copy);
 
+	release_failures(&explainer->runs, print_record, explainer);
 	report_repeats(&explainer->report);
 	flush_output(explainer);
+	advise(explainer);
 	if (explainer->end)
 		sum_up(explainer);
 
@@ -388,6 +452,8 @@ bool explainer_finish(struct explainer *explainer)
 		written = false;
 	}
 
+	free_doubts(&explainer->doubts);
+	free(explainer->printer.settle);
 	forget_known(explainer);
 	for (int i = 0; i < MAX_SLOTS; i++)
 		put_known(explainer->slots[i]);

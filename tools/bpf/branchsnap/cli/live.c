@@ -3,12 +3,10 @@
  * A live run: start the capture and the command, and pass the chunks to the explainer.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +20,12 @@
 #define QUIET_MS	2000
 #define MAX_WAIT_MS	10000
 #define MAX_WAITING	(16 << 20)
+/*
+ * Without all branches, they are explained after PROMPT_MS, so that a repeat finds its forks
+ * watched.  Only the printing waits.  A command's harmless failures get probes after HARMLESS_MS.
+ */
+#define PROMPT_MS	200
+#define HARMLESS_MS	1000
 /* How often to see whether that much is waiting. */
 #define LOOK_MS		250
 /* Records that do not wait are flushed after this many chunks, however fast they come. */
@@ -29,47 +33,37 @@
 /* Signals within this time count as one. */
 #define ECHO_MS		500
 
-enum outcome { MORE, COMPLETE, NO_OUTPUT, ABANDONED, BROKEN };
+enum outcome { MORE, RUN_ENDED, COMPLETE, NO_OUTPUT, ABANDONED, BROKEN };
 
-static pid_t command;
+/**
+ * struct session - the state of a live run
+ * @explainer: takes its chunks
+ * @paced: answers wait for others
+ * @prompt: but failures are explained soon
+ * @began_ms: when the tracing began
+ * @held_ms: since when answers have been waiting to be printed, or 0
+ * @news_ms: when the last failure came that was no repeat
+ * @watched: the forks that the first run has kprobes on
+ * @tried: those that later runs have
+ * @input: as the first run has found it
+ */
+struct session {
+	struct explainer *explainer;
+	bool paced, prompt;
+	long began_ms, held_ms, news_ms;
+	struct forks watched, tried;
+	struct input input;
+};
+
+static struct command command;
 static atomic_int interruptions;
 
-/*
- * The child waits on a pipe until it is traced, and ends if the tool does before that.  It is
- * forked first, so that it inherits none of the tool's limits and signal handlers.
- *
- * Return: the pipe.
- */
-static int fork_command(char **argv)
+static long now_ms(void)
 {
-	int gate[2];
-	char go;
+	struct timespec now;
 
-	command = pipe2(gate, O_CLOEXEC) ? -1 : fork();
-	if (command < 0)
-		die_errno("cannot start %s", *argv);
-
-	if (command) {
-		close(gate[0]);
-		return gate[1];
-	}
-
-	close(gate[1]);
-	if (read(gate[0], &go, 1) != 1)
-		_exit(EXIT_TOOL);
-
-	execvp(*argv, argv);
-	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s", *argv);
-}
-
-static int wait_for_command(const char *name)
-{
-	int status;
-
-	if (waitpid(command, &status, 0) < 0)
-		die_errno("cannot wait for %s", name);
-
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static void let_signals_kill(void)
@@ -81,21 +75,19 @@ static void let_signals_kill(void)
 /* The first signal stops the tracing, the second the explaining, and the third the tool. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	static struct timespec last;
-	struct timespec now;
+	pid_t running = command.running;
 	int saved = errno;
+	static long last;
 
 	/* timeout(1) sends one to the tool and one to its group.  That is not a second signal. */
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	if (!interruptions ||
-	    (now.tv_sec - last.tv_sec) * 1000 + (now.tv_nsec - last.tv_nsec) / 1000000 > ECHO_MS) {
-		last = now;
+	if (!interruptions || now_ms() - last > ECHO_MS) {
+		last = now_ms();
 		interruptions++;
 	}
 
 	/* Pass the signal on, unless a terminal has sent it to the command too. */
-	if (command && info->si_code != SI_KERNEL)
-		kill(command, number);
+	if (running && info->si_code != SI_KERNEL)
+		kill(running, number);
 
 	capture_stop();
 	if (interruptions > 1)
@@ -119,43 +111,129 @@ static void catch_signals(void)
 }
 
 /* Return: the milliseconds for which @backlog can wait, or -1 if it is empty. */
-static int patience(const struct backlog *backlog, bool paced)
+static int patience(const struct session *session, const struct backlog *backlog)
 {
-	long left = MIN(QUIET_MS - backlog->quiet_ms, MAX_WAIT_MS - backlog->waited_ms);
+	long left = session->prompt ? PROMPT_MS - backlog->waited_ms :
+		    MIN(QUIET_MS - backlog->quiet_ms, MAX_WAIT_MS - backlog->waited_ms);
 
 	if (!backlog->nr)
 		return -1;
-	if (!paced || backlog->ended || backlog->bytes > MAX_WAITING || left < 0)
+	if (!session->paced || backlog->ended || backlog->bytes > MAX_WAITING || left < 0)
 		return 0;
 
 	return MIN(left, LOOK_MS);
 }
 
-/* Pass up to @nr chunks to @explainer, and have it print their answers. */
-static enum outcome feed(struct explainer *explainer, size_t nr)
+/* Pass up to @nr chunks to the explainer. */
+static enum outcome feed(struct session *session, size_t nr)
 {
 	struct chunk *chunk;
 
+	session->held_ms = session->held_ms ?: now_ms();
 	while (nr-- && (chunk = capture_next())) {
 		enum chunk_type type = chunk->type;
+		bool news = type != CHUNK_FAILURE ||
+			    ((struct failure_chunk *)chunk->data)->state == LOG_WHOLE;
 
-		if (explain_chunk(explainer, chunk) != READ_OK) {
+		if (explain_chunk(session->explainer, chunk) != READ_OK) {
 			warnx("internal error: the capture has a bad chunk of type %d", type);
 			return BROKEN;
 		}
-		if (type == CHUNK_END)
-			return COMPLETE;
+		if (type == CHUNK_END || type == CHUNK_RUN)
+			return type == CHUNK_END ? COMPLETE : RUN_ENDED;
 		if (interruptions > 1) {
 			warnx("interrupted again: the remaining records are dropped");
 			return ABANDONED;
 		}
+		if (news)
+			session->news_ms = now_ms();
 	}
 
-	return explainer_flush(explainer) ? MORE : NO_OUTPUT;
+	return MORE;
 }
 
-static enum outcome explain_capture(const struct options *options, struct explainer *explainer,
-				    bool paced)
+static struct fork_site site_of(const struct image *image, __u64 addr, bool breakpoint)
+{
+	const struct symbol *symbol = symbol_at(image, addr);
+
+	return (struct fork_site) {
+		real_address(image, addr), object_number(addr),
+		symbol->code + (addr - symbol->addr), symbol->end - addr, breakpoint
+	};
+}
+
+/* Watch the forks of both lists, and no others.  Return: how many there are. */
+static int watch(const struct session *session)
+{
+	const struct image *image = explainer_image(session->explainer);
+	static struct fork_site sites[MAX_WATCHED + MAX_BREAKPOINTS];
+	struct forks all = session->tried;
+	int nr = 0;
+
+	for (int i = 0; i < session->watched.nr; i++)
+		add_fork_to(&all, session->watched.addrs[i], MAX_WATCHED);
+	if (!all.breakpoints.nr)
+		all.breakpoints = session->watched.breakpoints;
+
+	for (int i = 0; i < all.nr; i++)
+		sites[nr++] = site_of(image, all.addrs[i], false);
+	for (int i = 0; i < all.breakpoints.nr; i++)
+		sites[nr++] = site_of(image, all.breakpoints.addrs[i], true);
+
+	return capture_watch(sites, nr);
+}
+
+/* Watch what is in doubt, and print the answers that are due.  Return: false if that fails. */
+static bool catch_up(struct session *session)
+{
+	long now = now_ms();
+
+	if (command.started < 2 && !capture_backlog().ended) {
+		explainer_forks(session->explainer,
+				!command.nr || now - session->began_ms > HARMLESS_MS,
+				&session->watched);
+		watch(session);
+	}
+
+	if (session->paced && session->prompt && now - session->news_ms < QUIET_MS &&
+	    now - session->held_ms < MAX_WAIT_MS)
+		return true;
+
+	session->held_ms = 0;
+	return explainer_flush(session->explainer);
+}
+
+/* Return: false if there is no further run. */
+static bool run_again(struct session *session)
+{
+	bool failed = end_of_run(&command), started;
+	sigset_t all, old;
+
+	if (interruptions || !explainer_wants_run(session->explainer, failed, &session->tried))
+		return false;
+
+	if (!restore_input(&session->input)) {
+		warnx("not running the command again, as it may have used up its input: %s",
+		      "give it a file, or put the whole pipeline into sh -c");
+		return false;
+	}
+
+	if (!watch(session))
+		return false;
+
+	/* A signal either keeps the run from starting, or is passed on to it. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &old);
+	if (!interruptions) {
+		warnx("running the command again, to settle an answer");
+		capture_again();
+	}
+	started = !interruptions && start_run(&command);
+	sigprocmask(SIG_SETMASK, &old, NULL);
+	return started;
+}
+
+static enum outcome explain_capture(const struct options *options, struct session *session)
 {
 	enum { CHUNKS, OUTPUT };
 	struct pollfd fds[] = {
@@ -163,57 +241,76 @@ static enum outcome explain_capture(const struct options *options, struct explai
 		/* Notice a closed pipe even if there is nothing to print. */
 		[OUTPUT] = { .fd = options->write ? -1 : STDOUT_FILENO },
 	};
-	enum outcome outcome = MORE;
 
-	while (outcome == MORE) {
+	for (;;) {
 		struct backlog backlog = capture_backlog();
-		int timeout = patience(&backlog, paced);
+		int timeout = patience(session, &backlog);
+		enum outcome outcome = MORE;
 
 		if (!timeout)
-			outcome = feed(explainer, paced ? backlog.nr : BATCH);
-		else if (poll(fds, ARRAY_SIZE(fds), timeout) > 0 && fds[OUTPUT].revents)
+			outcome = feed(session, session->paced ? backlog.nr : BATCH);
+		else if (poll(fds, ARRAY_SIZE(fds),
+			      timeout < 0 && session->held_ms ? LOOK_MS : timeout) > 0 &&
+			 fds[OUTPUT].revents)
 			outcome = NO_OUTPUT;
-	}
 
-	return outcome;
+		if (outcome == RUN_ENDED && !run_again(session))
+			capture_stop();
+		if (outcome != MORE && outcome != RUN_ENDED)
+			return outcome;
+		if (outcome == MORE && session->held_ms && !catch_up(session))
+			return NO_OUTPUT;
+	}
 }
 
 int run_live(const struct options *options)
 {
-	int gate = options->command ? fork_command(options->command) : -1, status;
-	const struct request request = {
+	struct request request = {
 		.argv		= options->argv,
 		.names		= options->patterns,
 		.nr_names	= options->nr_patterns,
-		.pids		= command ? &command : options->pids,
-		.nr_pids	= command ? 1 : options->nr_pids,
-		.command	= command ? *options->command : NULL,
+		.pids		= options->pids,
+		.nr_pids	= options->nr_pids,
+		.again		= options->again,
 		.mode		= options->mode,
 		.wanted		= options->wanted,
 		.count		= options->count,
 		.filter		= options->filter,
 	};
-	struct explainer *explainer;
+	static struct session session;
 	enum outcome outcome;
-	bool paced, written;
+	enum yield yield;
+	bool written;
+	int status;
 
-	/* If our parent ignores SIGCHLD, the kernel would throw the command's status away. */
-	signal(SIGCHLD, SIG_DFL);
+	if (options->command) {
+		fork_command(&command, options->command, options->again ? MAX_RUNS : 1);
+		request.pids = command.pids;
+		request.nr_pids = command.nr;
+		request.command = *options->command;
+	}
 
-	paced = capture_start(&request) == MODE_SYSCALLS && (command || !options->json);
-	explainer = explainer_new(options);
+	yield = capture_start(&request);
+	session.paced = yield != YIELD_SNAPSHOTS && (command.nr || !options->json);
+	session.prompt = yield == YIELD_CALLS;
+	session.began_ms = now_ms();
+	session.explainer = explainer_new(options);
 	catch_signals();
+	if (options->again)
+		note_input(&session.input);
 
-	if (!command)
+	if (!command.nr)
 		warnx("tracing; press Ctrl-C to stop");
-	else if (write(gate, "", 1) != 1 || close(gate))
+	else if (!start_run(&command))
 		die_errno("cannot start %s", request.command);
 
-	outcome = explain_capture(options, explainer, paced);
+	outcome = explain_capture(options, &session);
 	capture_stop();
-	written = explainer_finish(explainer);
+	capture_watch(NULL, 0);
+	dismiss_command(&command);
+	written = explainer_finish(session.explainer);
 
 	let_signals_kill();
-	status = command ? wait_for_command(request.command) : written ? 0 : EXIT_TOOL;
+	status = command.nr ? end_of_run(&command) : written ? 0 : EXIT_TOOL;
 	return outcome == BROKEN ? EXIT_TOOL : status;
 }

@@ -18,7 +18,8 @@ static const char help[] =
 "       branchsnap [OPTION]... FUNCTION... [-p PID | -- COMMAND [ARG]...]\n"
 "       branchsnap [OPTION]... [NAME]... -r FILE\n"
 "Name the kernel's check that made each system call fail, or only each SYSCALL.\n"
-"Or show the last branches of each call of a kernel FUNCTION that returns an error.\n"
+"Or show the last branches of each call of a kernel FUNCTION that returns an error;\n"
+"without a branch recorder, name its check.\n"
 "A FUNCTION is a name or a glob, with MODULE: in front to choose a module.\n"
 "Traces COMMAND and its children, or PID, or else the whole system.\n"
 "\n"
@@ -26,6 +27,7 @@ static const char help[] =
 "                          for a FUNCTION also NULL or false\n"
 "  -p, --pid PID           only this process; may be given more than once\n"
 "  -n, --count N           stop after N records\n"
+"      --again             run COMMAND up to twice more, if that would settle an answer\n"
 "  -b, --branches          print the branches that prove each answer\n"
 "  -s, --source            print the branches with the source lines of their tests\n"
 "  -J, --json              print a line of JSON for each record\n"
@@ -43,10 +45,13 @@ static const char help[] =
 "\n"
 "Examples:\n"
 "  branchsnap -- mount --make-shared /etc\n"
+"  branchsnap --again -- unshare --mount=/tmp true\n"
 "  branchsnap -e EPERM -p 1234 setsockopt\n"
 "  branchsnap -w ip.capture -- ip link add type none; branchsnap -s -r ip.capture\n"
 "  branchsnap -e EINVAL -n 1 -s '*_map_alloc_check'\n"
 "  branchsnap -t -n 5 sched:sched_switch\n";
+
+enum { OPTION_AGAIN = 256 };
 
 static const char short_options[] = "e:aEtp:n:j:bsJk:w:r:hV";
 
@@ -57,6 +62,7 @@ static const struct option long_options[] = {
 	{ "tracepoint",		no_argument,		NULL, 't' },
 	{ "pid",		required_argument,	NULL, 'p' },
 	{ "count",		required_argument,	NULL, 'n' },
+	{ "again",		no_argument,		NULL, OPTION_AGAIN },
 	{ "branch-filter",	required_argument,	NULL, 'j' },
 	{ "branches",		no_argument,		NULL, 'b' },
 	{ "source",		no_argument,		NULL, 's' },
@@ -150,6 +156,8 @@ static void check_reading(const struct options *options, bool all)
 {
 	if (options->write)
 		die("--read and --write exclude each other: choose one");
+	if (options->again)
+		die("--read runs nothing: drop --again");
 	if (options->command || options->nr_pids)
 		die("--read traces nothing: drop the %s", options->command ? "command" : "--pid");
 	if (all || options->mode != MODE_RETURN || options->filter)
@@ -164,6 +172,8 @@ static void check_options(const struct options *options, bool all)
 		die("give a command after --, a --pid, or a name to trace: --help has examples");
 	if (options->command && !*options->command)
 		die("a command must follow --");
+	if (options->again && !options->command)
+		die("--again needs a command: a running process is settled when it fails again");
 	if (options->command && options->nr_pids)
 		die("--pid and a command exclude each other: choose one");
 	if (options->json && options->source)
@@ -212,6 +222,9 @@ void parse_options(struct options *options, int argc, char **argv)
 			break;
 		case 'n':
 			options->count = parse_number("--count", optarg, LONG_MAX);
+			break;
+		case OPTION_AGAIN:
+			options->again = true;
 			break;
 		case 'j':
 			options->filter |= parse_filter(optarg);

@@ -100,7 +100,7 @@ static bool is_task(const struct task *task)
 static bool is_failure(const struct chunk *chunk)
 {
 	const struct failure_chunk *failure = (void *)chunk->data;
-	__u64 entries = 0;
+	__u64 entries = 0, arguments = 0;
 
 	if (chunk->size < sizeof(*failure) ||
 	    chunk->size != sizeof(*failure) + (__u64)failure->nr_hits * sizeof(struct hit) +
@@ -108,7 +108,9 @@ static bool is_failure(const struct chunk *chunk)
 		return false;
 
 	for (const struct hit *hit = failure->hits; hit < failure->hits + failure->nr_hits; hit++) {
-		if (hit->kind > HIT_UNIMPORTANT_RETURN || hit->nr > MAX_SNAPSHOT)
+		arguments = hit->kind >= HIT_ARGUMENT ? arguments + 1 : 0;
+		if (hit->kind > HIT_SAVED_ARGUMENT || hit->nr > MAX_SNAPSHOT ||
+		    arguments > MAX_ARGUMENTS)
 			return false;
 		entries += hit->nr;
 	}
@@ -146,6 +148,8 @@ bool is_well_formed(const struct chunk *chunk)
 		return is_failure(chunk);
 	case CHUNK_SNAPSHOT:
 		return is_snapshot(chunk);
+	case CHUNK_RUN:
+		return !chunk->size;
 	default:
 		return chunk->type == CHUNK_END && chunk->size == sizeof(struct end_chunk);
 	}

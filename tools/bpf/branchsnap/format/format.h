@@ -10,6 +10,11 @@
  * the previous hit.  The LOG of a system call is its hits with their pieces.  A call is
  * UNIMPORTANT if its result cannot explain a failure, and the hits inside it are left out.
  *
+ * Without a recorder, a log has what else a probe can see: the ARGUMENTS at an entry, and the
+ * direction of each FORK, or conditional instruction, that the tool WATCHES: with a kprobe, or
+ * where the kernel allows none, with one of the CPU's few breakpoints.  A FLAT log comes from a
+ * kernel that can probe every function's entry, but not its return.
+ *
  * A RECORD is a chunk that the user gets to see: a failure or a snapshot.  The first chunk is
  * the session.  Objects, symbols and debug info come before the first record that needs them.
  *
@@ -30,6 +35,8 @@
 #define MAX_OBJECTS		0x7fff
 #define MAX_SLOTS		4096
 #define MAX_SNAPSHOT		64
+#define MAX_ARGUMENTS		8
+#define MAX_BREAKPOINTS		4
 #define MAX_LINE		0x1000000
 
 struct file_head {
@@ -46,7 +53,7 @@ struct chunk_head {
 
 enum chunk_type {
 	CHUNK_SESSION = 1, CHUNK_OBJECT, CHUNK_SYMBOL, CHUNK_DEBUG, CHUNK_FAILURE, CHUNK_SNAPSHOT,
-	CHUNK_END
+	CHUNK_END, CHUNK_RUN
 };
 
 /**
@@ -85,8 +92,14 @@ enum mode { MODE_SYSCALLS, MODE_RETURN, MODE_ENTRY, MODE_TRACEPOINT };
 /* Which results the user wants.  A positive value asks for that one errno. */
 enum { WANT_ERRORS = 0, WANT_ALL = -1, WANT_ZERO = -2 };
 
-/* SESSION_NARROWED: only some system calls or errnos were traced. */
-enum { SESSION_HELD = 1, SESSION_NARROWED = 2 };
+/*
+ * SESSION_NARROWED: only some calls or errnos were traced.  SESSION_AGAIN: the command may be run
+ * several times, and an empty CHUNK_RUN ends each run.  SESSION_COMMAND: there is a command.
+ */
+enum {
+	SESSION_HELD = 1, SESSION_NARROWED = 2, SESSION_FLAT = 4, SESSION_AGAIN = 8,
+	SESSION_COMMAND = 16
+};
 
 /**
  * struct session_chunk - how and where the capture was made
@@ -246,16 +259,31 @@ struct task {
 	char comm[16];
 };
 
-enum hit_kind { HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN };
+/*
+ * The arguments of a call follow its entry.  A HIT_SAVED_ARGUMENT is in the registers of user
+ * space, to which the first argument of a system call's function points.
+ */
+enum hit_kind {
+	HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN, HIT_FORK, HIT_ARGUMENT, HIT_SAVED_ARGUMENT
+};
+
+/*
+ * FORK_UNSURE: the tool changed its probes during the call, so other hits may be missing.
+ * FORK_ARMED is no hit, but says that the fork has had a breakpoint all along.
+ */
+enum direction { FORK_NOT_TAKEN, FORK_TAKEN, FORK_UNSURE, FORK_ARMED };
 
 /* Stands for a result of more than 20 bits, which could be an address. */
 #define RESULT_LARGE		0x4000000000000000LL
 
 /**
- * struct hit - a function's entry or return in a log
- * @function: its symbol's address
- * @value: at the entry, the return address; at the return, the result or RESULT_LARGE
- * @entry: at the return, the index of the entry's hit
+ * struct hit - a function's entry or return in a log, an argument, or a fork
+ * @function: its symbol's address, or that of the fork
+ * @value: at the entry, the return address; at the return, the result or RESULT_LARGE; an
+ *	argument's value; the target of a fork that is an indirect jump
+ * @entry: at the return, the index of the entry's hit; at the entry in a flat log, how many
+ *	bytes of stack are in use since the first; an argument's register, or its offset among
+ *	the saved ones; a fork's enum direction
  * @kind: an enum hit_kind
  * @nr: how many entries its piece has.  An unimportant return has none.
  * @cpu: the CPUs are numbered in the order in which the log meets them
@@ -274,7 +302,7 @@ struct hit {
 enum log_state { LOG_WHOLE, LOG_REPEAT, LOG_NONE, LOG_LOST };
 
 /**
- * struct failure_chunk - a system call that has failed
+ * struct failure_chunk - a system call, or a call of a named function, that has failed
  * @task: whose it was
  * @result: the negative errno
  * @syscall: the kernel's name for it, or "syscall_NUMBER"
@@ -282,7 +310,7 @@ enum log_state { LOG_WHOLE, LOG_REPEAT, LOG_NONE, LOG_LOST };
  * @slot: below MAX_SLOTS.  Failures that share a log have the same @result too.
  * @nr_hits: how many @hits there are
  * @nr_entries: how many struct branch_entry follow those: each hit's piece in turn, newest first
- * @hits: the log.  It begins with the entry of the system call's function.
+ * @hits: the log.  It begins with the entry of the call's function, and ends with its return.
  */
 struct failure_chunk {
 	struct task task;

@@ -11,12 +11,13 @@
 
 #define MAX_NESTING	256
 
-/* A debug chunk in the making, for the code from @start to @end in the debug info's terms. */
 /* A function's debug info may begin after the no-ops that ftrace patches. */
 #define PATCH_AREA	16
 
+/* A debug chunk in the making, for the code from @start to @end in the debug info's terms. */
 struct builder {
 	struct finder *finder;
+	const struct object_chunk *object;
 	bool kernel;
 	Dwarf_Addr start, end;
 	const char *directory;
@@ -71,8 +72,8 @@ static const char *relative(const struct builder *builder, const char *file)
 
 static struct source *source_of(struct builder *builder, __u32 file)
 {
-	return source_named(builder->finder, builder->directory,
-			    (const char *)builder->text->data + file, builder->kernel);
+	return source_named(builder->finder, builder->object, builder->directory,
+			    (const char *)builder->text->data + file);
 }
 
 /* The attribute may be that of the function which @die is an instance of. */
@@ -256,6 +257,9 @@ static void add_sources(struct builder *builder)
 		scope->source = add_text(builder, text);
 		builder->head.flags |= source->differs ? DEBUG_DIFFERS :
 				       source->nr ? 0 : DEBUG_NO_SOURCE;
+		builder->finder->lacks_source |= builder->object->kind == OBJECT_KERNEL &&
+						 scope == builder->scopes && scope->line &&
+						 (source->differs || !source->nr);
 		free(text);
 	}
 }
@@ -358,6 +362,7 @@ struct chunk *find_debug(struct finder *finder, const struct image *image, __u64
 	const struct debug_file *file = object ? file_of(finder, object) : NULL;
 	struct builder builder = {
 		.finder		= finder,
+		.object		= object,
 		.kernel		= symbol,
 		.head.addr	= addr,
 		.text		= new_chunk(CHUNK_DEBUG, 0),

@@ -111,7 +111,9 @@ static void try_build_id(struct debug_file *file, const struct object_chunk *obj
 	fd = dwfl_standard_find_debuginfo(module, NULL, object->name, 0, NULL, NULL, 0, &path);
 	dwfl_end(dwfl);
 
-	if (fd >= 0)
+	if (fd < 0)
+		path = ask_debuginfod(object, NULL);
+	if (fd >= 0 || path)
 		try_file(file, path ?: object->name, fd);
 	free(path);
 }
@@ -186,6 +188,9 @@ static void open_kernel(struct finder *finder, struct debug_file *file,
 			"install the kernel's debug package, or give its build directory to --kernel-dir");
 	else if (object->kind == OBJECT_KERNEL)
 		file->stext = address_in(file->module, "_stext");
+
+	/* Where the kernel has debug info, a module without it is not the distribution's. */
+	finder->lacks_debug |= file->trouble && object->kind == OBJECT_KERNEL;
 }
 
 static bool try_program(struct debug_file *file, const struct object_chunk *object,

@@ -24,6 +24,14 @@ struct debug_file {
 const struct debug_file *file_of(struct finder *finder, const struct object_chunk *object);
 Dwarf_Addr address_in(Dwfl_Module *module, const char *symbol);
 
+/* packages.c */
+
+const char *installed_tree(struct finder *finder);
+
+/* debuginfod.c */
+
+char *ask_debuginfod(const struct object_chunk *object, const char *source);
+
 /* sources.c */
 
 /* A source file.  @lines[0] is its first line, and they are all in one string. */
@@ -33,8 +41,8 @@ struct source {
 	bool differs;
 };
 
-struct source *source_named(struct finder *finder, const char *directory, const char *file,
-			    bool kernel);
+struct source *source_named(struct finder *finder, const struct object_chunk *object,
+			    const char *directory, const char *file);
 void check_name(struct source *source, int line, const char *name);
 void check_column(struct source *source, int line, int column);
 char *copy_function(const struct source *source, int line);

@@ -56,15 +56,30 @@ static void read_from_tree(struct source *source, const char *tree, const char *
 			read_source(source, path);
 }
 
-/* @file is in the build's @directory.  A source that cannot be read has no lines. */
-struct source *source_named(struct finder *finder, const char *directory, const char *file,
-			    bool kernel)
+static void read_elsewhere(struct source *source, struct finder *finder,
+			   const struct object_chunk *object, const char *file)
+{
+	const char *tree = finder->kernel_dir ?: installed_tree(finder);
+	char *copy;
+
+	if (tree)
+		read_from_tree(source, tree, file);
+
+	copy = source->nr ? NULL : ask_debuginfod(object, source->path);
+	if (copy)
+		read_source(source, copy);
+	free(copy);
+}
+
+/* @file is in the @directory where @object was built.  A source that is missing has no lines. */
+struct source *source_named(struct finder *finder, const struct object_chunk *object,
+			    const char *directory, const char *file)
 {
 	struct source *source = must(calloc(1, sizeof(*source))), **known;
-	const char *tree = kernel ? finder->kernel_dir : NULL;
+	bool kernel = object->kind != OBJECT_USER;
 
-	directory = *file == '/' ? "" : tree ?: directory ?: ".";
-	if (asprintf(&source->path, "%s/%s", directory, file) < 0)
+	directory = *file == '/' ? "" : (kernel ? finder->kernel_dir : NULL) ?: directory ?: ".";
+	if (asprintf(&source->path, "%s%s%s", directory, *directory ? "/" : "", file) < 0)
 		die("out of memory");
 
 	known = must(tsearch(source, &finder->sources, compare_sources));
@@ -75,8 +90,8 @@ struct source *source_named(struct finder *finder, const char *directory, const 
 	}
 
 	read_source(source, source->path);
-	if (tree && *file)
-		read_from_tree(source, tree, file);
+	if (kernel && *file && !source->nr)
+		read_elsewhere(source, finder, object, file);
 
 	return source;
 }
@@ -167,4 +182,6 @@ void forget_sources(struct finder *finder)
 {
 	tdestroy(finder->sources, free_source);
 	finder->sources = NULL;
+	free(finder->tree);
+	finder->tree = NULL;
 }

@@ -6,6 +6,9 @@
 
 #include "infer/causes.h"
 
+/* The causes that only unlikely paths have come after all others, but for unknown ones. */
+#define UNLIKELY_RANK	30
+
 static bool has_switch(const struct refusals *refusals, const struct tests *tests)
 {
 	return tests->nr && refusals->outline->nodes[*tests->nodes].is_switch;
@@ -156,6 +159,71 @@ static void explain_ending(struct search *search, const struct ending *ending)
 		explain_computed(search, ending);
 }
 
+/* Drop the paths that return the result of a call which cannot have been the errno. */
+static void check_endings(struct search *search)
+{
+	struct graph *graph = &search->graph;
+	__u8 *answers = must(malloc(search->visit->nr_calls + 1));
+	int kept = 0;
+
+	memset(answers, UNKNOWN, search->visit->nr_calls);
+	for (int i = 0; i < graph->nr_endings; i++) {
+		const struct value *result = &graph->endings[i].result;
+
+		if (result->origin == RETURNED && answers[result->source] == UNKNOWN)
+			answers[result->source] = can_pass_on(search->visit, result->source);
+		if (result->origin != RETURNED || answers[result->source])
+			graph->endings[kept++] = graph->endings[i];
+	}
+
+	graph->nr_endings = kept;
+	free(answers);
+}
+
+static void explain_endings(struct search *search)
+{
+	check_endings(search);
+	for (int i = 0; i < search->graph.nr_endings && !search->visit->inquiry->wishes->nr; i++)
+		explain_ending(search, &search->graph.endings[i]);
+}
+
+/* Does the function turn off the probes of its CPU, as bpf() does to update a map? */
+static bool disables_probes(struct visit *visit)
+{
+	const struct debug_chunk *debug = debug_of(visit->inquiry, visit->call.function);
+
+	for (__u32 i = 0; debug && i < debug->nr_scopes; i++)
+		if (!strcmp(text_of(debug, scopes_of(debug)[i].name),
+			    "bpf_disable_instrumentation"))
+			return true;
+
+	return false;
+}
+
+static void search_paths(struct search *search, const struct outcome *outcome)
+{
+	struct visit *visit = search->visit;
+	bool missed = visit->missed;
+	struct graph all;
+
+	visit->missed |= !visit->inquiry->trace->full && disables_probes(visit);
+	find_paths(&all, visit, outcome);
+	if (all.strained || visit->missed != missed) {
+		bool hidden = visit->missed;
+
+		visit->missed = missed;
+		find_likely_paths(&search->graph, visit, outcome);
+		visit->missed = hidden;
+		explain_endings(search);
+		search->handicap = search->nr ? UNLIKELY_RANK : 0;
+		free_graph(&search->graph);
+	}
+
+	search->graph = all;
+	explain_endings(search);
+	search->handicap = 0;
+}
+
 /* Find all causes that fit @visit.  There is at least one, unless debug info is wished for. */
 void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome)
 {
@@ -164,11 +232,9 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
 	visit->outcome = outcome;
 	if (!visit->call.unimportant)
-		find_paths(&search->graph, visit, outcome);
-	for (int i = 0; i < search->graph.nr_endings && !visit->inquiry->wishes->nr; i++)
-		explain_ending(search, &search->graph.endings[i]);
+		search_paths(search, outcome);
 
-	search->impossible = !visit->call.probed && !search->graph.nr_endings &&
+	search->impossible = !visit->call.returned && !search->graph.nr_endings &&
 			     !search->graph.incomplete;
 	if (visit->call.unimportant)
 		reason = REASON_MEMORY;

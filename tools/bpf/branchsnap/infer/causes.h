@@ -49,6 +49,7 @@ struct cause {
  * @next_key: a static key that has run after that fork, or NULL
  * @causes: what has been found
  * @nr: how many those are
+ * @handicap: is added to the rank of each cause
  * @guessed: the source was missing, so there may be causes that it would have shown
  * @picked: a test has been found that chooses between this errno and another
  * @always: no fork has had a say
@@ -63,7 +64,7 @@ struct search {
 	int round, next_effect;
 	const struct move *next_key;
 	struct cause causes[MAX_CANDIDATES];
-	int nr;
+	int nr, handicap;
 	bool guessed, picked, always, impossible;
 };
 
@@ -116,6 +117,12 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 bool asks_capability(const struct search *search, int index);
 void find_condition(struct search *search, struct cause *cause);
 bool add_retried(struct search *search, struct edge edge);
+
+/* plan.c */
+
+void plan_forks(struct plan *plan, struct search *search);
+void note_request(struct inquiry *inquiry, struct verdict *verdict);
+void join_plans(struct plan *plan, const struct plan *other);
 
 /* guess.c */
 

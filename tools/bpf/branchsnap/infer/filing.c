@@ -380,8 +380,8 @@ void free_filing(struct filing *filing)
 
 bool is_patch_site(struct inquiry *inquiry, struct function *function, const struct insn *insn)
 {
-	return insn->flow == FLOW_JUMP && inquiry->trace->recorded &&
-	       filing_of(inquiry, function) && spot_of(function, insn)->patch_site;
+	return insn->flow == FLOW_JUMP && filing_of(inquiry, function) &&
+	       spot_of(function, insn)->patch_site;
 }
 
 /* The line at which @node begins.  @addr is the instruction that stands for it. */
@@ -395,6 +395,6 @@ struct line line_of_node(const struct function *function, int node, __u64 addr)
 
 	return (struct line) {
 		debug, addr, named_by, outline->tokens[about->first].line,
-		text_of(debug, scope->name), text_of(debug, scope->file)
+		text_of(debug, scope->name), text_of(debug, scope->file), false
 	};
 }

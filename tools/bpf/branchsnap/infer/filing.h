@@ -12,7 +12,7 @@
 #include "infer/function.h"
 #include "infer/outline.h"
 
-#define MAX_TESTS	MAX_CANDIDATES
+#define MAX_TESTS	32
 #define MAX_OPERANDS	32
 
 /**

@@ -137,7 +137,7 @@ struct line line_at(struct inquiry *inquiry, __u64 addr)
 
 	return (struct line) {
 		place.debug, addr, frame->scope, frame->line,
-		*frame->function ? frame->function : place.symbol, frame->file
+		*frame->function ? frame->function : place.symbol, frame->file, !place.offset
 	};
 }
 

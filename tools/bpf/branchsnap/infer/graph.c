@@ -44,6 +44,7 @@ void free_graph(struct graph *graph)
 	tdestroy(graph->known, free_fork);
 	free(graph->forks);
 	free(graph->endings);
+	free(graph->loose_ends);
 	free(graph->moves);
 }
 
@@ -54,63 +55,6 @@ const struct value *tested_at(const struct fork *fork)
 	const struct insn *insn = fork->state.insn;
 
 	return insn->condition.flags ? &fork->state.machine.values[insn->condition.reg] : &nothing;
-}
-
-enum callee_kind callee_kind(const struct image *image, const struct insn *insn)
-{
-	const struct symbol *callee = symbol_at(image, insn->target);
-
-	if (callee && callee->about->role == ROLE_SAVES_REGISTERS)
-		return CALLEE_SAVES_ALL;
-
-	return callee && !(callee->about->flags & SYMBOL_TRACEABLE) ? CALLEE_UNSEEN :
-								      CALLEE_COMPILED;
-}
-
-/* Add a call that a gap may hide.  Return: its index, or -1 if a probe would have seen it. */
-static int unseen_call(struct visit *visit, const struct state *state)
-{
-	const struct symbol *callee = symbol_at(visit->inquiry->image, state->insn->target);
-	const struct waypoint *point = &visit->points[state->point];
-	struct call call = {
-		.function	= callee ? callee->addr : 0,
-		.site		= state->insn->addr,
-		.first		= state->point ? point[-1].step : visit->call.first,
-		.end		= point->step,
-	};
-
-	/*
-	 * An indirect callee seldom lacks a probe.  Still allow for that if there are
-	 * branches, as the verdict then names a line and must be sure.
-	 */
-	if (callee && callee->about->role == ROLE_FATAL)
-		return -1;
-	if (!point->blind && !visit->missed && (callee ? callee->about->flags & SYMBOL_PROBED :
-				       !visit->inquiry->trace->recorded))
-		return -1;
-
-	visit->inquiry->budget -= visit->nr_calls / 16;
-	for (int i = 0; i < visit->nr_calls; i++)
-		if (visit->calls[i].site == call.site && visit->calls[i].first == call.first &&
-		    visit->calls[i].end == call.end && !visit->calls[i].probed)
-			return i;
-
-	return visit->supposed ? -1 : add_call(visit, call);
-}
-
-static struct value result_of(struct visit *visit, int index, const struct machine *machine)
-{
-	const struct call *call = &visit->calls[index];
-	bool known = (call->probed && call->has_result) || call == visit->supposed;
-	int argument = returned_argument(visit, call);
-
-	if (argument >= 0)
-		return machine->values[argument];
-
-	return (struct value) {
-		.number = known ? call->result : 0, .source = index, .origin = RETURNED,
-		.known = known,
-	};
 }
 
 static void add_move(struct graph *graph, const struct state *state)
@@ -128,14 +72,14 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 {
 	const struct arch *arch = graph->visit->inquiry->image->arch;
 	const struct waypoint *point = &graph->visit->points[state->point];
-	const struct value *stack = &state->machine.values[arch->stack];
 	struct value result = state->machine.values[result_register(arch, graph->outcome)];
 	const struct insn *insn = state->insn;
 	int call = point->call;
 
-	/* An indirect jump that was not recorded may be a switch, to an unknown case. */
-	if (insn->flow == FLOW_JUMP && !insn->target && point->from != insn->addr &&
-	    (stack->origin != STACK || stack->number || point->kind != AT_END || call < 0)) {
+	edge.end = graph->nr_moves;
+	if (may_switch(graph->visit, state)) {
+		graph->loose_ends = grow(graph->loose_ends, graph->nr_loose_ends, sizeof(edge));
+		graph->loose_ends[graph->nr_loose_ends++] = edge;
 		graph->incomplete = true;
 		return;
 	}
@@ -144,16 +88,18 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 		return;
 
 	if (insn->flow == FLOW_JUMP && call < 0)
-		call = unseen_call(graph->visit, state);
-	if (insn->flow != (call < 0 ? FLOW_RETURN : FLOW_JUMP))
+		call = unseen_call(graph, state);
+	if (insn->flow != (call < 0 ? FLOW_RETURN : FLOW_JUMP) ||
+	    (call >= 0 && !may_reach(graph->visit, insn, call)))
 		return;
 
+	if (call >= 0)
+		give_arguments(graph, insn, &graph->visit->calls[call], &state->machine);
 	if (call >= 0 && (!graph->outcome || !graph->outcome->stored))
-		result = result_of(graph->visit, call, &state->machine);
+		result = result_of_call(graph->visit, call, &state->machine);
 	else if (call >= 0 && !result.known)
 		result = (struct value) { .source = call, .origin = STORED };
 
-	edge.end = graph->nr_moves;
 	graph->endings = grow(graph->endings, graph->nr_endings, sizeof(*graph->endings));
 	graph->endings[graph->nr_endings++] = (struct ending) { edge, result };
 }
@@ -171,12 +117,9 @@ static bool go_to(struct graph *graph, struct state *state, __u64 addr)
 static bool make_call(struct graph *graph, struct state *state, struct edge edge)
 {
 	const struct waypoint *point = &graph->visit->points[state->point];
-	const struct image *image = graph->visit->inquiry->image;
 	const struct insn *insn = state->insn;
 	bool here = point->from == insn->addr;
-	int call = here ? point->call : unseen_call(graph->visit, state);
-	const struct call *callee;
-	bool refuses;
+	int call = here ? point->call : unseen_call(graph, state);
 
 	if (call < 0 || (here && point->kind != AT_CALL))
 		return false;
@@ -184,11 +127,7 @@ static bool make_call(struct graph *graph, struct state *state, struct edge edge
 	if (graph->nr_moves > edge.first)
 		graph->moves[graph->nr_moves - 1].call = call;
 	state->point += here;
-	callee = &graph->visit->calls[call];
-	refuses = callee->probed && !callee->unimportant && !callee->result;
-	machine_call(&state->machine, image->arch,
-		     refuses ? CALLEE_REFUSES : callee_kind(image, insn),
-		     result_of(graph->visit, call, &state->machine));
+	run_call(graph, insn, call, &state->machine);
 	return go_to(graph, state, insn->addr + insn->size);
 }
 
@@ -199,6 +138,19 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 	const struct waypoint *point = &visit->points[state->point];
 	const struct insn *insn = state->insn;
 	bool here = point->from == insn->addr;
+
+	if (here && point->kind == AT_FORK) {
+		if (taken != UNKNOWN && taken != point->taken)
+			return false;
+		state->point++;
+		if (!insn->condition.flags)
+			return go_to(graph, state, point->to);
+		taken = point++->taken;
+		here = false;
+	} else if (visit->watched && visit->watched[insn - visit->function->insns]) {
+		visit->watched[insn - visit->function->insns] |= WATCHED_CUT;
+		return false;
+	}
 
 	if (here && (point->kind == AT_EXCEPTION || (point->kind == AT_BRANCH && taken))) {
 		if (point->kind == AT_EXCEPTION)
@@ -217,7 +169,8 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 		return graph->lenient && is_patch_site(visit->inquiry, visit->function, insn) &&
 		       go_to(graph, state, insn->addr + insn->size);
 	if (insn->flow == FLOW_TRAP)
-		return state->point && point[-1].from == insn->addr &&
+		return ((state->point && point[-1].from == insn->addr) ||
+			(visit->interrupted && allow_unlikely(graph))) &&
 		       go_to(graph, state, insn->addr + insn->size);
 
 	if (insn->flow == FLOW_JUMP && insn_in(visit->function, insn->target))
@@ -244,6 +197,8 @@ static enum truth recorded(const struct visit *visit, const struct state *state)
 
 	if (is_fault(visit, state))
 		return YES;
+	if (point->kind == AT_FORK && point->from == state->insn->addr)
+		return point->taken ? YES : NO;
 	if (!point->straight || state->insn->flow == FLOW_NEXT)
 		return UNKNOWN;
 
@@ -259,45 +214,52 @@ static bool is_fork(const struct graph *graph, const struct state *state, enum t
 	if (is_fault(graph->visit, state))
 		return true;
 	if (!insn->condition.flags)
-		return insn->flow == FLOW_JUMP && !insn->target && point->kind == AT_BRANCH &&
-		       point->from == insn->addr;
+		return insn->flow == FLOW_JUMP && !insn->target && point->from == insn->addr &&
+		       (point->kind == AT_BRANCH || point->kind == AT_FORK);
 
 	if (outcome != UNKNOWN && state->machine.values[insn->condition.reg].origin == LITERAL)
 		return graph->lenient && recorded(graph->visit, state) == (outcome ? NO : YES);
 
-	return is_branch(insn) || outcome != UNKNOWN ||
+	return is_branch(insn) ||
+	       (outcome != UNKNOWN && !is_given(&state->machine.values[insn->condition.reg])) ||
 	       machine_chooses(&state->machine, graph->visit->inquiry->image->arch, insn);
+}
+
+/* The path along @edge has come to a fork. */
+void come_to_fork(struct graph *graph, const struct state *state, struct edge edge)
+{
+	bool fresh;
+	struct fork *fork = fork_at(graph, state, &fresh);
+
+	edge.end = graph->nr_moves;
+	fork->edges = grow(fork->edges, fork->nr_edges, sizeof(edge));
+	fork->edges[fork->nr_edges++] = edge;
 }
 
 /* Run on to the next fork. */
 static void advance(struct graph *graph, struct state *state, struct edge edge)
 {
 	struct visit *visit = graph->visit;
-	int endings = graph->nr_endings;
+	int ends = graph->nr_endings + graph->nr_loose_ends;
 
 	while (--visit->inquiry->budget > 0 && graph->nr_moves < MAX_MOVES) {
 		const struct waypoint *point = &visit->points[state->point];
 		enum truth outcome = machine_test(&state->machine, state->insn);
-		struct fork *fork;
-		bool fresh;
 
 		if (point->kind == AT_PLACE && point->from == state->insn->addr) {
 			state->point++;
 			continue;
 		}
 
-		if (is_fork(graph, state, outcome)) {
-			fork = fork_at(graph, state, &fresh);
-			edge.end = graph->nr_moves;
-			fork->edges = grow(fork->edges, fork->nr_edges, sizeof(edge));
-			fork->edges[fork->nr_edges++] = edge;
-			return;
-		}
+		if (is_fork(graph, state, outcome))
+			return come_to_fork(graph, state, edge);
+		if (may_switch(visit, state))
+			guess_cases(graph, *state, edge);
 
 		add_move(graph, state);
 		if (step(graph, state, outcome, edge))
 			continue;
-		if (endings == graph->nr_endings)
+		if (ends == graph->nr_endings + graph->nr_loose_ends)
 			graph->nr_moves = edge.first;
 		return;
 	}
@@ -310,6 +272,7 @@ static void leave_fork(struct graph *graph, struct fork *fork)
 	enum truth known = machine_test(&fork->state.machine, fork->state.insn);
 	enum truth only = recorded(graph->visit, &fork->state);
 	const struct call *supposed = graph->visit->supposed;
+	__u64 guess = fork->state.machine.values[REG_SCRATCH].number;
 
 	if (only == UNKNOWN)
 		only = known;
@@ -321,7 +284,9 @@ static void leave_fork(struct graph *graph, struct fork *fork)
 		struct edge edge = { fork, taken, graph->nr_moves, graph->nr_moves };
 		struct state state = fork->state;
 
-		if ((only == UNKNOWN || taken == only) && step(graph, &state, taken, edge))
+		state.machine.values[REG_SCRATCH].number = 0;
+		if ((only == UNKNOWN || taken == only) &&
+		    (guess ? go_to(graph, &state, guess) : step(graph, &state, taken, edge)))
 			advance(graph, &state, edge);
 	}
 }
@@ -339,7 +304,7 @@ static void explore(struct graph *graph)
 	struct state state = { .insn = insn_in(visit->function, visit->call.function) };
 	int kept = 0;
 
-	machine_start(&state.machine, visit->inquiry->image->arch);
+	machine_start(&state.machine, visit->inquiry->image->arch, arguments_of(visit));
 	if (state.insn)
 		advance(graph, &state, (struct edge) {});
 
@@ -348,6 +313,11 @@ static void explore(struct graph *graph)
 
 	graph->incomplete |= !visit->function->nr_insns;
 	graph->incomplete |= graph->nr_forks >= MAX_FORKS || visit->inquiry->budget <= 0;
+
+	for (int i = 0; graph->incomplete && i < visit->nr_calls; i++) {
+		visit->calls[i].given = true;
+		*visit->calls[i].arguments = (struct hit) {};
+	}
 
 	for (int i = 0; i < graph->nr_endings; i++)
 		if (fits(&graph->endings[i].result, graph->outcome))
@@ -365,5 +335,12 @@ void find_paths(struct graph *graph, struct visit *visit, const struct outcome *
 
 	free_graph(graph);
 	*graph = (struct graph) { .visit = visit, .outcome = outcome, .lenient = true };
+	explore(graph);
+}
+
+/* The same, but for a strict graph. */
+void find_likely_paths(struct graph *graph, struct visit *visit, const struct outcome *outcome)
+{
+	*graph = (struct graph) { .visit = visit, .outcome = outcome, .strict = true };
 	explore(graph);
 }

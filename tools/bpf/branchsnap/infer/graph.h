@@ -42,6 +42,7 @@ struct fork {
 	int nr_edges;
 	int round[2];		/* for each edge out, the last search that has come by */
 	bool settled[2];	/* and whether that has found a check */
+	int distance;		/* for plan.c: 1 + how many forks come after it, or 0 */
 };
 
 /* The end of a path: its last edge, and what the function returns there. */
@@ -50,15 +51,21 @@ struct ending {
 	struct value result;
 };
 
-/* @known finds a fork by its state. */
+/*
+ * @known finds a fork by its state.  A gap can hide unlikely things: a callee without a probe
+ * behind a pointer, or a WARN().  A @strict graph leaves out such paths, and any other may be
+ * @strained by them.  The @loose_ends are paths up to a jump whose target is not known.
+ */
 struct graph {
 	struct visit *visit;
 	const struct outcome *outcome;
 	struct fork **forks;
 	struct ending *endings;
+	struct edge *loose_ends;
 	struct move *moves;
-	int nr_forks, nr_endings, nr_moves, room;
+	int nr_forks, nr_endings, nr_loose_ends, nr_moves, room;
 	void *known;
+	bool strict, strained;
 	bool lenient;		/* a recorded branch overrules what the machine has worked out */
 	bool incomplete;	/* there are paths that could not be followed */
 };
@@ -83,16 +90,35 @@ static inline int result_register(const struct arch *arch, const struct outcome 
 /* graph.c */
 
 void find_paths(struct graph *graph, struct visit *visit, const struct outcome *outcome);
+void find_likely_paths(struct graph *graph, struct visit *visit, const struct outcome *outcome);
 void free_graph(struct graph *graph);
 struct fork *fork_at(struct graph *graph, const struct state *state, bool *fresh);
 const struct value *tested_at(const struct fork *fork);
 bool is_fault(const struct visit *visit, const struct state *state);
+void come_to_fork(struct graph *graph, const struct state *state, struct edge edge);
+
+/* calls.c */
+
 enum callee_kind callee_kind(const struct image *image, const struct insn *insn);
+bool allow_unlikely(struct graph *graph);
+int unseen_call(struct graph *graph, const struct state *state);
+bool may_reach(const struct visit *visit, const struct insn *insn, int index);
+void give_arguments(const struct graph *graph, const struct insn *insn, struct call *call,
+		    const struct machine *machine);
+const struct hit *arguments_of(const struct visit *visit);
+struct value result_of_call(struct visit *visit, int index, const struct machine *machine);
+void run_call(struct graph *graph, const struct insn *insn, int index, struct machine *machine);
+
+/* switches.c */
+
+bool may_switch(const struct visit *visit, const struct state *state);
+void guess_cases(struct graph *graph, struct state state, struct edge edge);
 
 /* results.c */
 
 int returned_argument(struct visit *caller, const struct call *call);
 void learn_result(struct visit *caller, struct call *call, int depth);
+bool can_pass_on(struct visit *caller, int index);
 
 /* prospects.c */
 

@@ -8,7 +8,8 @@
  *
  *	strip.c		takes the tracer's own branches out of a snapshot or a piece
  *	trace.c		joins a log's pieces into a TRACE of the whole system call.  Where
- *			branches were lost, it has a GAP.
+ *			branches were lost, or never recorded, it has a GAP.
+ *	nesting.c	does that for a flat log, which does not say where calls end
  *	verdict.c	follows the errno from the system call's function down to the one
  *			that made it.  For each of those calls:
  *	waypoints.c	picks out the addresses that it is known to have passed
@@ -17,6 +18,7 @@
  *	judge.c		goes back to the FORK that has decided on it.  It asks
  *	prospects.c	what a fork's other direction could have led to, and
  *	suspects.c	which tests in the source the fork may stand for
+ *	plan.c		lists the forks that would tell the remaining causes apart
  *
  * For that, outline.h has the source as a flow graph, filing.h ties the code to it, and
  * refusals.h finds the checks in it.
@@ -27,12 +29,15 @@
 #ifndef BRANCHSNAP_INFER_H
 #define BRANCHSNAP_INFER_H
 
+#include <string.h>
+
 #include "image/image.h"
 
 #define MAX_WISHES	16
 #define MAX_BRANCHES	256
 #define MAX_NOTES	8
-#define MAX_CANDIDATES	32
+#define MAX_CANDIDATES	64
+#define MAX_PLANNED	64
 #define MAX_LINES	3
 #define MAX_DEPTH	48
 
@@ -42,13 +47,22 @@ struct wishes {
 	int nr;
 };
 
-/* A source line of a scope in @debug, and the address of an instruction that stands for it. */
+/*
+ * A source line of a scope in @debug, and the address of an instruction that stands for it.  It
+ * @is_vague if it is just the start of a function, and stands for any place there.
+ */
 struct line {
 	const struct debug_chunk *debug;
 	__u64 addr;
 	int scope, line;
 	const char *function, *file;
+	bool is_vague;
 };
+
+static inline bool is_same_line(const struct line *a, const struct line *b)
+{
+	return a->file && b->file && a->line == b->line && !strcmp(a->file, b->file);
+}
 
 struct branch {
 	__u64 from, to;
@@ -86,6 +100,34 @@ struct callee {
 	__s64 result;
 };
 
+/*
+ * The forks to watch when the call fails again.  @forks can have kprobes, and those with the lowest
+ * cost tell most.  @breakpoints are in a function that cannot, and are of use only together.
+ */
+struct plan {
+	struct planned_fork {
+		__u64 addr;
+		int cost;
+	} forks[MAX_PLANNED];
+	int nr;
+	struct breakpoints {
+		__u64 addrs[MAX_BREAKPOINTS];
+		int nr;
+	} breakpoints;
+};
+
+static inline bool has_plan(const struct plan *plan)
+{
+	return plan->nr || plan->breakpoints.nr;
+}
+
+/* The small arguments of the call that has failed, by their places, as in its hits. */
+struct request_seen {
+	__u32 places[MAX_ARGUMENTS];
+	__s64 values[MAX_ARGUMENTS];
+	int nr;
+};
+
 /**
  * struct verdict - why a system call has failed
  * @candidates: best first.  With one, the verdict is sure.  With none, there is a @reason.
@@ -97,6 +139,9 @@ struct callee {
  * @returns: the calls that the failure has come back from, innermost first
  * @depth: how many those are
  * @lacks_interpreter: an exec has found its file, and so was no step in a search along PATH
+ * @watched: the log has the directions of some forks
+ * @request: what was asked of the kernel
+ * @plan: what would settle the verdict.  It is empty if nothing would, or that is sure.
  * @proof: the branches from just before the best candidate back out to the system call
  */
 struct verdict {
@@ -108,7 +153,9 @@ struct verdict {
 	const char *reason;
 	struct callee returns[MAX_DEPTH];
 	int depth;
-	bool lacks_interpreter;
+	bool lacks_interpreter, watched;
+	struct request_seen request;
+	struct plan plan;
 	struct branch_list proof;
 };
 
@@ -117,7 +164,7 @@ struct setting {
 	const struct image *image;
 	enum mode mode;
 	__u64 filter;
-	bool held;
+	bool held, flat;
 	const char *no_kernel_branches, *no_user_branches;	/* why, or NULL */
 };
 
@@ -125,6 +172,10 @@ struct setting {
 
 void explain_failure(const struct setting *setting, const struct failure_chunk *failure,
 		     struct verdict *verdict, struct wishes *wishes);
+
+/* plan.c */
+
+bool narrows(const struct verdict *verdict, const struct verdict *earlier);
 
 /* trace.c */
 

@@ -261,7 +261,7 @@ static bool is_returned(const struct search *search, const struct move *move)
 	return node && node->kind == NODE_RETURN && !node->scope && !node->error &&
 	       spot->token == node->first + 1 && search->outcome.error && !search->outcome.stored &&
 	       closing(outline, spot->token + 1, node->end) == node->end - 1 &&
-	       search->visit->calls[move->call].probed &&
+	       search->visit->calls[move->call].returned &&
 	       !search->visit->calls[move->call].has_no_errno &&
 	       !has_returned(&search->visit->calls[move->call], search->outcome.error);
 }

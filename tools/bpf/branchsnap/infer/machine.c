@@ -13,15 +13,46 @@
 #define ARGUMENT_SIZE	64
 /* Offsets beyond this stand for memory that a register points to: so many bytes for each. */
 #define AREA		0x100000
+/* After this many steps from an argument, a value is forgotten.  It may be a loop's counter. */
+#define MAX_GIVEN_STEPS	8
+/* How far a constant is followed that grows as it goes from one register to another. */
+#define MAX_COUNTED	16
 
-void machine_start(struct machine *machine, const struct arch *arch)
+/* The argument of this @kind that a probe has seen at @place, or NULL. */
+static const struct hit *argument_at(const struct machine *machine, enum hit_kind kind, __s64 place)
+{
+	for (const struct hit *hit = machine->arguments; hit && hit->kind >= HIT_ARGUMENT; hit++)
+		if (hit->kind == kind && hit->entry == place)
+			return hit;
+
+	return NULL;
+}
+
+void machine_start(struct machine *machine, const struct arch *arch, const struct hit *arguments)
 {
 	memset(machine, 0, sizeof(*machine));
 	machine->values[arch->stack].origin = STACK;
+	machine->arguments = arguments;
 
-	for (int i = 0; i < NR_REGS; i++)
+	for (int i = 0; i < NR_REGS; i++) {
+		const struct hit *seen = argument_at(machine, HIT_ARGUMENT, i);
+
 		if (arch->arguments & 1ULL << i)
-			machine->values[i] = (struct value) { .source = i, .origin = ARGUMENT };
+			machine->values[i] = (struct value) {
+				seen ? seen->value : 0, i, ARGUMENT, seen, 0, 0
+			};
+	}
+}
+
+static struct value without_given(struct value value)
+{
+	if (!is_given(&value))
+		return value;
+
+	if (value.origin == GIVEN)
+		return (struct value) {};
+
+	return (struct value) { .source = value.source, .origin = ARGUMENT };
 }
 
 static void drop_variables(struct machine *machine, __s64 start, __s64 end)
@@ -121,6 +152,21 @@ static struct value fetch(const struct machine *machine, struct operand operand,
 	return found;
 }
 
+/* As fetch(), but this also reads the arguments of a system call where user space has left them. */
+static struct value read_operand(const struct machine *machine, const struct arch *arch,
+				 struct operand operand, int size)
+{
+	const struct value *base = &machine->values[operand.reg];
+	const struct hit *seen = NULL;
+
+	if (operand.kind == MEMORY && base->origin == ARGUMENT &&
+	    base->source == arch->first_argument)
+		seen = argument_at(machine, HIT_SAVED_ARGUMENT, operand.number);
+
+	return seen ? (struct value) { .number = seen->value, .origin = GIVEN, .known = true } :
+		      fetch(machine, operand, size);
+}
+
 static __u64 mask_of(int size)
 {
 	return ~0ULL >> (64 - 8 * size);
@@ -158,6 +204,11 @@ static __u8 flags_of(const struct op *op, __u64 a, __u64 b)
 	       (below ? FLAG_BELOW : 0) | (sign_extend(a - b, bits) < 0 ? FLAG_NEGATIVE : 0);
 }
 
+static int given_steps(const struct value *value)
+{
+	return value->origin == GIVEN ? value->source : 0;
+}
+
 /* The origin of something that depends on @a and @b.  Of two calls, the later counts. */
 static struct value blend(struct value a, struct value b, bool known)
 {
@@ -169,6 +220,11 @@ static struct value blend(struct value a, struct value b, bool known)
 	if (is_from_call(&a)) {
 		value.origin = DERIVED;
 		value.source = a.source;
+	} else if (known && (is_given(&a) || is_given(&b))) {
+		value.origin = GIVEN;
+		value.source = 1 + given_steps(&a) + given_steps(&b);
+		if (value.source > MAX_GIVEN_STEPS)
+			return (struct value) {};
 	} else if (known) {
 		value.origin = LITERAL;
 	}
@@ -197,7 +253,7 @@ static struct value evaluate(const struct op *op, struct value a, struct value b
 	if (op->code == OP_COMPARE || op->code == OP_COMPARE_UNSIGNED) {
 		value.flags = value.known ? flags_of(op, a.number, b.number) : 0;
 	} else if (op->code == OP_FLAGS) {
-		value.flags = a.number;
+		value.flags = value.known ? a.number : 0;
 	} else if (a.origin == STACK && b.origin == LITERAL && op->size == 8 &&
 		   op->code != OP_MIX) {
 		/* An AND aligns the stack.  Ignore it: offsets need only agree with each other. */
@@ -210,8 +266,10 @@ static struct value evaluate(const struct op *op, struct value a, struct value b
 		value.number &= mask_of(op->size);
 
 		/* Forget a counter, which would make each turn of its loop a separate path. */
-		if ((op->code == OP_ADD || op->code == OP_SUBTRACT) && op->a.kind == REGISTER &&
-		    op->to.reg == op->a.reg && (int)value.number > 1)
+		if ((op->code == OP_ADD || op->code == OP_SUBTRACT) && (int)value.number > 1 &&
+		    op->a.kind == REGISTER && value.origin != GIVEN &&
+		    (op->to.reg == op->a.reg ||
+		     (value.origin == LITERAL && (int)value.number > MAX_COUNTED)))
 			value = blend(value, value, false);
 	}
 
@@ -237,8 +295,19 @@ static void assign(struct machine *machine, const struct insn *insn, const struc
 	const struct value *old = &machine->values[op->to.reg];
 	__s64 offset;
 
+	/* A callee can change what is in memory, and a byte says nothing of a whole register. */
+	if (op->to.kind != REGISTER || (op->partial && !old->known))
+		value = without_given(value);
+
+	/* This is how some bits of a value are cleared or set. */
+	if (op->partial && op->to.kind == REGISTER && op->code != OP_SELECT &&
+	    value.origin == LITERAL && (!old->known || is_given(old)) &&
+	    (!value.number || (__u64)value.number == mask_of(op->size)))
+		value = (struct value) {};
+
 	/* After a move into a byte, the compiler uses the upper bytes only if it knows them. */
-	if (op->partial && op->to.kind == REGISTER && value.known && old->origin == LITERAL)
+	if (op->partial && op->to.kind == REGISTER && value.known &&
+	    (old->origin == LITERAL || is_given(&value)))
 		value.number |= old->number & ~mask_of(op->size);
 
 	if (value.origin == LITERAL && (op->to.reg < REG_FLAGS || op->to.kind != REGISTER)) {
@@ -268,8 +337,8 @@ void machine_run(struct machine *machine, const struct arch *arch, const struct 
 			set_register(machine, i, (struct value) {});
 
 	for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++) {
-		struct value a = fetch(machine, op->a, op->size);
-		struct value b = fetch(machine, op->b, op->size);
+		struct value a = read_operand(machine, arch, op->a, op->size);
+		struct value b = read_operand(machine, arch, op->b, op->size);
 
 		if (op->code == OP_SELECT && condition == UNKNOWN)
 			a = blend(blend(a, b, false), tested, false);
@@ -279,6 +348,13 @@ void machine_run(struct machine *machine, const struct arch *arch, const struct 
 			a = resize(a, op);
 		else
 			a = evaluate(op, a, b);
+
+		/* A constant that an argument has chosen, such as a bool, depends on that. */
+		if (op->code == OP_SELECT && is_given(&tested) && a.origin == LITERAL &&
+		    !is_literal_errno(&a)) {
+			a.origin = GIVEN;
+			a.source = given_steps(&tested);
+		}
 
 		assign(machine, insn, op, a);
 	}
@@ -392,6 +468,14 @@ void machine_forget(struct machine *machine, int call)
 	for (struct value *value = machine->values; value < machine->values + NR_VALUES; value++)
 		if (is_from_call(value) && value->source == call)
 			*value = (struct value) { 0, call, value->origin, false, 0, value->size };
+}
+
+/* Forget the value of all that came from arguments, as if the caller might have given any. */
+void machine_forget_arguments(struct machine *machine)
+{
+	machine->arguments = NULL;
+	for (int i = 0; i < NR_REGS; i++)
+		machine->values[i] = without_given(machine->values[i]);
 }
 
 /* The fixup of a fault may put an errno in a register that had a 0. */

@@ -7,6 +7,7 @@
 #define BRANCHSNAP_MACHINE_H
 
 #include "arch/arch.h"
+#include "format/format.h"
 
 #define MAX_VARIABLES	8
 /* After the registers and variables, a value for the last errno that was stored for the caller. */
@@ -21,6 +22,7 @@ enum origin {
 	LITERAL,	/* a small constant in the code */
 	STACK,		/* an address: @number from the stack pointer at the entry */
 	ARGUMENT,	/* what the caller has put in the register @source */
+	GIVEN,		/* computed from arguments that are known, in @source steps */
 	RETURNED,	/* the result of a call */
 	DERIVED,	/* computed from the result of a call */
 	STORED,		/* what a callee may have left in a variable whose address it got */
@@ -45,15 +47,24 @@ struct value {
 	__u8 size;
 };
 
-/* @values has the registers, and then the variables in memory that are at @offsets. */
+/*
+ * @values has the registers, and then the variables in memory that are at @offsets.  @arguments
+ * is NULL, or those that a probe has seen.  They end at a hit of another kind.
+ */
 struct machine {
 	struct value values[NR_VALUES];
 	__s32 offsets[MAX_VARIABLES];
+	const struct hit *arguments;
 };
 
 static inline bool is_from_call(const struct value *value)
 {
 	return value->origin == RETURNED || value->origin == DERIVED;
+}
+
+static inline bool is_given(const struct value *value)
+{
+	return value->known && (value->origin == ARGUMENT || value->origin == GIVEN);
 }
 
 static inline bool is_literal_errno(const struct value *value)
@@ -64,7 +75,7 @@ static inline bool is_literal_errno(const struct value *value)
 /* CALLEE_REFUSES: it has returned NULL or false, and so may have stored an errno for that. */
 enum callee_kind { CALLEE_COMPILED, CALLEE_REFUSES, CALLEE_UNSEEN, CALLEE_SAVES_ALL };
 
-void machine_start(struct machine *machine, const struct arch *arch);
+void machine_start(struct machine *machine, const struct arch *arch, const struct hit *arguments);
 void machine_run(struct machine *machine, const struct arch *arch, const struct insn *insn,
 		 enum truth condition);
 void machine_call(struct machine *machine, const struct arch *arch, enum callee_kind kind,
@@ -73,6 +84,7 @@ enum truth machine_test(const struct machine *machine, const struct insn *insn);
 bool machine_chooses(const struct machine *machine, const struct arch *arch,
 		     const struct insn *insn);
 void machine_forget(struct machine *machine, int call);
+void machine_forget_arguments(struct machine *machine);
 void machine_fault(struct machine *machine);
 
 #endif /* BRANCHSNAP_MACHINE_H */

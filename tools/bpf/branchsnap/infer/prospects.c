@@ -36,8 +36,8 @@ static enum prospect prospect_of(const struct value *value, const struct value *
 static struct value result_of(struct visit *visit, const struct state *state)
 {
 	for (struct call *call = visit->calls; call < visit->calls + visit->nr_calls; call++)
-		if (call->probed && (call->site == state->insn->addr ||
-				     call->function == state->insn->target) &&
+		if (call->returned && (call->site == state->insn->addr ||
+				       call->function == state->insn->target) &&
 		    returned_argument(visit, call) >= 0)
 			return state->machine.values[returned_argument(visit, call)];
 
@@ -130,6 +130,7 @@ unsigned int prospects_of(struct visit *visit, struct edge instead_of, const str
 
 	if (is_from_call(tested))
 		machine_forget(&state.machine, tested->source);
+	machine_forget_arguments(&state.machine);
 	state.point = 0;
 	survey.todo = must(calloc(MAX_FORKS + 2, sizeof(*survey.todo)));
 	wander(&survey, state, instead_of.taken ? NO : YES);

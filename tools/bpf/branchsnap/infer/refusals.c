@@ -297,6 +297,23 @@ static int refuses(const struct refusals *refusals, struct walk *walk, const str
 	return dooms && passes ? REFUSES : 0;
 }
 
+/* Does every way on from @node end in a return with an errno of its own? */
+static bool ignores_preset(struct walk *walk, int node)
+{
+	begin(walk);
+	push(walk, node);
+
+	while ((node = pop(walk))) {
+		const struct node *at = &walk->outline->nodes[node];
+
+		if (at->kind == NODE_RETURN && !at->error)
+			return false;
+		push_next(walk, node);
+	}
+
+	return true;
+}
+
 /* If some outcomes of @test leave with the preset and others go on, the former settle on it. */
 static void settle_preset(struct refusals *refusals, struct walk *walk, const struct node *test,
 			  int kind)
@@ -307,7 +324,8 @@ static void settle_preset(struct refusals *refusals, struct walk *walk, const st
 		for (int i = 0; i < test->nr_next; i++)
 			nr += proceeds(walk, test->next[i], past_gotos);
 		for (int i = 0; nr && i < test->nr_next; i++)
-			if (!proceeds(walk, test->next[i], past_gotos))
+			if (!proceeds(walk, test->next[i], past_gotos) &&
+			    !ignores_preset(walk, test->next[i]))
 				refusals->makes[test->next[i]] = kind;
 		if (nr)
 			return;

@@ -14,7 +14,8 @@
  */
 int returned_argument(struct visit *caller, const struct call *call)
 {
-	struct step *entry = call->probed ? &caller->inquiry->trace->steps[call->first - 1] : NULL;
+	struct step *steps = caller->inquiry->trace->steps;
+	struct step *entry = call->returned ? &steps[call->first - 1] : NULL;
 	struct outcome outcome = outcome_for(call->result);
 	struct graph graph;
 	struct visit visit;
@@ -41,8 +42,11 @@ int returned_argument(struct visit *caller, const struct call *call)
 	return entry->argument;
 }
 
-/* Can @caller have taken its recorded branches after its call number @index gave @result? */
-static bool fits_caller(struct visit *caller, int index, int result)
+/*
+ * Can @caller have taken its recorded branches after its call number @index gave @result?
+ * With @passed_on, it must also have returned that.
+ */
+static bool fits_caller(struct visit *caller, int index, int result, bool passed_on)
 {
 	struct call old = caller->calls[index];
 	struct graph graph;
@@ -51,12 +55,22 @@ static bool fits_caller(struct visit *caller, int index, int result)
 	caller->calls[index].result = result;
 	caller->supposed = &caller->calls[index];
 	find_paths(&graph, caller, caller->outcome);
-	fits = graph.nr_endings || graph.incomplete;
+	fits = graph.incomplete;
+	for (int i = 0; i < graph.nr_endings; i++)
+		fits |= !passed_on || (is_from_call(&graph.endings[i].result) &&
+				       graph.endings[i].result.source == index);
 
 	caller->supposed = NULL;
 	caller->calls[index] = old;
 	free_graph(&graph);
 	return fits;
+}
+
+/* The machine does not learn from a branch, so a path may return a result that it knew to be 0. */
+bool can_pass_on(struct visit *caller, int index)
+{
+	return caller->calls[index].returned || !caller->outcome->error ||
+	       caller->outcome->stored || fits_caller(caller, index, caller->outcome->error, true);
 }
 
 /* A conditional move leaves no record.  But the caller's branches may show what it has chosen. */
@@ -65,12 +79,12 @@ static void choose_result(struct visit *caller, struct call *call, const int *re
 	int errnos = 0, others = 0;
 
 	for (int i = 0; i < nr; i++) {
-		if (!fits_caller(caller, call - caller->calls, results[i]))
+		if (!fits_caller(caller, call - caller->calls, results[i], false))
 			continue;
 
 		if (!is_errno(results[i]))
 			others++;
-		else if (!errnos++)
+		else if (!errnos++ || (caller->outcome && results[i] == caller->outcome->error))
 			call->result = results[i];
 	}
 
@@ -78,7 +92,7 @@ static void choose_result(struct visit *caller, struct call *call, const int *re
 	call->doubtful = errnos + others != 1;
 }
 
-/* Work out what a callee without a probe has returned, as far as the branches tell. */
+/* Work out what a callee has returned without a probe, as far as the branches tell. */
 void learn_result(struct visit *caller, struct call *call, int depth)
 {
 	const struct symbol *symbol = symbol_at(caller->inquiry->image, call->function);
@@ -87,7 +101,7 @@ void learn_result(struct visit *caller, struct call *call, int depth)
 	struct visit visit;
 	bool all;
 
-	if (call->probed || call->studied || !symbol || !symbol->code || depth == MAX_UNPROBED)
+	if (call->returned || call->studied || !symbol || !symbol->code || depth == MAX_UNPROBED)
 		return;
 
 	call->studied = true;
@@ -118,6 +132,7 @@ void learn_result(struct visit *caller, struct call *call, int depth)
 		call->result = *results;
 	} else {
 		choose_result(caller, call, results, nr);
+		call->doubtful |= !all && (visit.adrift || call->probed);
 	}
 
 	free_graph(&graph);

@@ -13,6 +13,7 @@ static bool same_line(const struct line *a, const struct line *b)
 /* Return: the cause in the list, or NULL if it is there already or there is no room. */
 struct cause *add_cause(struct search *search, struct cause cause)
 {
+	cause.rank += search->handicap;
 	for (struct cause *old = search->causes; old < search->causes + search->nr; old++) {
 		if (old->kind == cause.kind && old->call == cause.call &&
 		    same_line(&old->line, &cause.line)) {

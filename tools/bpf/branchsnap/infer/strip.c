@@ -113,7 +113,7 @@ static int fold_detours(const struct setting *setting, struct branch *branches, 
 	}
 
 	/* Without a hold, the newest branches are the beginning of our own probe's detour. */
-	return border >= 0 && !setting->held && setting->mode == MODE_RETURN ? border + 1 : kept;
+	return border >= 0 && !setting->held && setting->mode <= MODE_RETURN ? border + 1 : kept;
 }
 
 /* A return thunk hides who has returned.  The call before the target tells. */

@@ -16,6 +16,8 @@
 #define REASON_NO_LOG \
 	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
 #define REASON_LOST	"a part of its log was lost, as there was too much to keep"
+#define REASON_CALLS	"the calls that it has made do not tell, and no branches were recorded"
+#define REASON_POINTER	"it has called a function without a probe, through a pointer"
 #define REASON_NO_ROW	"the debug info has none for its check"
 #define NOTE_NO_SOURCE \
 	"it takes the source to be sure: give the kernel's source tree or build directory to --kernel-dir"
@@ -42,11 +44,11 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 static void add_proof(struct answer *answer, const struct visit *visit, int first)
 {
 	struct branch_list *proof = &answer->verdict.proof;
+	bool any = visit->inquiry->trace->recorded || visit->inquiry->trace->watched;
 	int marks = answer->ends_in_gap ? AFTER_GAP : 0;
 	struct insn site;
 
-	for (int i = first < 0 ? 0 : first; visit->inquiry->trace->recorded && i < visit->nr_points;
-	     i++) {
+	for (int i = first < 0 ? 0 : first; any && i < visit->nr_points; i++) {
 		const struct waypoint *point = &visit->points[i];
 		__u64 to = point->to;
 
@@ -82,11 +84,6 @@ static int point_after(const struct visit *visit, int call)
 			return i;
 
 	return visit->nr_points;
-}
-
-static bool is_same_line(const struct line *a, const struct line *b)
-{
-	return a->file && b->file && a->line == b->line && !strcmp(a->file, b->file);
 }
 
 /* Add @line to @lines, unless it is among them. */
@@ -134,7 +131,7 @@ static bool is_predicate(const struct inquiry *inquiry, const struct call *call)
 {
 	const struct symbol *symbol = symbol_at(inquiry->image, call->function);
 
-	return symbol && symbol->about->kind == RESULT_BOOL && call->probed && !call->unimportant;
+	return symbol && symbol->about->kind == RESULT_BOOL && call->returned && !call->unimportant;
 }
 
 static void take_line(struct answer *answer, const struct visit *visit, const struct cause *cause,
@@ -248,7 +245,8 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 
 	outcome.stored = cause->kind == CAUSE_STORED;
 	if (!call->function) {
-		answer->verdict.reason = outcome.stored ? REASON_MEMORY : REASON_GAP;
+		answer->verdict.reason = outcome.stored ? REASON_MEMORY :
+					 inquiry->trace->full ? REASON_GAP : REASON_POINTER;
 		return;
 	}
 
@@ -285,6 +283,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 	struct line unknown[MAX_CANDIDATES];
 	const char *reason = NULL;
 	int nr_unknown = 0, possible = 0;
+	struct plan plan = {};
 
 	for (int i = 0; i < search->nr; i++)
 		causes[i] = &search->causes[i];
@@ -292,7 +291,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 
 	for (int i = 0; i < search->nr && !inquiry->wishes->nr; i++) {
 		explain_cause(other, search->visit, causes[i], outcome, depth);
-		if (other->impossible && search->nr > 1 && causes[i]->kind == CAUSE_CALLEE)
+		if (other->impossible && search->nr > 1 && causes[i]->kind != CAUSE_CHECK)
 			continue;
 
 		/* If a helper always fails, what has led to its call may be the answer. */
@@ -307,6 +306,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 		if (!possible++ || (!verdict->nr_candidates && other->verdict.nr_candidates))
 			*answer = *other;
 		answer->relayed |= other->relayed;
+		join_plans(&plan, &other->verdict.plan);
 		for (int j = 0; j < other->verdict.nr_candidates; j++)
 			add_candidate(verdict, other->verdict.candidates[j]);
 	}
@@ -314,6 +314,11 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 	for (int i = 0; i < nr_unknown; i++)
 		add_place(verdict, inquiry, unknown[i].addr);
 
+	if (!verdict->nr_candidates && verdict->depth && possible > 1)
+		add_note(&verdict->proof, "the chain is a guess: another callee may have failed");
+
+	plan_forks(&plan, search);
+	verdict->plan = plan;
 	answer->impossible = !possible || (search->nr == 1 && answer->impossible);
 	if (verdict->nr_candidates == 1 && nr_unknown) {
 		verdict->nr_candidates = 0;
@@ -410,18 +415,15 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 	}
 
 	visit_of(&visit, inquiry, call);
-	if (inquiry->trace->recorded) {
-		search = must(malloc(sizeof(*search)));
-		find_causes(search, &visit, &outcome);
-		explain_causes(answer, search, outcome, depth);
-		answer->impossible |= search->impossible;
-		answer->always = search->always && search->nr == 1;
-		if (search->guessed)
-			admit_guess(verdict, &visit);
-		free_search(search);
-	}
+	search = must(malloc(sizeof(*search)));
+	find_causes(search, &visit, &outcome);
+	explain_causes(answer, search, outcome, depth);
+	answer->impossible = (answer->impossible || search->impossible) && !call->returned;
+	answer->always = search->always && search->nr == 1;
+	if (search->guessed)
+		admit_guess(verdict, &visit);
+	free_search(search);
 
-	answer->impossible &= !call->probed;
 	if (!verdict->nr_candidates && !verdict->depth && !inquiry->wishes->nr)
 		follow_errno(answer, &visit, outcome, depth);
 
@@ -430,12 +432,6 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 		!outcome.stored ? outcome.result : call->probed ? call->result : RESULT_LARGE
 	};
 	free_visit(&visit);
-}
-
-static const char *why_unrecorded(const struct setting *setting, const struct trace *trace)
-{
-	return setting->no_kernel_branches ?:
-	       trace->filtered ? "another user has the branch recorder" : REASON_OFF;
 }
 
 static bool has_opened_program(const struct image *image, const struct verdict *verdict)
@@ -471,17 +467,24 @@ void explain_failure(const struct setting *setting, const struct failure_chunk *
 			(struct callee) { root.function, root.result };
 	} else {
 		explain_call(answer, &inquiry, &root, outcome_for(root.result), 0);
-		if (!trace.recorded)
-			answer->verdict.reason = why_unrecorded(setting, &trace);
 	}
 
 	*verdict = answer->verdict;
 	verdict->proof.unbroken = true;
 	verdict->lacks_interpreter = has_opened_program(setting->image, verdict);
+	verdict->watched = trace.watched;
+	if (root.probed)
+		note_request(&inquiry, verdict);
 	if (verdict->nr_candidates)
 		verdict->reason = NULL;
-	else
-		verdict->reason = verdict->reason ?: REASON_GAP;
+	else if (!verdict->reason || !strcmp(verdict->reason, REASON_GAP))
+		verdict->reason = trace.recorded ? REASON_GAP : REASON_CALLS;
+	if (root.probed && !trace.recorded && !setting->no_kernel_branches && setting->held &&
+	    verdict->nr_candidates != 1)
+		add_note(&verdict->proof,
+			 trace.filtered ? "another user has the branch recorder" : REASON_OFF);
+	if (verdict->nr_candidates < 2)
+		verdict->plan = (struct plan) {};
 	if (verdict->nr_candidates != 1)
 		verdict->nr_because = 0;
 

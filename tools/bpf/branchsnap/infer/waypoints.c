@@ -51,7 +51,8 @@ static void add_point(struct builder *builder, int kind, __u64 from, __u64 to, i
 
 	visit->points = grow(visit->points, visit->nr_points, sizeof(*visit->points));
 	visit->points[visit->nr_points++] = (struct waypoint) {
-		kind, from, to, builder->next.straight, builder->next.blind, false, step, call
+		kind, from, to, builder->next.straight, builder->next.blind, false, false,
+		step, call
 	};
 
 	if (kind == AT_BRANCH && visit->nr_points > LONG_VISIT)
@@ -177,13 +178,78 @@ static void take_call(struct builder *builder, int at, int *tail_call)
 	const struct insn *call = call_before(builder, step->from);
 	struct visit *visit = builder->visit;
 
-	if (call)
+	if (call && !step->is_tail_call)
 		return_from(builder, call, call_at(builder->trace, at), step->other + 1);
 	else if (step->other == visit->call.end - 1 &&
-		 (!visit->call.probed || is_trampoline(builder->image, step->from)))
+		 ((!visit->call.probed && !visit->call.alone) || step->is_tail_call))
 		*tail_call = at;
 	else if (!builder->next.from)
 		visit->interrupted = true;
+}
+
+static void watch(struct visit *visit, const struct insn *insn)
+{
+	if (!visit->watched)
+		visit->watched = must(calloc(visit->function->nr_insns, 1));
+	visit->watched[insn - visit->function->insns] = WATCHED;
+	visit->inquiry->trace->watched = true;
+}
+
+static void take_fork(struct builder *builder, int at)
+{
+	const struct step *step = &builder->trace->steps[at];
+	struct visit *visit = builder->visit;
+	const struct insn *insn = insn_in(visit->function, step->from);
+
+	if (!insn || (!visit->call.probed && !visit->call.alone) ||
+	    (!insn->condition.flags && !insn_in(visit->function, step->to)))
+		return;
+
+	/* The recorder may show the kprobe's exception. */
+	if (builder->next.from != insn->addr)
+		lose_track(builder);
+	add_point(builder, AT_FORK, insn->addr,
+		  !insn->condition.flags ? step->to : step->result ? insn->target : 0, at, -1);
+	visit->points[visit->nr_points - 1].taken = step->result;
+	builder->next.straight = false;
+	watch(visit, insn);
+}
+
+/* Has the recorder any branch of this visit's function? */
+static bool has_branches(const struct builder *builder)
+{
+	const struct visit *visit = builder->visit;
+
+	for (int i = visit->call.first; builder->trace->recorded && i < visit->call.end; i++) {
+		const struct step *step = &builder->trace->steps[i];
+
+		if (step->kind == STEP_BRANCH &&
+		    (insn_in(visit->function, step->from) || insn_in(visit->function, step->to)))
+			return true;
+	}
+
+	return false;
+}
+
+/* Find the last @call that a probe has seen @insn make, in a visit that is adrift. */
+bool call_from(struct visit *visit, const struct insn *insn, struct call *call)
+{
+	const struct trace *trace = visit->inquiry->trace;
+	int first = trace->flat ? 0 : visit->call.first;
+
+	visit->inquiry->budget -= (visit->call.end - first) / 16;
+	for (int i = visit->call.end; insn->flow == FLOW_CALL && i-- > first;) {
+		const struct step *step = &trace->steps[i];
+
+		if (step->kind == STEP_ENTRY && !step->is_tail_call &&
+		    step->from == insn->addr + insn->size) {
+			*call = call_at(trace, i);
+			call->site = insn->addr;
+			return true;
+		}
+	}
+
+	return false;
 }
 
 /* @entry is the step at which a probed function was entered for a tail call, or 0. */
@@ -222,8 +288,13 @@ void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *c
 	/* The kernel runs no probe in some places, as where bpf() updates a map. */
 	visit->missed = !call->probed && visit->function->nr_parts &&
 			visit->function->parts[0]->about->flags & SYMBOL_PROBED;
+	visit->adrift = !call->probed && !call->alone && !has_branches(&builder);
 
-	for (int i = call->first; i < call->end && --inquiry->budget > 0; i++) {
+	for (int i = 0; call->alone && i < builder.trace->armed.nr; i++)
+		if (insn_in(visit->function, builder.trace->armed.addrs[i]))
+			watch(visit, insn_in(visit->function, builder.trace->armed.addrs[i]));
+
+	for (int i = call->first; !visit->adrift && i < call->end && --inquiry->budget > 0; i++) {
 		const struct step *step = &builder.trace->steps[i];
 
 		if (step->kind == STEP_BRANCH) {
@@ -231,6 +302,8 @@ void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *c
 		} else if (step->kind == STEP_ENTRY) {
 			take_call(&builder, i, &tail_call);
 			i = step->other;
+		} else if (step->kind == STEP_FORK) {
+			take_fork(&builder, i);
 		} else {
 			/* In a callee or an interrupt, a gap hides nothing of this function's. */
 			builder.next.straight &= !!builder.next.from;
@@ -240,11 +313,18 @@ void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *c
 		}
 	}
 
+	/* Whatever it has called is a guess, and so is a fault. */
+	for (int i = call->first; visit->adrift && i < call->end; i++) {
+		builder.next.blind |= builder.trace->steps[i].kind == STEP_BLIND;
+		visit->interrupted |= builder.trace->steps[i].kind == STEP_ENTRY;
+	}
+
 	end_visit(&builder, tail_call);
 }
 
 void free_visit(struct visit *visit)
 {
+	free(visit->watched);
 	free(visit->points);
 	free(visit->calls);
 }

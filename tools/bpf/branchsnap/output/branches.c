@@ -62,7 +62,7 @@ static void quote_user_line(struct printer *printer, __u64 key)
 	if (place.nr_frames)
 		quote_line(printer, &(struct line) {
 			place.debug, key, place.frames->scope, place.frames->line, NULL,
-			place.frames->file
+			place.frames->file, false
 		}, "");
 }
 

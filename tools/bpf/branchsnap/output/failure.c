@@ -6,13 +6,18 @@
 
 #include "output/output.h"
 
+static void print_place(struct printer *printer, const char *label, const struct line *line)
+{
+	print_wrapped(printer->out, "  ", "%s %.*s(), %s:%d", label, name_length(line->function),
+		      line->function, line->file, line->line);
+}
+
 static void print_line(struct printer *printer, const struct verdict *verdict, const char *label,
 		       const struct line *line)
 {
 	const struct debug_scope *scope = &scopes_of(line->debug)[line->scope];
 
-	print_wrapped(printer->out, "  ", "%s %.*s(), %s:%d", label, name_length(line->function),
-		      line->function, line->file, line->line);
+	print_place(printer, label, line);
 	quote_statement(printer, line);
 
 	/* A header's helper means little without the place where it is used. */
@@ -22,7 +27,7 @@ static void print_line(struct printer *printer, const struct verdict *verdict, c
 		struct line outer = {
 			line->debug, line->addr, scope->parent, scope->call_line,
 			text_of(line->debug, scopes_of(line->debug)[scope->parent].name),
-			text_of(line->debug, scope->call_file)
+			text_of(line->debug, scope->call_file), false
 		};
 
 		print_wrapped(printer->out, "  ", "inlined in %s(), %s:%d", outer.function,
@@ -60,12 +65,25 @@ static void print_returns(struct printer *printer, const struct failure *failure
 
 static void print_lines(struct printer *printer, const struct verdict *verdict)
 {
-	for (int i = 0; i < verdict->nr_candidates && i < MAX_LINES; i++)
-		print_line(printer, verdict, i ? "or else in" : verdict->nr_candidates > 1 ?
-			   "most likely decided in" : "decided in",
-			   &verdict->candidates[i]);
-	if (verdict->nr_candidates > MAX_LINES)
-		fprintf(printer->out, "  or in %d more\n", verdict->nr_candidates - MAX_LINES);
+	int in_full = verdict->nr_candidates > MAX_LINES ? 1 : verdict->nr_candidates;
+
+	for (int i = 0; i < verdict->nr_candidates; i++) {
+		const struct line *line = &verdict->candidates[i];
+
+		if (i && line->is_vague) {
+			print_wrapped(printer->out, "  ", "or else somewhere in %.*s()",
+				      name_length(line->function), line->function);
+		} else if (i < in_full) {
+			print_line(printer, verdict, i ? "or else in" : verdict->nr_candidates > 1 ?
+				   "most likely decided in" : "decided in", line);
+		} else {
+			print_place(printer, "or else in", line);
+			quote_term(printer, line);
+		}
+	}
+
+	if (verdict->nr_candidates == MAX_CANDIDATES)
+		fputs("  or in yet others\n", printer->out);
 
 	for (int i = 0; i < verdict->nr_because; i++)
 		print_line(printer, verdict, i ? "and because of" : "because of",
@@ -103,6 +121,16 @@ static void print_in_full(struct printer *printer, const struct failure *failure
 		print_branches(printer, NULL, &verdict->proof, &failure->explanation->listing);
 	}
 	print_notes(printer, &verdict->proof);
+	if (failure->note)
+		print_wrapped(out, "  ", "(%s)", failure->note);
+
+	/* The command stays on one line, to be copied. */
+	if (has_plan(&verdict->plan) && !failure->outdone && printer->settle)
+		fprintf(out, "  %s\n    %s\n",
+			"this settles it, by running the command up to three times:",
+			printer->settle);
+	else if (has_plan(&verdict->plan) && !failure->outdone && printer->waits)
+		fputs("  if it fails again while it is traced, that will settle it\n", out);
 	fputc('\n', out);
 }
 
@@ -120,7 +148,9 @@ static void print_briefly(struct printer *printer, const struct failure *failure
 	if (failure->count > 1)
 		fprintf(out, ", %lu times,", failure->count);
 
-	if (verdict->nr_candidates)
+	if (failure->outdone)
+		fputs(" like the one that was settled", out);
+	else if (verdict->nr_candidates)
 		fprintf(out, " %sin %s(), %s:%d", verdict->nr_candidates > 1 ? "perhaps " : "",
 			line->function, basename(line->file), line->line);
 	else if (verdict->depth)

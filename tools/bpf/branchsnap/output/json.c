@@ -3,6 +3,7 @@
  * Printing failures and snapshots as JSON, one to a line.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include "output/output.h"
 
@@ -89,11 +90,17 @@ static void put_branches(struct printer *printer, const struct snapshot_chunk *s
 		fputc('}', out);
 	}
 	fputc(']', out);
+}
 
-	for (int i = 0; i < list->nr_notes; i++) {
+/* @last is one more note, or NULL. */
+static void put_notes(FILE *out, const struct branch_list *list, const char *last)
+{
+	int nr = list->nr_notes + !!last;
+
+	for (int i = 0; i < nr; i++) {
 		fputs(i ? ",\"" : ",\"notes\":[\"", out);
-		print_text(out, list->notes[i], true);
-		fputs(i == list->nr_notes - 1 ? "\"]" : "\"", out);
+		print_text(out, i < list->nr_notes ? list->notes[i] : last, true);
+		fputs(i == nr - 1 ? "\"]" : "\"", out);
 	}
 }
 
@@ -109,9 +116,27 @@ static void put_line(struct printer *printer, const char *before, const struct l
 static void lines(struct printer *printer, const char *name, const struct line *list, int nr)
 {
 	fprintf(printer->out, ",\"%s\":[", name);
-	for (int i = 0; i < nr && i < MAX_LINES; i++)
+	for (int i = 0; i < nr; i++)
 		put_line(printer, i ? ",{" : "{", &list[i]);
 	fputc(']', printer->out);
+}
+
+static void put_plan(struct printer *printer, const struct plan *plan)
+{
+	int nr = plan->nr + plan->breakpoints.nr;
+
+	for (int i = 0; i < nr; i++) {
+		__u64 addr = i < plan->nr ? plan->forks[i].addr :
+					    plan->breakpoints.addrs[i - plan->nr];
+		const struct symbol *symbol = symbol_at(printer->image, addr);
+
+		fputs(i ? ",\"" : ",\"forks\":[\"", printer->out);
+		print_text(printer->out, symbol->name, true);
+		fprintf(printer->out, "+0x%llx\"%s", addr - symbol->addr, i == nr - 1 ? "]" : "");
+	}
+
+	if (nr && printer->settle)
+		string(printer->out, ",", "settle", printer->settle);
 }
 
 void json_failure(struct printer *printer, const struct failure *failure)
@@ -125,9 +150,10 @@ void json_failure(struct printer *printer, const struct failure *failure)
 		 failure->syscall);
 	task(out, &failure->task);
 	put_result(out, failure->result);
-	string(out, ",", "syscall", failure->syscall);
+	if (printer->mode == MODE_SYSCALLS)
+		string(out, ",", "syscall", failure->syscall);
 
-	lines(printer, "decided_by", verdict->candidates, verdict->nr_candidates);
+	lines(printer, "decided_by", verdict->candidates, MIN(verdict->nr_candidates, MAX_LINES));
 	if (verdict->reason)
 		string(out, ",", "reason", verdict->reason);
 	if (verdict->tested_by.file)
@@ -145,9 +171,15 @@ void json_failure(struct printer *printer, const struct failure *failure)
 
 	if (verdict->nr_because)
 		lines(printer, "because", verdict->because, verdict->nr_because);
-	if (verdict->nr_candidates > MAX_LINES)
+	if (verdict->nr_candidates > MAX_LINES) {
 		fprintf(out, ",\"more_candidates\":%d", verdict->nr_candidates - MAX_LINES);
+		lines(printer, "other_candidates", verdict->candidates + MAX_LINES,
+		      verdict->nr_candidates - MAX_LINES);
+	}
+
+	put_plan(printer, &verdict->plan);
 	put_branches(printer, NULL, &verdict->proof);
+	put_notes(out, &verdict->proof, failure->note);
 	fputs("}\n", out);
 }
 
@@ -171,5 +203,6 @@ void json_sighting(struct printer *printer, const struct sighting *sighting)
 	}
 
 	put_branches(printer, snapshot, &sighting->list);
+	put_notes(out, &sighting->list, NULL);
 	fputs("}\n", out);
 }

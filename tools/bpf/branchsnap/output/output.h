@@ -17,13 +17,17 @@
  * @json: print JSON
  * @branches: in text, print the proof of a verdict too
  * @source: and the source lines on its way
+ * @settle: the command that would settle a verdict which has a plan, or NULL
+ * @waits: there is no command, so only a repeat of its own can settle one
  * @warned: the user has been told that a source file is missing
  */
 struct printer {
 	FILE *out;
 	const struct image *image;
 	enum mode mode;
-	bool json, branches, source, warned;
+	bool json, branches, source;
+	char *settle;
+	bool waits, warned;
 };
 
 /* A verdict, with the lines of its proof if those are to be printed. */
@@ -32,13 +36,18 @@ struct explanation {
 	struct listing listing;
 };
 
-/* A failed system call.  @count includes its repeats, and @order is higher for newer ones. */
+/*
+ * A failed call.  @count includes its repeats, and @order is higher for newer ones.  @note says
+ * what another run has shown, or is NULL.  It is @outdone if one like it has a better verdict.
+ */
 struct failure {
 	struct task task;
 	char syscall[sizeof(((struct failure_chunk *)0)->syscall)];
 	__s64 result;
 	unsigned long count, order;
 	const struct explanation *explanation;
+	const char *note;
+	bool outdone;
 };
 
 /* A snapshot, with its real @result.  Without a snapshot's mappings, user addresses stay bare. */
@@ -54,6 +63,7 @@ struct sighting {
 void print_text(FILE *out, const char *text, bool json);
 [[gnu::format(printf, 3, 4)]] void print_wrapped(FILE *out, const char *indent, const char *format,
 						 ...);
+void print_word(FILE *out, const char *word);
 void print_warning(const char *text);
 void print_result(FILE *out, __s64 result, enum result_kind kind);
 void print_task(FILE *out, const struct task *task);
@@ -63,6 +73,7 @@ const char *symbol_name(const struct image *image, __u64 addr);
 /* quote.c */
 
 void quote_statement(struct printer *printer, const struct line *line);
+void quote_term(struct printer *printer, const struct line *line);
 void quote_line(struct printer *printer, const struct line *line, const char *doubt);
 
 /* branches.c */
@@ -94,6 +105,9 @@ struct report {
 	unsigned long seen;
 };
 
+int compare_verdicts(const struct verdict *a, const struct verdict *b);
+int compare_calls(const struct failure *a, const struct failure *b);
+bool is_harmless(const struct failure *failure);
 void report_failure(struct report *report, const struct failure *failure);
 void report_pending(struct report *report);
 void report_repeats(struct report *report);

@@ -75,6 +75,16 @@ void quote_statement(struct printer *printer, const struct line *line)
 	}
 }
 
+/* Print just @line, as one of many. */
+void quote_term(struct printer *printer, const struct line *line)
+{
+	char text[LINE_SIZE];
+
+	if (get_line(text, line, line->line))
+		print_wrapped(printer->out, "    ", "%d |  %s", line->line,
+			      text + strspn(text, " "));
+}
+
 void quote_line(struct printer *printer, const struct line *line, const char *doubt)
 {
 	char text[LINE_SIZE];

@@ -26,7 +26,7 @@ static int compare_lines(const struct line *a, const struct line *b, int nr)
 }
 
 /* 0 if both say the same, whichever branches have proved that. */
-static int compare_verdicts(const struct verdict *a, const struct verdict *b)
+int compare_verdicts(const struct verdict *a, const struct verdict *b)
 {
 	int order = a->nr_candidates - b->nr_candidates ?: a->nr_because - b->nr_because ?:
 		    a->depth - b->depth ?: strcmp(a->reason ?: "", b->reason ?: "") ?:
@@ -41,12 +41,18 @@ static int compare_verdicts(const struct verdict *a, const struct verdict *b)
 	return order;
 }
 
+/* 0 if one program has got one errno from one call in both. */
+int compare_calls(const struct failure *a, const struct failure *b)
+{
+	return compare(a->result, b->result) ?: strcmp(a->syscall, b->syscall) ?:
+	       strcmp(a->task.comm, b->task.comm);
+}
+
 static int compare_kinds(const void *a, const void *b)
 {
 	const struct failure *x = a, *y = b;
 
-	return compare(x->result, y->result) ?: strcmp(x->syscall, y->syscall) ?:
-	       strcmp(x->task.comm, y->task.comm) ?:
+	return compare_calls(x, y) ?:
 	       compare_verdicts(&x->explanation->verdict, &y->explanation->verdict);
 }
 
@@ -61,7 +67,7 @@ static bool is_question(const struct failure *failure)
 		 !strcmp(verdict->candidates->function, "cap_task_prctl")));
 }
 
-static bool is_harmless(const struct failure *failure)
+bool is_harmless(const struct failure *failure)
 {
 	return !failure->explanation->verdict.lacks_interpreter &&
 	       (is_routine(failure->result) || is_question(failure));
@@ -72,7 +78,8 @@ static int by_likelihood(const void *a, const void *b)
 {
 	const struct failure *x = *(struct failure **)a, *y = *(struct failure **)b;
 
-	return is_harmless(x) - is_harmless(y) ?: compare(y->order, x->order);
+	return is_harmless(x) - is_harmless(y) ?: x->outdone - y->outdone ?:
+	       compare(y->order, x->order);
 }
 
 /* Print the failures that have been waiting. */
@@ -89,9 +96,10 @@ void report_pending(struct report *report)
 	qsort(pending, nr, sizeof(*pending), by_likelihood);
 
 	for (i = 0; i < nr; i++) {
-		if (i && !report->narrowed && (i == MAX_IN_FULL || is_harmless(pending[i])))
+		if (i && !report->narrowed &&
+		    (i == MAX_IN_FULL || is_harmless(pending[i]) || pending[i]->outdone))
 			break;
-		print_failure(printer, pending[i], false);
+		print_failure(printer, pending[i], pending[i]->outdone && i);
 	}
 
 	if (i < nr)
@@ -104,8 +112,8 @@ void report_pending(struct report *report)
 		rest += pending[j]->count;
 	if (rest)
 		fprintf(printer->out,
-			"  and %lu more, of %d kinds, with routine errors such as %s\n",
-			rest, nr - i, errno_name(pending[i]->result));
+			"  and %lu more, of %d kind%s, with routine errors such as %s\n",
+			rest, nr - i, nr - i > 1 ? "s" : "", errno_name(pending[i]->result));
 
 	for (i = 0; i < nr; i++)
 		pending[i]->count = 0;
@@ -151,6 +159,14 @@ static struct failure *copy_of(const struct failure *failure)
 	return &copy->failure;
 }
 
+static bool outdoes(const struct failure *a, const struct failure *b)
+{
+	const struct verdict *x = &a->explanation->verdict, *y = &b->explanation->verdict;
+
+	return x->watched && !has_plan(&x->plan) && has_plan(&y->plan) &&
+	       !compare_calls(a, b) && narrows(x, y);
+}
+
 /* Queue @failure, or count it as a repeat. */
 void report_failure(struct report *report, const struct failure *failure)
 {
@@ -162,6 +178,11 @@ void report_failure(struct report *report, const struct failure *failure)
 		if (report->nr == MAX_KINDS)
 			report_repeats(report);
 		kind = copy_of(failure);
+		for (int i = 0; i < report->nr; i++) {
+			kind->outdone |= outdoes(report->failures[i], kind);
+			report->failures[i]->outdone |= outdoes(kind, report->failures[i]);
+		}
+
 		must(tsearch(kind, &report->kinds, compare_kinds));
 		report->failures = grow(report->failures, report->nr, sizeof(kind));
 		report->failures[report->nr++] = kind;

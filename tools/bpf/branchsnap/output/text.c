@@ -2,6 +2,7 @@
 /*
  * Printing names, results and other people's text.
  */
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
@@ -43,6 +44,29 @@ void print_text(FILE *out, const char *text, bool json)
 		fwrite(text, 1, length, out);
 		text += length;
 	}
+}
+
+/* Print @word so that a shell reads it as it is. */
+void print_word(FILE *out, const char *word)
+{
+	const unsigned char *text = (const void *)word;
+	bool plain = *word, escapes = false;
+
+	for (int i = 0; text[i]; i += printable_length(text + i) ?: 1) {
+		plain &= isalnum(text[i]) || strchr("%+,-./:=@_", text[i]);
+		escapes |= !printable_length(text + i);
+	}
+
+	fputs(plain ? "" : escapes ? "$'" : "'", out);
+	for (; *text; text++) {
+		if (escapes && (!isprint(*text) || *text == '\'' || *text == '\\'))
+			fprintf(out, "\\%03o", *text);
+		else if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*text, out);
+	}
+	fputs(plain ? "" : "'", out);
 }
 
 /* Break lines at spaces, and indent all but the first a little more. */

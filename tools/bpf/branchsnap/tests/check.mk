@@ -74,11 +74,22 @@ $(CHECK)fixed/%/capture: $(wildcard tests/fixed/*) $(BATCH_NEEDS)
 	@tests/fixed/batch.sh $(CHECK) $(@D)
 
 $(CHECK)%/calls-only.capture: $(CHECK)%/capture
-	@cd $(@D) && $(CHECK)record 30 calls >$@
+	@cd $(@D) && $(CHECK)record 30 calls-only >$@
 
-CHECKS := $(addprefix check-,generated calls-only opaque misleading version-1 reader explainer \
-			      fuzz layout decoders)
+define without_recorder
+$(CHECK)%/$1.capture: $(CHECK)%/capture
+	@cd $$(@D) && $(CHECK)record 30 $1 >$$@
 
+$(CHECK)%/$1-again.capture: $(CHECK)%/$1.capture $(TOOL)
+	@cd $$(@D) && $(TOOL) -r $$< -k . --json >$1.forks && $(CHECK)record 30 $1 $1.forks >$$@
+endef
+$(foreach means,no-recorder flat,$(eval $(call without_recorder,$(means))))
+NO_BRANCHES := no-recorder no-recorder-again flat flat-again
+
+CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading version-1 reader \
+			      explainer again fuzz layout decoders)
+
+.SECONDARY:
 .PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
 
 check:
@@ -97,6 +108,9 @@ check-generated: check-batches $(TOOL)
 check-calls-only: $(CHECK)grade $(TOOL) $(FEW_BATCHES:=/calls-only.capture)
 	@PASSES=calls-only tests/grade.sh $(CHECK) $(TOOL) $(FEW_BATCHES)
 
+check-no-branches: $(CHECK)grade $(foreach pass,$(NO_BRANCHES),$(FEW_BATCHES:=/$(pass).capture))
+	@PASSES="$(NO_BRANCHES)" tests/grade.sh $(CHECK) $(TOOL) $(FEW_BATCHES)
+
 check-opaque: $(CHECK)grade $(TOOL) $(OPAQUE:=/capture)
 	@PASSES=opaque tests/grade.sh $(CHECK) $(TOOL) $(OPAQUE)
 
@@ -114,7 +128,13 @@ check-reader: $(READER_NEEDS) $(firstword $(BATCHES))/capture
 check-explainer: $(READER_NEEDS)
 	@tests/explainer.sh $(CHECK)
 
-check-fuzz: $(READER_NEEDS) $(CHECK)fuzz $(FEW_BATCHES:=/capture)
+TWO_RUNS := $(addprefix $(CHECK)fixed/,alike-gcc-x86/no-recorder-again.capture \
+					alike-gcc-x86/flat-again.capture)
+
+check-again: $(READER_NEEDS) $(TWO_RUNS)
+	@tests/again.sh $(CHECK)
+
+check-fuzz: $(READER_NEEDS) $(CHECK)fuzz $(FEW_BATCHES:=/capture) $(TWO_RUNS)
 	@tests/fuzz.sh $(CHECK) $(SEED) $(FUZZ_RUNS) $(FEW_BATCHES)
 
 freeze-format: $(READER_NEEDS) $(patsubst %,$(CHECK)fixed/ordinary-gcc-%/capture,arm64 powerpc)

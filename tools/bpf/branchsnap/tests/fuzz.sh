@@ -19,6 +19,11 @@ make_originals() {
 	cp "$kernel/capture" original-bare &&
 		edit snapshots <original-bare >original-snapshots || return
 
+	# These have forks, and two runs.
+	batch=$programs/fixed/alike-gcc-x86
+	embed "$batch" original-again <"$batch/no-recorder-again.capture" >/dev/null &&
+		embed "$batch" original-flat <"$batch/flat-again.capture" >/dev/null || return
+
 	# Generated functions have the shapes that the few fixed ones lack.
 	for batch; do
 		case=$(awk '{ print length($7), $1 }' "$batch/labels" | sort -n | tail -n 1)

@@ -7,6 +7,8 @@
 #	sources		the rates of sure and of right answers must be met too
 #	no-sources	the tool finds vmlinux, but no source file
 #	calls-only	the recorder had another user's filter
+#	no-recorder	there was none; with -again, a second run has had kprobes on forks
+#	flat		the same, and no return was probed
 #	any other	as "sources", but at any rates
 #
 # GRADE_FLAGS are options for grade/main.c.
@@ -20,9 +22,11 @@ status=0
 for pass in ${PASSES:-sources no-sources}; do
 	capture=capture kernel=. flags=()
 	case $pass in
-	sources) flags=(-r) ;;
+	sources) flags=(-s 80 -r 98) ;;
 	no-sources) kernel=bare ;;
-	calls-only) capture=calls-only.capture ;;
+	calls-only) capture=$pass.capture ;;
+	no-recorder | flat) capture=$pass.capture flags=(-r 95) ;;
+	*-again) capture=$pass.capture flags=(-s 75 -r 98) ;;
 	esac
 
 	# shellcheck disable=SC2016 # the inner shell expands these

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: grade [-r] [-t] [-m] NAME BATCH...
+ * Usage: grade [-s PERCENT] [-r PERCENT] [-t] [-m] NAME BATCH...
  *
  * Compares each BATCH/NAME.json with BATCH/labels.  An answer is SURE if it names exactly one
  * line, and RIGHT if the label is among its lines.  None may be sure and wrong.
  *
- *	-r	require the rates of sure and of right answers too
+ *	-s	require that rate of sure answers too
+ *	-r	and that of right ones
  *	-t	print a table by compiler, instruction set and shape
  *	-m	print every miss, and not only those that are sure and wrong
  */
@@ -15,9 +16,6 @@
 
 #include "grade.h"
 #include "tests/label.h"
-
-#define MIN_SURE	80
-#define MIN_RIGHT	98
 
 /* Worst first. */
 enum outcome { SURE_WRONG, UNSURE_WRONG, NO_LINE, UNSURE_RIGHT, SURE_RIGHT, NR_OUTCOMES };
@@ -190,17 +188,18 @@ static const char *verdict(bool passed, bool *failed)
 
 int main(int argc, char **argv)
 {
-	bool rates = false, table = false, all_misses = false, failed = false;
+	bool table = false, all_misses = false, failed = false;
 	const char *name;
-	int option;
+	int option, min_sure = 0, min_right = 0;
 
-	while ((option = getopt(argc, argv, "rtm")) > 0 && option != '?') {
-		rates |= option == 'r';
+	while ((option = getopt(argc, argv, "s:r:tm")) > 0 && option != '?') {
+		min_sure = option == 's' ? atoi(optarg) : min_sure;
+		min_right = option == 'r' ? atoi(optarg) : min_right;
 		table |= option == 't';
 		all_misses |= option == 'm';
 	}
 	if (option == '?' || argc - optind < 2)
-		die("usage: grade [-r] [-t] [-m] NAME BATCH...");
+		die("usage: grade [-s PERCENT] [-r PERCENT] [-t] [-m] NAME BATCH...");
 
 	for (int i = 0; i < SURE_RIGHT; i++)
 		misses[i].file = must(open_memstream(&misses[i].text, &misses[i].size));
@@ -224,16 +223,16 @@ int main(int argc, char **argv)
 	printf("%s %s: none sure and wrong (%d of %d cases in %d functions)\n",
 	       verdict(!rows->outcomes[SURE_WRONG], &failed), name, rows->outcomes[SURE_WRONG],
 	       nr_cases, nr_functions);
-	if (rates) {
-		printf("%s %s: %d%% sure (%.1f%%)\n", verdict(sure_rate(rows) >= MIN_SURE, &failed),
-		       name, MIN_SURE, sure_rate(rows));
+	if (min_sure)
+		printf("%s %s: %d%% sure (%.1f%%)\n", verdict(sure_rate(rows) >= min_sure, &failed),
+		       name, min_sure, sure_rate(rows));
+	if (min_right)
 		printf("%s %s: %d%% right within three (%.1f%%)\n",
-		       verdict(right_rate(rows) >= MIN_RIGHT, &failed), name, MIN_RIGHT,
+		       verdict(right_rate(rows) >= min_right, &failed), name, min_right,
 		       right_rate(rows));
-	} else {
+	if (!min_sure)
 		printf("     %s: %.1f%% sure, %.1f%% right within three\n", name, sure_rate(rows),
 		       right_rate(rows));
-	}
 	if (because_wanted)
 		printf("     %s: \"because\" has the earlier test of %d of %d last chances\n", name,
 		       because_given, because_wanted);

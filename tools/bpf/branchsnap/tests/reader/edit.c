@@ -54,6 +54,43 @@ static void keep_case(long number)
 	}
 }
 
+static void drop_last(long number)
+{
+	for (int i = capture.nr - 1; i >= 0; i--) {
+		const struct failure_chunk *failure = (void *)capture.chunks[i]->data;
+
+		if (capture.chunks[i]->type == CHUNK_FAILURE && failure->task.tid == number)
+			return free(take_chunk(&capture, i));
+	}
+}
+
+/* Give each failure an argument that its code does not read, and that grows with each run. */
+static void add_arguments(long step)
+{
+	struct hit argument = { .entry = 9, .kind = HIT_ARGUMENT };
+	size_t head = sizeof(struct failure_chunk) + sizeof(argument);
+
+	for (int i = 0; i < capture.nr; i++) {
+		struct chunk *old = capture.chunks[i], *chunk;
+		struct failure_chunk *failure = (void *)old->data;
+
+		argument.value += old->type == CHUNK_RUN ? step : 0;
+		if (old->type != CHUNK_FAILURE)
+			continue;
+
+		argument.function = failure->hits->function;
+		for (__u32 j = 0; j < failure->nr_hits; j++)
+			failure->hits[j].entry += failure->hits[j].kind != HIT_FORK &&
+						  failure->hits[j].entry;
+		failure->nr_hits++;
+
+		chunk = append(new_chunk(CHUNK_FAILURE, 0), old->data, head);
+		chunk = append(chunk, &argument, sizeof(argument));
+		capture.chunks[i] = append(chunk, old->data + head, old->size - head);
+		free(old);
+	}
+}
+
 /* Add a failure like the first, but with no log of its own. */
 static void add_failure(enum log_state state)
 {
@@ -185,6 +222,8 @@ static const struct {
 	{ "no-id", drop_id, false },
 	{ "other-id", change_id, false },
 	{ "only", keep_case, false },		/* the failure of case NUMBER */
+	{ "drop-last", drop_last, false },	/* the last failure of that case */
+	{ "arguments", add_arguments, false },
 	{ "repeat", repeat, false },		/* the first failure comes NUMBER times in all */
 	{ "mixed", add_other_records, false },
 	{ "snapshots", make_snapshots, false },

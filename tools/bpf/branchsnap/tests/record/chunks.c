@@ -24,9 +24,10 @@ static __u64 captured(const struct vmlinux *vmlinux, __u64 addr)
 	return kernel_address(KERNEL_OBJECT, addr - vmlinux->stext + STEXT_OFFSET);
 }
 
-void write_start(const struct vmlinux *vmlinux)
+void write_start(const struct tracer *tracer, bool again)
 {
-	static const char strings[] = "toy\0\0\0branchsnap -- toy";
+	static const char command[] = "branchsnap\0--\0toy\0it's\0\033";
+	const struct vmlinux *vmlinux = tracer->vmlinux;
 	struct chunk *chunk = new_chunk(CHUNK_SESSION, sizeof(struct session_chunk));
 	struct object_chunk *object;
 
@@ -35,11 +36,15 @@ void write_start(const struct vmlinux *vmlinux)
 		.mode	= MODE_SYSCALLS,
 		.filter	= PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL,
 		.wanted	= WANT_ERRORS,
-		.flags	= SESSION_HELD,
+		.flags	= SESSION_HELD | SESSION_COMMAND | (again ? SESSION_AGAIN : 0) |
+			  (tracer->means == FLAT ? SESSION_FLAT : 0),
 	};
 	if (!write_file_head(stdout))
 		die_errno("cannot write");
-	send(append(chunk, strings, sizeof(strings)));
+	chunk = append_string(chunk, "toy");
+	chunk = append_string(chunk, tracer->means >= NO_RECORDER ? "there is no recorder" : "");
+	chunk = append_string(chunk, "");
+	send(append(chunk, command, sizeof(command)));
 
 	chunk = new_chunk(CHUNK_OBJECT, sizeof(*object));
 	object = (void *)chunk->data;
@@ -152,11 +157,16 @@ void write_failure(const struct tracer *tracer, int number, const char *syscall)
 	};
 	struct chunk *chunk = new_chunk(CHUNK_FAILURE, sizeof(failure));
 
+	/* Without branches, nothing tells which of the functions without a probe have run. */
+	for (int i = 0; tracer->means >= NO_RECORDER && i < vmlinux->nr_symbols; i++)
+		if (!vmlinux->symbols[i].probed && vmlinux->symbols[i].size)
+			mention(vmlinux, vmlinux->symbols[i].addr);
+
 	for (int i = 0; i < tracer->nr_hits; i++) {
 		struct hit hit = tracer->hits[i];
 
 		hit.function = mention(vmlinux, hit.function);
-		if (hit.kind == HIT_ENTRY)
+		if (hit.kind == HIT_ENTRY || (hit.kind == HIT_FORK && hit.value))
 			hit.value = mention(vmlinux, hit.value);
 		chunk = append(chunk, &hit, sizeof(hit));
 	}
@@ -174,6 +184,11 @@ void write_failure(const struct tracer *tracer, int number, const char *syscall)
 	snprintf(failure.syscall, sizeof(failure.syscall), "%s", syscall + strlen("sys_"));
 	memcpy(chunk->data, &failure, sizeof(failure));
 	send(chunk);
+}
+
+void write_run(void)
+{
+	send(new_chunk(CHUNK_RUN, 0));
 }
 
 void write_end(void)

@@ -51,10 +51,14 @@ struct stepper {
 	__u64 next;
 };
 
-/* @insn has gone to @to.  If it is a return, @result is in the register for results. */
+/*
+ * @insn has gone to @to.  If it is a return, @result is in the register for results.  A
+ * conditional branch comes even if it has @fallen through.
+ */
 struct taken_branch {
 	struct insn insn;
 	__u64 to, result;
+	bool fallen;
 };
 
 void start_stepper(struct stepper *stepper, const struct vmlinux *vmlinux, const char *path);
@@ -68,15 +72,22 @@ bool next_branch(struct stepper *stepper, struct taken_branch *branch);
 /* A call that has not returned.  @hit is that of its entry, or -1 if it has no probe. */
 struct open_call {
 	__u64 returns_to;
-	int hit;
+	int hit, stack;
 	bool is_tail_call;
 };
+
+/*
+ * What the machine has: a recorder; one that another user has set to calls and returns; only probes
+ * on entries and returns; or only those on entries.
+ */
+enum means { ALL_BRANCHES, CALLS_ONLY, NO_RECORDER, FLAT };
 
 /**
  * struct tracer - the probes and the recorder
  * @vmlinux: what they trace
  * @ring_size: how many entries a piece can have
- * @calls_only: another user has set the recorder to calls and returns
+ * @means: what there is to trace with
+ * @watched: for each byte of code, that a fork there has a kprobe
  * @ring: the entries since the last hit, newest first
  * @nr_ring: how many those are
  * @calls: the stack
@@ -89,7 +100,8 @@ struct open_call {
 struct tracer {
 	const struct vmlinux *vmlinux;
 	int ring_size;
-	bool calls_only;
+	enum means means;
+	bool *watched;
 	struct branch_entry ring[MAX_SNAPSHOT];
 	int nr_ring;
 	struct open_call calls[MAX_NESTING];
@@ -103,8 +115,9 @@ bool trace_branch(struct tracer *tracer, const struct taken_branch *branch);
 
 /* chunks.c */
 
-void write_start(const struct vmlinux *vmlinux);
+void write_start(const struct tracer *tracer, bool again);
 void write_failure(const struct tracer *tracer, int number, const char *syscall);
+void write_run(void);
 void write_end(void);
 
 #endif /* TESTS_RECORD_H */

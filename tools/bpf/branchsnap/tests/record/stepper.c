@@ -109,7 +109,10 @@ bool next_branch(struct stepper *stepper, struct taken_branch *branch)
 		if (insn->flow == FLOW_RETURN)
 			branch->result = read_result(stepper);
 
+		branch->fallen = branch->to == insn->addr + insn->size && insn->condition.flags;
 		if (branch->to == insn->addr + insn->size) {
+			if (insn->flow != FLOW_NEXT && branch->fallen)
+				return true;
 			/* A branch may go to the next instruction, as a last tail call does. */
 			if (insn->flow != FLOW_NEXT && !insn->condition.flags &&
 			    (!insn->target || insn->target == branch->to))

@@ -30,7 +30,7 @@ static void add_hit(struct tracer *tracer, struct hit hit)
 	if (tracer->nr_hits == MAX_HITS)
 		die("a log has more than %d hits", MAX_HITS);
 
-	hit.nr = hit.kind == HIT_UNIMPORTANT_RETURN ? 0 : tracer->nr_ring;
+	hit.nr = hit.kind > HIT_RETURN || tracer->means >= NO_RECORDER ? 0 : tracer->nr_ring;
 	memcpy(tracer->pieces[tracer->nr_hits], tracer->ring, sizeof(tracer->ring));
 	tracer->hits[tracer->nr_hits++] = hit;
 	tracer->nr_ring = 0;
@@ -39,7 +39,7 @@ static void add_hit(struct tracer *tracer, struct hit hit)
 /* Has a probe replaced the return address of the innermost call? */
 static bool is_hooked(const struct tracer *tracer)
 {
-	for (int i = tracer->depth - 1; i >= 0; i--) {
+	for (int i = tracer->depth - 1; tracer->means != FLAT && i >= 0; i--) {
 		if (tracer->calls[i].hit >= 0)
 			return true;
 		if (!tracer->calls[i].is_tail_call)
@@ -55,13 +55,18 @@ static void enter(struct tracer *tracer, const struct toy_symbol *callee, struct
 		die("calls nest more than %d deep", MAX_NESTING);
 
 	call.hit = -1;
+	if (tracer->depth)
+		call.stack = tracer->calls[tracer->depth - 1].stack + !call.is_tail_call;
 	if (callee->probed) {
 		if (!tracer->probed_depth++)
 			tracer->nr_hits = 0;
 
 		call.hit = tracer->nr_hits;
 		add_hit(tracer, (struct hit) {
-			.function = callee->addr, .value = call.returns_to, .kind = HIT_ENTRY
+			.function	= callee->addr,
+			.value		= call.returns_to,
+			.entry		= tracer->means == FLAT ? call.stack : 0,
+			.kind		= HIT_ENTRY,
 		});
 		add_entry(tracer, trampoline(tracer, ENDS_ENTRY), callee->addr + callee->resume);
 	}
@@ -101,6 +106,11 @@ static void add_return(struct tracer *tracer, const struct open_call *call, __u6
 	enum result_kind kind = toy_symbol_at(tracer->vmlinux, function)->kind;
 	__s64 result = narrow(raw_result, kind);
 	bool important = is_important(result, kind);
+
+	if (tracer->means == FLAT && tracer->probed_depth > 1) {
+		tracer->probed_depth--;
+		return;
+	}
 
 	if (!important)
 		tracer->nr_hits = call->hit + 1;
@@ -144,12 +154,22 @@ bool trace_branch(struct tracer *tracer, const struct taken_branch *branch)
 	const struct insn *insn = &branch->insn;
 	bool in_syscall = tracer->probed_depth;
 
+	if (in_syscall && tracer->watched[insn->addr - tracer->vmlinux->start])
+		add_hit(tracer, (struct hit) {
+			.function	= insn->addr,
+			.value		= insn->condition.flags ? 0 : branch->to,
+			.entry		= branch->fallen ? FORK_NOT_TAKEN : FORK_TAKEN,
+			.kind		= HIT_FORK,
+		});
+	if (branch->fallen)
+		return false;
+
 	if (insn->flow == FLOW_RETURN) {
 		leave(tracer, branch);
 		return in_syscall && !tracer->probed_depth;
 	}
 
-	if (insn->flow == FLOW_CALL || !tracer->calls_only)
+	if (insn->flow == FLOW_CALL || tracer->means != CALLS_ONLY)
 		add_entry(tracer, insn->addr, branch->to);
 
 	if (insn->flow == FLOW_CALL) {
