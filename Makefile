@@ -19,13 +19,15 @@ export $(TEXTS)
 include lab/lab.mk
 
 .PHONY: help demo test lint tree save export apply dist deb shell run calibrate bench stress
-.PHONY: check-series check-files
+.PHONY: check-series check-files tarball
 
 help: ## List the commands
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14 | sed 's/^/make /'
 	@echo
 	@echo 'CPU=     one of: $(MAIN_CPUS) (the default for bench and stress),'
 	@echo '$(filter-out $(MAIN_CPUS),$(ALL_CPUS))' | fmt -w 70 | sed 's/^/         /'
+	@echo 'KERNEL=  one of $(DEBIAN_SERIES): boots that prebuilt kernel, by default'
+	@echo '         with CPU=none.  For arm64, give CPU=brbe-none and debian-6.12.'
 	@echo 'FILES=   a directory to copy to /files in the guest: make run FILES=dir CMD=/files/prog'
 	@echo '         An x86 guest is Debian 13.  The others have only busybox, glibc, libelf and zlib.'
 	@echo '         Build for its architecture, and with -static if you need other libraries.'
@@ -37,26 +39,26 @@ help: ## List the commands
 	@echo 'TREE=1   builds build/linux as it stands'
 	@printf 'CACHE=   where slow build products are kept (now %s)\n' "$$CACHE"
 
-demo: $(call guests,$(ONE_CPU)) ## Show the branches behind a real failing system call [CPU=]
-	@lab/boot $(STOCK_FLAG) --mitigations --with debug $(ONE_CPU) demo
+demo: $(call guests,$(ONE_CPU)) ## Name the line behind a real failing system call [CPU=] [KERNEL=]
+	@lab/boot $(KERNEL_FLAG) --mitigations --with debug $(ONE_CPU) demo
 
-test: $(call guests,$(CPUS)) ## Lint, then run the selftests on every CPU [CPU=]
+test: $(call guests,$(CPUS)) $(if $(STOCK),,$(if $(filter none skylake,$(CPUS)),guest-x86-debian-6.12)) ## Lint, then run the selftests on every CPU [CPU=]
 	@lab/test/run $(if $(STOCK),--stock) $(CPUS)
 
 lint: guest-x86 guest-ppc64le guest-arm64 ## Run only checkpatch, shellcheck, sparse and W=1
 	@lab/enter lab/test/lint x86 ppc64le arm64 | lab/test/verdict
 
-BOOT = lab/boot $(STOCK_FLAG) --with debug --with perf --files "$$FILES" --out "$$OUT" --append "$$APPEND" \
+BOOT = lab/boot $(KERNEL_FLAG) --with debug --with perf --files "$$FILES" --out "$$OUT" --append "$$APPEND" \
 	$(ONE_CPU)
 
 # Before the build, which can be long.
 check-files:
 	@[ -z "$$FILES" ] || lab/files --check "$$FILES"
 
-shell: check-files $(call guests,$(ONE_CPU)) ## Open a shell in the guest [CPU=] [FILES=] [OUT=] [APPEND=]
+shell: check-files $(call guests,$(ONE_CPU)) ## Open a shell in the guest [CPU=] [KERNEL=] [FILES=] [OUT=] [APPEND=]
 	@$(BOOT)
 
-run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if it does [CPU=] [FILES=] [OUT=] [APPEND=]
+run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if it does [CPU=] [KERNEL=] [FILES=] [OUT=] [APPEND=]
 	@$(BOOT) "$$CMD"
 
 calibrate: guest-x86-stock guest-x86-lean-stock guest-arm64 guest-arm64-stock ## Check the lab against traces from real hardware
@@ -83,10 +85,16 @@ export: ## Write the patches to build/series as mails, and each series to a dire
 apply: export ## Apply the patches to your own tree, LINUX=dir [UNTIL=series]
 	@lab/series/apply build/series "$$LINUX" "$$UNTIL"
 
-dist: export ## Write a tarball of the mails and the tool to build/
+tarball: export
 	@lab/series/dist build/series
 
-deb: dist $(PACKAGING) ## Build the tool's package for Debian 13 into build/
-	@bash -c '. lab/lib.sh && LAB_ROOT=packaging logged build/logs/deb.log "Building the package" \
-		lab/enter lab/series/deb'
+dist: tarball $(STATIC_LIBS) ## Write a tarball of the mails and the tool, and the tool's static binaries, to build/
+	@$(call logged,static-x86,Building the tool for amd64) lab/enter lab/series/static x86
+	@$(call logged,static-arm64,Building the tool for arm64) lab/enter lab/series/static arm64
+	@install build/static/x86/branchsnap build/branchsnap-amd64
+	@install build/static/arm64/branchsnap build/branchsnap-arm64
+	@echo Wrote build/branchsnap-amd64 and build/branchsnap-arm64.
+
+deb: tarball $(PACKAGING) ## Build the tool's package for Debian 13 into build/
+	@LAB_ROOT=packaging $(call logged,deb,Building the package) lab/enter lab/series/deb
 	@echo "Wrote $$(echo build/branchsnap_*.deb)."

@@ -28,10 +28,14 @@ MAIN_CPUS := skylake arch-lbr zen4 power9 power10 brbe
 NO_RECORDER := none broken-pmu brbe-none
 ALL_CPUS := $(MAIN_CPUS) brbe-nmi broadwell skylake-vm unknown-intel power9-hash brbe-mixed brbe-acpi $(NO_RECORDER)
 CPUS := $(or $(CPU),$(ALL_CPUS))
-ONE_CPU := $(or $(firstword $(CPU)),zen4)
+ONE_CPU := $(or $(firstword $(CPU)),$(if $(KERNEL),none,zen4))
 # What "make bench" and "make stress" run on.
 RECORDERS := $(filter-out $(NO_RECORDER),$(or $(CPU),$(MAIN_CPUS)))
-STOCK_FLAG := $(if $(STOCK),--kernel stock)
+# The kernel that a single guest boots, if it is not the patched one.
+VARIANT := $(if $(STOCK),stock,$(KERNEL))
+KERNEL_FLAG := $(if $(VARIANT),--kernel $(VARIANT))
+DEBIAN_SERIES := debian-6.1 debian-6.12 debian-7.3
+DEBIAN_KERNELS := $(DEBIAN_SERIES:%=x86-%) arm64-debian-6.12
 
 ifneq ($(filter-out $(ALL_CPUS),$(CPUS)),)
 $(error There is no CPU '$(CPU)'. Choose from: $(ALL_CPUS))
@@ -45,12 +49,24 @@ endif
 
 # The targets that build the guests for some CPUs.
 arch_of = $(or $(if $(filter power%,$1),ppc64le),$(if $(filter brbe%,$1),arm64),x86)
-guests = $(sort $(foreach cpu,$1,guest-$(call arch_of,$(cpu))$(if $(STOCK),-stock)))
+guests = $(sort $(foreach cpu,$1,guest-$(call arch_of,$(cpu))$(VARIANT:%=-%)))
+
+ifneq ($(KERNEL),)
+ifneq ($(filter-out $(DEBIAN_SERIES),$(KERNEL))$(word 2,$(KERNEL)),)
+$(error There is no kernel '$(KERNEL)'. Choose from: $(DEBIAN_SERIES))
+else ifneq ($(STOCK)$(TREE)$(filter test bench stress check-series calibrate,$(MAKECMDGOALS)),)
+$(error KERNEL= goes with make demo, run and shell, and not with STOCK= or TREE=)
+else ifeq ($(filter $(DEBIAN_KERNELS:%=guest-%),$(call guests,$(filter-out $(filter-out brbe-none,$(filter brbe%,$(ALL_CPUS))),$(ONE_CPU)))),)
+$(error $(KERNEL) does not boot on $(ONE_CPU). Choose an x86 CPU, or brbe-none with debian-6.12)
+endif
+endif
 
 # $(call stamp,DIRECTORY,FILES,STAMPS): its name is a hash of what DIRECTORY is made from.
 stamp = $1/.done-$(shell { cat $2; echo $(notdir $3); } | sha256sum | cut -c1-16)
 # A stamp's target is its path within the cache, where make does not look, so the recipe does.
 once = [ -e "$$CACHE/$@" ] || lab/setup/once "$$CACHE/$@"
+# $(call logged,NAME,WHAT) COMMAND: say WHAT, and keep the output in build/logs/NAME.log.
+logged = bash -c '. lab/lib.sh && logged "$$@"' lab/lab.mk build/logs/$1.log '$2'
 
 TOOLCHAIN := $(call stamp,toolchain,lab/setup/toolchain lab/setup/root lab/setup/packages)
 DOWNLOADS := $(call stamp,downloads,lab/setup/downloads)
@@ -66,6 +82,9 @@ CROSS_ROOT := $(call stamp,%-root,lab/setup/cross-root,$(TOOLCHAIN) $(DOWNLOADS)
 CROSS_PERF := $(call stamp,%-perf,lab/setup/cross-perf,$(CROSS_ROOT) $(BASE_TREE))
 # kbuild tracks the rest of a kernel's inputs: its sources and its configuration.
 CHECKOUT := $(call stamp,kernels/%,lab/kernel/checkout,$(TOOLCHAIN) $(BASE_TREE))
+STATIC_LIBS := $(call stamp,static-libs,lab/setup/static-libs)
+DEBIAN_QEMU := $(call stamp,debian-qemu,lab/setup/root)
+DEBIAN_KERNEL := $(call stamp,%,lab/setup/debian-kernel)
 
 .PHONY: host
 host:
@@ -105,6 +124,16 @@ $(CROSS_PERF): | $(CROSS_ROOT) $(BASE_TREE)
 $(CHECKOUT): | $(BASE_TREE)
 	@$(once) 'Checking out the $* kernel' lab/kernel/checkout "$$CACHE/$(@D)"
 
+$(STATIC_LIBS): | $(TOOLCHAIN)
+	@$(once) 'Fetching static libraries' lab/enter lab/setup/static-libs /cache/$(@D)
+
+$(DEBIAN_QEMU): | host
+	@$(once) "Installing Debian's QEMU (1 minute)" lab/setup/root "$$CACHE/$(@D)" qemu-system-x86,qemu-system-arm
+
+$(foreach name,$(DEBIAN_KERNELS),$(subst %,$(name),$(DEBIAN_KERNEL))): | $(TOOLCHAIN)
+	@$(once) 'Fetching the $(@D) kernel (2 minutes)' lab/enter lab/setup/debian-kernel /cache/$(@D) \
+		$(subst -debian-, ,$(@D))
+
 # Small roots for "make deb" and for the manual.
 PACKAGING := $(call stamp,packaging,lab/setup/root debian/control)
 SPHINX := $(call stamp,sphinx,lab/setup/root)
@@ -119,7 +148,7 @@ $(SPHINX): | host
 
 # What each part of "make check-series" needs.
 checkouts = $(foreach name,$1,$(subst %,$(name),$(CHECKOUT)))
-PARTS := commits configs docs upstream sections clang loads packages
+PARTS := commits configs docs upstream sections clang loads debian packages
 needs-commits := $(call checkouts,scratch) guest-x86 guest-ppc64le guest-arm64
 needs-configs := $(DOWNLOADS) $(call checkouts,scratch)
 needs-docs := $(TOOLCHAIN) $(SPHINX) $(call checkouts,scratch)
@@ -127,6 +156,7 @@ needs-upstream := guest-x86 guest-ppc64le guest-x86-stock guest-ppc64le-stock
 needs-sections := $(call checkouts,x86-prefix ppc64le-prefix) guest-x86 guest-ppc64le guest-arm64
 needs-clang := guest-x86-clang
 needs-loads := guest-x86
+needs-debian := $(DEBIAN_KERNELS:%=guest-%)
 needs-packages := guest-x86
 CHOSEN := $(or $(strip $(ONLY)),$(PARTS))
 CHECKS := $(foreach part,$(CHOSEN),$(needs-$(part)))
@@ -149,6 +179,11 @@ $(addprefix kernel-,$(call variants,ppc64le)): $(subst %,ppc64le,$(CROSS_ROOT) $
 $(addprefix kernel-,$(call variants,arm64)): $(subst %,arm64,$(CROSS_ROOT) $(CROSS_PERF))
 $(KERNELS:%=kernel-%): kernel-%: $(DOWNLOADS) $(CHECKOUT) $(if $(TREE),tree.diff,export)
 	@lab/kernel/update $* $(if $(TREE),build/tree.diff,build/series/*.patch)
+
+.PHONY: $(DEBIAN_KERNELS:%=guest-%)
+$(DEBIAN_SERIES:%=guest-x86-%): $(DEBIAN) $(if $(filter-out none,$(if $(KERNEL),$(ONE_CPU))),$(QEMU))
+$(DEBIAN_KERNELS:%=guest-%): guest-%: $(DEBIAN_KERNEL) $(DEBIAN_QEMU) $(STATIC_LIBS)
+	@$(call logged,$*,Building the tool for $*) lab/enter lab/guest/pack-debian $*
 
 tree.diff:
 	@git -C build/linux diff --no-ext-diff --no-color --src-prefix=a/ --dst-prefix=b/ base >build/$@.$$$$ && \

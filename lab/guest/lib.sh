@@ -21,6 +21,17 @@ archive() {
 	cd "$(mktemp -d)" || exit
 }
 
+# Put what every guest has in the current directory.
+add_scripts() {
+	mkdir -p bin dev mnt out proc sys usr/bin selftests
+	mkdir -m 1777 tmp
+	cp "$repo"/lab/guest/bin/* usr/bin
+	cp -r "$repo/lab/cases" .
+	# These scripts run on every architecture, so on Debian too they get busybox's programs.
+	# shellcheck disable=SC2016 # for env
+	[[ $cross ]] || sed -i '1s,^#!/bin/sh$,#!/usr/bin/env -S PATH=/opt/busybox:${PATH} sh,' usr/bin/*
+}
+
 # build_test_progs COPY PATTERN...: run the real Makefile in a copy of selftests/bpf that
 # has only these of its tests and programs.  The current directory is selftests/.
 build_test_progs() {

@@ -8,8 +8,9 @@ CFLAGS := -g -O1 -Wall -Werror -D_GNU_SOURCE $(EXTRA_CFLAGS)
 HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing_helpers.o \
 		trace_helpers.o tools/build/libbpf/libbpf.a)
 
-all: out/failures out/mistake out/known-branches out/deep-calls out/cost out/stress out/waste
-all: out/loads out/addresses
+all: plain out/deep-calls out/cost out/stress out/waste out/addresses
+# These need nothing of a kernel's tree.
+plain: out/failures out/mistake out/known-branches out/loads
 
 # Bound at load, or the dynamic linker would fill the recorder before each first call.
 out/failures out/mistake out/known-branches out/deep-calls: out/%: %.c Makefile | out

@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -194,15 +195,29 @@ static const struct mistake {
 	{}
 };
 
+static const struct mistake *mistake_named(const char *name)
+{
+	for (const struct mistake *mistake = mistakes; mistake->name; mistake++)
+		if (!strcmp(mistake->name, name))
+			return mistake;
+
+	errx(2, "usage: mistake CALL [TIMES [NAME]], with a CALL such as mmap, or stdin");
+}
+
 int main(int argc, char **argv)
 {
-	const struct mistake *mistake = mistakes;
 	long times = argc > 2 ? atol(argv[2]) : 1;
+	const struct mistake *mistake;
+	char name[32];
 
-	while (argc > 1 && mistake->name && strcmp(mistake->name, argv[1]))
-		mistake++;
-	if (argc < 2 || !mistake->name)
-		errx(2, "usage: mistake CALL [TIMES [NAME]], with a CALL such as mmap");
+	/* Each line names one. */
+	if (argc > 1 && !strcmp(argv[1], "stdin")) {
+		while (scanf("%31s", name) == 1)
+			mistake_named(name)->make();
+		return 0;
+	}
+
+	mistake = mistake_named(argc > 1 ? argv[1] : "");
 	if (argc > 3)
 		prctl(PR_SET_NAME, argv[3]);
 
