@@ -198,6 +198,10 @@ static void perf_branch_read_frame(struct perf_branch_frame *frame, struct perf_
 	if (perf_branch_holder() && perf_branch_is_held(perf_branch_id_of(event, regs))) {
 		frame->all.search = perf_branch_begin_search(&search);
 		gap = false;
+	} else if (event->orig_type == PERF_TYPE_SOFTWARE &&
+		   event->attr.config == PERF_COUNT_SW_PAGE_FAULTS) {
+		/* Preemption has ended the fault's hold, so only perf's own way is left. */
+		gap = true;
 	}
 #endif
 
