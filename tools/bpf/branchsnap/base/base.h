@@ -71,6 +71,7 @@ static inline bool is_kernel(__u64 addr)
 const char *errno_name(__s64 result);
 int errno_named(const char *name);
 bool is_routine(__s64 result);
+bool is_question(const char *syscall, __s64 result);
 
 /* syscalls.c */
 

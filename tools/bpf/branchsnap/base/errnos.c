@@ -54,7 +54,7 @@ bool is_routine(__s64 result)
 	static const char *const names[] = {
 		"ENOENT", "ENOTTY", "ESPIPE", "ENODATA", "ECHILD", "EAGAIN", "EINTR", "EINPROGRESS",
 		"ETIMEDOUT", "ENOSYS", "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
-		"ERESTART_RESTARTBLOCK", NULL
+		"ERESTART_RESTARTBLOCK", "ETIME", "ECANCELED", NULL
 	};
 	const char *name = errno_name(result);
 
@@ -63,4 +63,13 @@ bool is_routine(__s64 result)
 			return true;
 
 	return false;
+}
+
+/* By these, programs ask whether a directory exists, and a file is a link, a socket or pollable. */
+bool is_question(const char *syscall, __s64 result)
+{
+	return (result == -EINVAL && strstr(syscall, "readlink")) ||
+	       (result == -EEXIST && strstr(syscall, "mkdir")) ||
+	       (result == -ENOTSOCK && !strcmp(syscall, "getpeername")) ||
+	       (result == -EPERM && !strcmp(syscall, "epoll_ctl"));
 }

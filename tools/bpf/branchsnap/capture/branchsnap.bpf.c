@@ -58,5 +58,10 @@ int follow_exec(void *ctx)
 		bpf_ringbuf_output(&messages, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
 	}
 
+	if (settings.clues && wanted_task()) {
+		fill_head(&head, MESSAGE_EXEC, 0, 0);
+		bpf_ringbuf_output(&messages, &head, sizeof(head), wakeup_for(false));
+	}
+
 	return PASS_ON;
 }

@@ -22,9 +22,11 @@
  * @argv: the tool's command line, for the session
  * @names: of system calls, functions or tracepoints
  * @nr_names: how many those are
- * @pids: the processes to trace.  With none, the whole system is traced.
+ * @pids: the processes to trace, with their descendants.  With none, the whole system is traced.
  * @nr_pids: how many those are
- * @command: the first process is about to exec this program, and its children are traced too
+ * @cgroup: trace only the tasks in this one and below it, unless it is NULL
+ * @command: the first process is about to exec this program
+ * @user_stacks: a CHUNK_STACK is to come before each failure
  * @again: each further process will do so after capture_again().  When one has gone, the
  *	drain queues a CHUNK_RUN, and does not end the tracing.
  * @mode: MODE_RETURN also stands for MODE_SYSCALLS, as only the kernel can tell from @names
@@ -38,8 +40,8 @@ struct request {
 	int nr_names;
 	const pid_t *pids;
 	int nr_pids;
-	const char *command;
-	bool again;
+	const char *cgroup, *command;
+	bool user_stacks, again;
 	enum mode mode;
 	int wanted;
 	unsigned long count;

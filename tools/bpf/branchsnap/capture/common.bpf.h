@@ -20,8 +20,11 @@
 
 #include "capture/messages.h"
 
+#define EPERM			1
 #define ENOENT			2
 #define EINTR			4
+#define EAGAIN			11
+#define EACCES			13
 #define ERESTARTSYS		512
 #define ERESTARTNOHAND		514
 #define ERESTART_RESTARTBLOCK	516
@@ -38,6 +41,8 @@ enum hit_kind {
 	HIT_ENTRY, HIT_RETURN, HIT_UNIMPORTANT_RETURN, HIT_FORK, HIT_ARGUMENT, HIT_SAVED_ARGUMENT
 };
 
+enum via { VIA_RESULT, VIA_NETLINK, VIA_IO_URING, VIA_SOCKET, VIA_SECCOMP, VIA_SIGNAL };
+enum log_end { END_RETURNS, END_STORES, END_DECIDES, END_PASSES, END_LEAVES, END_REACHES };
 enum result_kind {
 	RESULT_NONE, RESULT_BOOL, RESULT_UNSIGNED, RESULT_INT, RESULT_LONG, RESULT_POINTER,
 	RESULT_UNKNOWN
@@ -65,15 +70,21 @@ struct task_struct {
 	void *stack;
 	unsigned int flags;
 	int pid;
+	__u64 start_time;
 	struct pid *thread_pid;
 	struct task_struct *group_leader, *real_parent;
 	struct perf_event_context *perf_event_ctxp;
+	const struct cred *cred;
+	struct nameidata *nameidata;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct signal_struct *signal;
 };
 
 struct pt_regs {
 	unsigned long ax, cx, dx, si, di, r8, r9, ip, sp;	/* x86 */
-	unsigned long gpr[32], nip, link;			/* Power */
-	__u64 regs[31], pc;					/* arm64 */
+	unsigned long gpr[32], nip, link, orig_gpr3;		/* Power */
+	__u64 regs[31], pc, orig_x0;				/* arm64 */
 };
 
 #pragma clang attribute pop
@@ -82,6 +93,7 @@ struct pt_regs {
 #define result_in(regs)		((regs)->ax)
 #define address_in(regs)	((regs)->ip)
 #define stack_in(regs)		((regs)->sp)
+#define first_argument_in(regs)	((regs)->di)
 #define TS_COMPAT		2
 #define in_compat_call(task)	((task)->thread_info.status & TS_COMPAT)
 
@@ -96,6 +108,7 @@ static __always_inline __u64 return_address_in(struct pt_regs *regs)
 #define result_in(r)		((r)->regs[0])
 #define address_in(r)		((r)->pc)
 #define stack_in(r)		((r)->sp)
+#define first_argument_in(r)	((r)->orig_x0)
 #define TIF_32BIT		22
 #define in_compat_call(task)	((task)->thread_info.flags >> TIF_32BIT & 1)
 #define return_address_in(r)	((r)->regs[30])
@@ -103,8 +116,18 @@ static __always_inline __u64 return_address_in(struct pt_regs *regs)
 #define result_in(regs)		((regs)->gpr[3])
 #define address_in(regs)	((regs)->nip)
 #define stack_in(regs)		((regs)->gpr[1])
+#define first_argument_in(regs)	((regs)->orig_gpr3)
 #define in_compat_call(task)	((void)(task), false)
 #define return_address_in(regs)	((regs)->link)
+#endif
+
+/* How many of the words of pt_regs user space knows, and which is the stack's. */
+#if defined(__TARGET_ARCH_x86)
+enum { NR_WORDS = 21, STACK_WORD = 19 };
+#elif defined(__TARGET_ARCH_arm64)
+enum { NR_WORDS = 34, STACK_WORD = 31 };
+#else
+enum { NR_WORDS = 39, STACK_WORD = 1 };
 #endif
 
 /*
@@ -133,6 +156,13 @@ struct perf_branch_entry early[MAX_CPUS][MAX_ENTRIES];
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } messages SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} cgroup SEC(".maps");
 
 static __always_inline bool is_errno(__s64 result)
 {
@@ -174,7 +204,33 @@ static __always_inline bool wanted_task(void)
 	if (mark == MARK_BEFORE_EXEC)
 		return !stopped && settings.syscalls;
 
+	if (settings.in_cgroup)
+		return !stopped && !mark && bpf_current_task_under_cgroup(&cgroup, 0) == 1;
+
 	return !stopped && (mark ? mark == MARK_FOLLOW : settings.whole_system);
+}
+
+static __always_inline struct pt_regs *user_registers(void)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
+static __always_inline bool is_on_task_stack(__u64 stack)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return stack >= (__u64)task->stack && stack < (__u64)bpf_task_pt_regs(task);
+}
+
+/* The arguments of the present system call.  Its result may have taken the first one's place. */
+static __always_inline void read_saved_arguments(struct arguments *arguments)
+{
+	struct pt_regs *regs = user_registers();
+
+	*arguments->values = first_argument_in(regs);
+	for (int i = 1; i < NR_ARGUMENTS; i++)
+		bpf_probe_read_kernel(&arguments->values[i], sizeof(__u64),
+				      (void *)regs + settings.saved_at[i]);
 }
 
 static __always_inline __s64 narrow(__u64 result, enum result_kind kind)
@@ -222,6 +278,7 @@ static __always_inline void fill_head(struct head *head, enum message_type type,
 	head->tid = id_of(task);
 	head->number = number;
 	head->result = result;
+	head->time = bpf_ktime_get_boot_ns();
 	bpf_get_current_comm(head->comm, sizeof(head->comm));
 }
 

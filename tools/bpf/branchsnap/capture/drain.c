@@ -26,10 +26,10 @@
 #define GATHER_MS	5
 
 /* What wakes the drain.  From PROCESSES on, it is the end of that traced process. */
-enum { RING, SIDEBAND, STOP, PROCESSES };
+enum { RING, SIDEBAND, STOP, CGROUP, PROCESSES };
 
 static const struct request *request;
-static int epoll_fd, stop_fd, nr_gone;
+static int epoll_fd, stop_fd, cgroup_events, nr_gone;
 static unsigned long records, dropped;
 /* For each CPU, whether it has come or gone since the drain last looked. */
 static bool *cpus_changed;
@@ -69,6 +69,18 @@ static void on_message(void *message)
 	case MESSAGE_CPU:
 		cpus_changed[head->number % nr_cpus] = true;
 		cpu_messages++;
+		break;
+	case MESSAGE_DETAIL:
+		take_detail(message);
+		break;
+	case MESSAGE_TEXT:
+		take_text(message);
+		break;
+	case MESSAGE_EXEC:
+		take_exec(message);
+		break;
+	case MESSAGE_EXIT:
+		take_exit(message, request->command && head->pid == (__u32)request->pids[run]);
 		break;
 	case MESSAGE_NO_EVENTS:
 		record_thread(head->tid);
@@ -130,7 +142,7 @@ static bool wait_for_work(int timeout)
 	for (int i = 0; i < nr; i++) {
 		__u32 source = events[i].data.u32;
 
-		if (source == STOP)
+		if (source == STOP || (source == CGROUP && cgroup_has_gone(cgroup_events)))
 			return false;
 		if (source == SIDEBAND)
 			read_sideband();
@@ -195,6 +207,7 @@ static void *drain(void *unused)
 
 	detach_everywhere();
 	detach_probes();
+	detach_hooks();
 
 	/* These are from programs that were running when we stopped them. */
 	take_some(INT_MAX);
@@ -230,6 +243,11 @@ void follow_processes(const struct request *request)
 			die_errno("cannot follow %d, which must be a running process, not a thread",
 				  request->pids[i]);
 		watch(pidfd, PROCESSES + i, EPOLLONESHOT);
+	}
+
+	if (request->cgroup) {
+		cgroup_events = open_cgroup(request->cgroup);
+		watch(cgroup_events, CGROUP, 0);
 	}
 }
 

@@ -9,7 +9,7 @@
 #ifndef BRANCHSNAP_FLAT_BPF_H
 #define BRANCHSNAP_FLAT_BPF_H
 
-#include "capture/logs.bpf.h"
+#include "capture/hooks.bpf.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -48,13 +48,6 @@ struct {
 	__type(value, __u64);
 } cookies SEC(".maps");
 
-static __always_inline bool is_on_task_stack(__u64 stack)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	return stack >= (__u64)task->stack && stack < (__u64)bpf_task_pt_regs(task);
-}
-
 /* Is the code whose stack pointer is @stack not an interrupt of the root's? */
 static __always_inline bool is_with_root(const struct thread *thread, __u64 stack)
 {
@@ -75,11 +68,18 @@ static __always_inline void add_flat_entry(struct thread *thread, union cookie c
 	     (stack == thread->stack && cookie.index == thread->page.root)))
 		thread->state = CALL_WAITING;
 
+	if (thread->side && (cookie.root || thread->state != CALL_LOGGED))
+		end_side_log(thread);
+
+	/* The handler of page faults is at the top of the stack. */
+	if (begin_side_log(thread, cookie))
+		thread->stack = cookie.hook >= HOOK_SEARCH ? (__u64)user_registers() - 1 : stack;
+
 	if (cookie.root == ROOT_IGNORED && thread->state != CALL_LOGGED)
 		thread->state = CALL_IGNORED;
 
 	if (cookie.root == ROOT_LOGGED && thread->state != CALL_LOGGED) {
-		begin_log(thread, cookie.index);
+		begin_log(thread, cookie.index, HOOK_NONE);
 		thread->stack = stack;
 		thread->nr_roots = 0;
 	}
@@ -88,12 +88,14 @@ static __always_inline void add_flat_entry(struct thread *thread, union cookie c
 	hit.entry = thread->stack - stack;
 	if (thread->state == CALL_LOGGED && !thread->page.lost)
 		log_entry(thread, &hit, cookie, regs);
+	if (thread->state == CALL_LOGGED && cookie.hook)
+		on_hook(thread, cookie.all, NULL);
 }
 
 static __always_inline void on_flat_entry(union cookie cookie, __u64 returns_to, __u64 stack,
 					  struct pt_regs *regs)
 {
-	struct thread *thread = this_thread(cookie.root);
+	struct thread *thread = this_thread(cookie.root || cookie.hook >= HOOK_SUBMIT);
 
 	if (!thread && cookie.root)
 		lacked_memory = true;
@@ -110,13 +112,15 @@ static __always_inline void on_flat_return(__u32 function, __s64 result, __u64 s
 {
 	struct raw_hit hit = { .value = result, .function = function, .kind = HIT_RETURN };
 	struct thread *thread = this_thread(false);
+	struct head head;
 
 	if (thread && thread->busy && is_with_root(thread, stack))
 		return;
 
 	if (!thread || thread->state != CALL_LOGGED || !is_with_root(thread, stack)) {
+		fill_head(&head, MESSAGE_PAGE, function, result);
 		if (wanted_result(result))
-			send_without_log(function, result, true);
+			send_without_log(&head, VIA_RESULT, 0, true);
 		return;
 	}
 
@@ -124,12 +128,64 @@ static __always_inline void on_flat_return(__u32 function, __s64 result, __u64 s
 	if (--thread->nr_roots) {
 		log_hit(thread, &hit, NULL);
 		if (wanted_result(result))
-			send_failure(thread, &hit, PAGE_INNER);
+			send_inner(thread, &hit);
 	} else {
 		end_log(thread, &hit);
 		thread->state = CALL_NONE;
 	}
 	thread->busy = false;
+}
+
+/* Return: the thread, now busy, if a hook on this @stack belongs to its log. */
+static __always_inline struct thread *thread_at_hook(__u64 stack)
+{
+	struct thread *thread = wanted_task() ? this_thread(false) : NULL;
+
+	if (!thread || thread->state != CALL_LOGGED || thread->busy || !is_with_root(thread, stack))
+		return NULL;
+
+	thread->busy = true;
+	return thread;
+}
+
+/* These two are templates for the hooks whose arguments or results are needed. */
+SEC("?fentry/vfs_read")
+int on_flat_hook(void *ctx)
+{
+	struct arguments arguments = {};
+	struct thread *thread = thread_at_hook((__u64)&arguments);
+
+	if (!thread)
+		return 0;
+
+	for (int i = 0; i < 4; i++)
+		bpf_get_func_arg(ctx, i, &arguments.values[i]);
+	on_hook(thread, bpf_get_attach_cookie(ctx), &arguments);
+	thread->busy = false;
+	return 0;
+}
+
+SEC("?fexit/vfs_read")
+int on_flat_hook_return(void *ctx)
+{
+	union cookie cookie = { .all = bpf_get_attach_cookie(ctx) };
+	struct raw_hit hit = { .function = cookie.index, .kind = HIT_RETURN };
+	struct thread *thread = thread_at_hook((__u64)&hit);
+	__u64 first = 0;
+
+	if (!thread)
+		return 0;
+
+	bpf_get_func_arg(ctx, 0, &first);
+	bpf_get_func_ret(ctx, &hit.value);
+	hit.value = narrow(hit.value, cookie.kind);
+	thread->dumper = (void *)first;
+	thread->request = cookie.hook == HOOK_ISSUE ? (void *)first : NULL;
+	on_hook_return(thread, cookie.all, &hit);
+	if (thread->side && thread->page.root == cookie.index)
+		end_side_log(thread);
+	thread->busy = false;
+	return 0;
 }
 
 SEC("?kprobe.multi")

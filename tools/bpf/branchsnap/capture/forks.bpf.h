@@ -4,15 +4,6 @@
  */
 #include "capture/flat.bpf.h"
 
-/* How many of the words of pt_regs a perf event's program may read, and which is the stack's. */
-#if defined(__TARGET_ARCH_x86)
-enum { NR_WORDS = 21, STACK_WORD = 19 };
-#elif defined(__TARGET_ARCH_arm64)
-enum { NR_WORDS = 34, STACK_WORD = 31 };
-#else
-enum { NR_WORDS = 39, STACK_WORD = 1 };
-#endif
-
 /* Return: the thread, now busy, if its log takes a fork. */
 static __always_inline struct thread *thread_at_fork(void)
 {

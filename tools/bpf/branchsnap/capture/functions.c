@@ -96,6 +96,9 @@ static void describe(const struct btf *btf, const char *module, int fd)
 		struct function key, *wanted = &key, **first, **end, *exact = NULL;
 		int namesakes = 0;
 
+		if (btf_is_enum(type))
+			learn_enum(btf, type);
+
 		key.name = (char *)btf__name_by_offset(btf, type->name_off);
 		first = btf_is_func(type) ? bsearch(&wanted, by_name, nr_by_name,
 						    sizeof(*by_name), compare_names) : NULL;

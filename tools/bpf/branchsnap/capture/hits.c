@@ -85,17 +85,30 @@ static int add_arguments(struct hit *hits, const union item *item)
 	return nr;
 }
 
-/**
- * chunk_of - make the chunk of a failure, but still with real addresses
- * @items: a log
- * @start: the item of the call's entry
- * @end: the item after those of its return
- * @forks_changed: as in a page
- * @with_arguments: keep those of the important calls
- */
-struct chunk *chunk_of(const union item *items, __u32 start, __u32 end, bool forks_changed,
-		       bool with_arguments)
+/* These say which capability was asked for, and which errno was sent. */
+static bool needs_arguments(const struct raw_hit *raw)
 {
+	const char *name = functions[raw->function].name;
+
+	return !strcmp(name, "netlink_ack") ||
+	       (!strcmp(name, "security_capable") &&
+		((const union item *)raw)[1 + raw->nr].hit.kind != HIT_UNIMPORTANT_RETURN);
+}
+
+/* The entry in @raw, of a log that begins with @first. */
+static struct hit hit_of_entry(const struct raw_hit *raw, const struct raw_hit *first)
+{
+	return (struct hit) {
+		raw->function == FAULT_HANDLER ? fault_handler() : functions[raw->function].site,
+		raw->value, raw->entry - first->entry, HIT_ENTRY, 0, 0
+	};
+}
+
+/* The chunk of a failure, but still with real addresses.  Only important calls have arguments. */
+struct chunk *chunk_of(const struct excerpt *excerpt, bool with_arguments)
+{
+	const union item *items = excerpt->items;
+	__u32 start = excerpt->start, end = excerpt->end;
 	/* No item makes more than three hits.  @origins has the item of each hit. */
 	struct hit *hits = must(reallocarray(NULL, 3 * (end - start), sizeof(*hits)));
 	__u32 *origins = must(reallocarray(NULL, 4 * (end - start), sizeof(*origins)));
@@ -109,13 +122,13 @@ struct chunk *chunk_of(const union item *items, __u32 start, __u32 end, bool for
 		struct hit *hit = &hits[nr];
 
 		next = i + 1 + raw->nr;
+		if (raw->kind == HIT_ARGUMENT)
+			goto arguments;
+
 		if (raw->kind == HIT_FORK)
-			*hit = hit_of_fork(raw, forks_changed);
+			*hit = hit_of_fork(raw, excerpt->page->forks_changed);
 		else if (raw->kind == HIT_ENTRY)
-			*hit = (struct hit) {
-				functions[raw->function].site, raw->value,
-				raw->entry - items[start].hit.entry, HIT_ENTRY, 0, 0
-			};
+			*hit = hit_of_entry(raw, &items[start].hit);
 		else
 			*hit = (struct hit) {
 				functions[raw->function].site, result_in(raw),
@@ -130,20 +143,47 @@ struct chunk *chunk_of(const union item *items, __u32 start, __u32 end, bool for
 			};
 
 		origins[nr++] = i;
-		if (with_arguments && raw->arguments && next < end &&
-		    items[next].hit.kind != HIT_UNIMPORTANT_RETURN)
-			for (int left = add_arguments(hit + 1, &items[i]); left; left--)
+arguments:
+		if (raw->arguments && next < end &&
+		    (needs_arguments(raw) ||
+		     (with_arguments && items[next].hit.kind != HIT_UNIMPORTANT_RETURN)))
+			for (int left = add_arguments(&hits[nr], &items[i]); left; left--)
 				origins[nr++] = i + 1;
 	}
 
+	if (excerpt->page->end >= END_PASSES)
+		hits[nr++] = (struct hit) { hits->function, RESULT_LARGE, 0, HIT_RETURN, 0, 0 };
+
 	*(struct failure_chunk *)chunk->data = (struct failure_chunk) {
-		.nr_hits = nr, .nr_entries = nr_entries
+		.end = excerpt->page->end, .nr_hits = nr, .nr_entries = nr_entries
 	};
 	chunk = append(chunk, hits, nr * sizeof(*hits));
 	chunk = append(chunk, entries, nr_entries * sizeof(*entries));
 	free(entries);
 	free(origins);
 	free(hits);
+	return chunk;
+}
+
+/* The same for a stack of MAX_CALLERS return addresses, less those in the tracer. */
+struct chunk *chunk_of_callers(const __u64 *callers)
+{
+	struct chunk *chunk = new_chunk(CHUNK_FAILURE, sizeof(struct failure_chunk));
+	struct failure_chunk failure = { .end = END_STACK };
+
+	for (int i = 0; i < MAX_CALLERS; i++) {
+		const struct ksym *ksym = callers[i] ? ksym_at(callers[i] - 1) : NULL;
+
+		if (!ksym || ksym->object->kind == OBJECT_GENERATED || ksym_role(ksym) != ROLE_CODE)
+			continue;
+
+		chunk = append(chunk,
+			       &(struct hit) { ksym->addr, callers[i] - 1, 0, HIT_ENTRY, 0, 0 },
+			       sizeof(struct hit));
+		failure.nr_hits++;
+	}
+
+	*(struct failure_chunk *)chunk->data = failure;
 	return chunk;
 }
 
@@ -163,9 +203,11 @@ void replace_addresses(struct failure_chunk *failure)
 		if (hit->kind == HIT_ENTRY || hit->kind == HIT_FORK)
 			hit->value = capture_address(hit->value);
 
-		/* Without branches, nothing shows which of those have run. */
-		if (ksym && hit->kind == HIT_ENTRY && !hit->nr &&
-		    hit[1].kind != HIT_UNIMPORTANT_RETURN)
+		/* A tail call leaves no frame.  Without branches, nothing shows what has run. */
+		if (ksym && failure->end == END_STACK)
+			send_callees(ksym);
+		else if (ksym && hit->kind == HIT_ENTRY && !hit->nr &&
+			 hit[1].kind != HIT_UNIMPORTANT_RETURN)
 			send_unprobed(ksym, MAX_UNPROBED);
 	}
 

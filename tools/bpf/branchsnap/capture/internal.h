@@ -5,8 +5,11 @@
  *
  *	syscalls.bpf.h	logs its calls and branches in the kernel, and sends the log.
  *			flat.bpf.h does that on older kernels, and forks.bpf.h adds forks.
+ *	details.bpf.h	sends its arguments, and what hooks.bpf.h has noted
  *	drain.c		reads the BPF ring buffer, through inbox.c
  *	logs.c		puts the log together, and makes its chunk with hits.c
+ *	details.c	adds its facts, with arguments.c, signatures.c and names.c
+ *	clues.c		remembers it, in case the program complains of it or dies
  *	symbols.c	replaces the real addresses, and makes the chunks of their symbols
  *	queue.c		keeps the chunks for the caller
  *
@@ -74,6 +77,14 @@ extern const __u8 argument_registers[NR_ARGUMENTS];
 
 int tested_offset(const struct insn *insn, const __u8 *code);
 bool is_taken(const struct insn *insn, __u64 tested);
+void take_user_registers(struct stack_chunk *stack, const __u64 *words);
+
+/* targets.c */
+
+int mark_descendants(pid_t **pids, int nr);
+int open_cgroup(const char *name);
+void choose_cgroup(void);
+bool cgroup_has_gone(int events);
 
 /* forks.c */
 
@@ -187,6 +198,8 @@ extern struct function *functions;
 extern int nr_functions;
 
 struct btf;
+struct btf_type;
+struct bpf_program;
 
 void load_functions(void);
 void add_function(__u64 site, const char *name, const char *module);
@@ -225,16 +238,84 @@ struct probe {
 
 extern struct probe *probes;
 
+int attach_copy(struct bpf_program *template, const struct function *function, union cookie cookie,
+		int *program);
 void attach_probes(const struct request *request, enum tracer tracer);
 __u64 count_probe_misses(void);
 void detach_probes(void);
 
+/* hooks.c */
+
+enum hook hook_named(const char *name);
+__u64 fault_handler(void);
+void attach_hooks(void);
+void detach_hooks(void);
+
 /* syscalls.c */
 
+const char *native_syscall_of(const char *function);
+int number_of_syscall(const char *syscall);
 bool names_syscalls(const struct request *request);
 bool name_syscall(const struct log_page *page, char *name, size_t size);
 void check_syscalls(void);
 union cookie cookie_for(int function);
+
+/* signatures.c */
+
+/* What the kernel says of a system call.  Its @parameters end at one without a name. */
+struct signature {
+	const char *call;
+	struct parameter {
+		const char *name, *type;
+	} parameters[NR_ARGUMENTS + 1];
+	int nr;
+	struct kinds kinds;
+};
+
+void load_signatures(void);
+const struct signature *signature_with(__u32 key);
+
+/* names.c */
+
+enum kernel_enum { ENUM_ROUTING, ENUM_NFTABLES, ENUM_IO_URING, ENUM_BPF, ENUM_FSCONFIG, NR_ENUMS };
+
+void learn_enum(const struct btf *btf, const struct btf_type *type);
+bool print_named(FILE *out, const struct signature *signature, const __u64 *values, int index);
+const char *name_in_enum(enum kernel_enum which, __u32 value);
+const char *name_of_family(__u32 family);
+const char *name_of_code(__u32 signal, __u32 code);
+
+/* arguments.c */
+
+void print_file(FILE *out, const struct detail_message *detail);
+struct chunk *append_arguments(struct chunk *chunk, const struct detail_message *call,
+			       const struct detail_message *const *read);
+
+/* details.c */
+
+#define MAX_DETAILS	24
+
+/* Those of one failure. */
+struct details {
+	struct detail_message *all[MAX_DETAILS];
+	int nr;
+};
+
+void take_detail(const struct detail_message *message);
+void claim_details(struct details *details, const struct log_page *page);
+void free_details(struct details *details);
+const struct detail_message *find_detail(const struct details *details, enum detail kind);
+struct chunk *append_time(struct chunk *chunk, __u64 time);
+struct chunk *append_facts(struct chunk *chunk, const struct details *details,
+			   const struct head *head);
+void queue_user_stack(const struct details *details, pid_t pid);
+
+/* clues.c */
+
+void note_failure(const struct failure_chunk *failure, __u32 progress);
+void take_exec(const struct head *head);
+void take_text(const struct text_message *message);
+void take_exit(const struct exit_message *message, bool is_command);
 
 /* modules.c */
 
@@ -250,6 +331,7 @@ void read_sideband(void);
 
 void take_mapping(const struct perf_event_header *header);
 bool find_mapping(pid_t pid, __u64 addr, struct mapping *mapping);
+__u32 list_mappings(pid_t pid, struct mapping **mappings);
 
 /* symbols.c */
 
@@ -259,9 +341,24 @@ void send_unprobed(struct ksym *ksym, int depth);
 
 /* hits.c */
 
-struct chunk *chunk_of(const union item *items, __u32 start, __u32 end, bool forks_changed,
-		       bool with_arguments);
+struct excerpt;
+
+struct chunk *chunk_of(const struct excerpt *excerpt, bool with_arguments);
+struct chunk *chunk_of_callers(const __u64 *callers);
 void replace_addresses(struct failure_chunk *failure);
+
+/* repeats.c */
+
+/* The items of a log from @start to @end, and the page in which it has failed. */
+struct excerpt {
+	const union item *items;
+	__u32 start, end;
+	const struct log_page *page;
+};
+
+struct chunk *without_log(enum log_state state, __u32 slot);
+struct chunk *with_log(const struct excerpt *excerpt, __s64 result, const char *message);
+struct chunk *with_callers(const __u64 *callers, __s64 result);
 
 /* logs.c and snapshots.c */
 

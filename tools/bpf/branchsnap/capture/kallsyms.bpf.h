@@ -3,7 +3,7 @@
  * The BPF program that lists the kernel's text symbols.  /proc/kallsyms has the same, but
  * printing and parsing it takes more than twice as long.
  */
-#include "capture/common.bpf.h"
+#include "capture/details.bpf.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -34,6 +34,7 @@ int list_symbols(struct bpf_iter__ksym *ctx)
 {
 	struct kallsym_iter *symbol = ctx->ksym;
 	__u64 name_size, module_size = 0;
+	bool is_code;
 	char type;
 
 	/* kernel.kptr_restrict holds for us as it does for /proc/kallsyms. */
@@ -41,11 +42,14 @@ int list_symbols(struct bpf_iter__ksym *ctx)
 		return 0;
 
 	type = symbol->type | ('a' - 'A');
-	if (type != 't' && type != 'w')
+	is_code = type == 't' || type == 'w';
+	if (!is_code && symbol->name[0] != 'a')
 		return 0;
 
 	name_size = bpf_probe_read_kernel_str(listed_names, MAX_SYMBOL_NAME, symbol->name);
-	if (name_size > MAX_SYMBOL_NAME)
+	if (!is_code && !bpf_strncmp(listed_names, MAX_SYMBOL_NAME, "apparmor_blob_sizes"))
+		apparmor_sizes = symbol->value;
+	if (!is_code || name_size > MAX_SYMBOL_NAME)
 		return 0;
 
 	if (symbol->module_name[0])

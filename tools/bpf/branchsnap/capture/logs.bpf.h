@@ -5,7 +5,7 @@
 #ifndef BRANCHSNAP_LOGS_BPF_H
 #define BRANCHSNAP_LOGS_BPF_H
 
-#include "capture/signals.bpf.h"
+#include "capture/details.bpf.h"
 
 /* Read this many entries first.  Most pieces are no longer, and each entry costs 3 MSR reads. */
 #define FIRST_READ	6
@@ -135,7 +135,6 @@ static __always_inline __u32 log_entry(struct thread *thread, struct raw_hit *hi
 	struct arguments arguments = {};
 	bool first = !thread->page.first && !thread->page.nr;
 	__u32 index;
-	void *saved;
 
 	hit->kind = HIT_ENTRY;
 	hit->function = cookie.index;
@@ -147,13 +146,10 @@ static __always_inline __u32 log_entry(struct thread *thread, struct raw_hit *hi
 		hit->arguments = HIT_ARGUMENT;
 	}
 
-	if (settings.syscalls && first) {
-		saved = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-		if (!regs || *arguments.values == (__u64)saved)
-			hit->arguments = HIT_SAVED_ARGUMENT;
-		for (int i = 0; hit->arguments == HIT_SAVED_ARGUMENT && i < NR_ARGUMENTS; i++)
-			bpf_probe_read_kernel(&arguments.values[i], sizeof(__u64),
-					      saved + settings.saved_at[i]);
+	if (settings.syscalls && first && !thread->side &&
+	    (!regs || *arguments.values == (__u64)user_registers())) {
+		hit->arguments = HIT_SAVED_ARGUMENT;
+		read_saved_arguments(&arguments);
 	}
 
 	hit->nr = hit->arguments ? sizeof(arguments) / sizeof(union item) : 0;
@@ -168,9 +164,27 @@ static __always_inline __u32 log_entry(struct thread *thread, struct raw_hit *hi
 	return index;
 }
 
-static __always_inline void begin_log(struct thread *thread, __u32 root)
+/* Log the arguments of an entry that has a piece. */
+static __always_inline void log_arguments(struct thread *thread, union cookie cookie,
+					  struct pt_regs *regs)
+{
+	struct arguments arguments = arguments_in(regs);
+	struct raw_hit hit = {
+		.function = cookie.index, .kind = HIT_ARGUMENT, .arguments = HIT_ARGUMENT,
+		.nr = sizeof(arguments) / sizeof(union item)
+	};
+
+	log_hit(thread, &hit, &arguments);
+}
+
+/* @side is as in a thread. */
+static __always_inline void begin_log(struct thread *thread, __u32 root, enum hook side)
 {
 	thread->state = CALL_LOGGED;
+	thread->side = side;
+	thread->drafted = side < HOOK_SEARCH ? HOOK_NONE : thread->drafted;
+	thread->noted = 0;
+	thread->request = NULL;
 	thread->sent = false;
 	thread->resume = 0;
 	thread->fork_at = 0;
@@ -192,47 +206,87 @@ static __always_inline bool wanted_failure(__s64 result)
 	return wanted_result(result);
 }
 
-/* @hit, the last in the log, is the return of a root. */
-static __always_inline void send_failure(struct thread *thread, const struct raw_hit *hit,
-					 enum page_kind kind)
+/* Say in the thread's page that @function has failed. */
+static __always_inline struct head *set_failure(struct thread *thread, __u32 function, __s64 result,
+						enum via via, enum log_end end)
 {
 	struct log_page *page = &thread->page;
 
-	fill_head(&page->head, MESSAGE_PAGE, hit->function, hit->value);
+	fill_head(&page->head, MESSAGE_PAGE, function, result);
+	page->progress = thread->progress;
+	page->via = via;
+	page->end = end;
+	return &page->head;
+}
+
+/* Send the failure that has been set. */
+__noinline int send_failure(struct thread *thread, enum page_kind kind)
+{
+	struct log_page *page;
+
+	if (!thread)
+		return 0;
+
+	page = &thread->page;
 	page->forks_changed = fork_changes != (thread->fork_changes & ~1);
+	if (settings.syscalls)
+		send_notes(&page->head, thread->noted);
 
 	/* The thread may have run on a CPU that had no event yet. */
 	if (settings.tracer == TRACER_PERF && cpu_changes != thread->cpu_changes_taken)
 		page->lost = true;
 	if (send_page(page, kind))
-		thread->sent = kind == PAGE_INNER;
-	else
+		thread->sent = kind != PAGE_FAILED;
+	else if (kind != PAGE_DRAFT)
 		count_dropped();
+	return 0;
+}
+
+/* @hit, the last in the log, is the return of a named function inside another. */
+static __always_inline void send_inner(struct thread *thread, const struct raw_hit *hit)
+{
+	set_failure(thread, hit->function, hit->value, VIA_RESULT, END_RETURNS);
+	send_failure(thread, PAGE_INNER);
+}
+
+static __always_inline void drop_log(struct thread *thread)
+{
+	if (thread->sent)
+		send_page(&thread->page, PAGE_DISCARD);
+	thread->sent = false;
 }
 
 static __always_inline void end_log(struct thread *thread, const struct raw_hit *hit)
 {
 	if (wanted_failure(hit->value)) {
 		log_hit(thread, hit, NULL);
-		send_failure(thread, hit, PAGE_FAILED);
+		set_failure(thread, hit->function, hit->value, VIA_RESULT, END_RETURNS);
+		if (settings.syscalls)
+			send_arguments(&thread->page.head, hit->function);
+		send_failure(thread, PAGE_FAILED);
 	}
 
-	if (thread->sent)
-		send_page(&thread->page, PAGE_DISCARD);
+	drop_log(thread);
 }
 
-/* Send a failure for which there is no log.  @number is as in a page's head. */
-static __always_inline void send_without_log(__u32 number, __s64 result, bool lost)
+/* Send a failure for which there is no log, after its details.  @draft is as in a page. */
+static __always_inline void send_without_log(const struct head *head, enum via via, __u64 draft,
+					     bool lost)
 {
 	struct log_page *page = bpf_ringbuf_reserve(&messages, offsetof(struct log_page, items), 0);
+	struct thread *thread = this_thread(false);
 
 	if (!page) {
 		count_dropped();
 		return;
 	}
 
-	fill_head(&page->head, MESSAGE_PAGE, number, result);
+	page->head = *head;
 	page->task = (__u64)bpf_get_current_task_btf();
+	page->draft = draft;
+	page->progress = thread ? thread->progress : 0;
+	page->via = via;
+	page->end = END_RETURNS;
 	page->kind = PAGE_NO_LOG;
 	page->lost = lost;
 	page->compat = in_compat_call(bpf_get_current_task_btf());

@@ -8,8 +8,7 @@
 
 /* The most items that the logs of all calls in progress may have. */
 #define MAX_KEPT_ITEMS	(2 * MAX_ITEMS)
-/* How many logs may differ only in their arguments.  Further ones lose those, and are repeats. */
-#define MAX_VARIANTS	8
+#define MAX_DRAFTS	1024
 
 /* The log of one thread's system call, as far as its pages have come. */
 struct log {
@@ -19,17 +18,16 @@ struct log {
 	bool lost;
 };
 
-/* Stands for a log that has been sent.  With 128 bits, two logs do not share one by chance. */
-struct digest {
-	__u64 low, high;
+/* A failure that the program has not been told of yet.  Its @page has no items. */
+struct draft {
+	struct log log;
+	struct details details;
+	struct log_page *page;
 };
 
+static struct draft drafts[MAX_DRAFTS];
 static void *logs;
 static size_t kept_items;
-
-/* Each slot's log, and a tree of those that are in use. */
-static struct digest slots[MAX_SLOTS];
-static void *used_slots;
 
 static int compare_logs(const void *a, const void *b)
 {
@@ -64,66 +62,8 @@ static struct log *add_page(const struct log_page *page)
 	return log;
 }
 
-static void mix(struct digest *digest, const void *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i += sizeof(__u64)) {
-		unsigned __int128 product;
-		__u64 word;
-
-		memcpy(&word, bytes + i, sizeof(word));
-		product = (unsigned __int128)(digest->low ^ word) * 0x9e3779b97f4a7c15ULL;
-		digest->low = digest->high + (product >> 64) + product;
-		digest->high = (digest->high << 23 | digest->high >> 41) ^ product;
-	}
-}
-
-/*
- * The first piece shows the way into the system call, which differs with the program and with
- * its last call.  That does not make the failure another one, so the digest leaves it out.
- */
-static struct digest digest_of(const struct failure_chunk *failure)
-{
-	const struct branch_entry *entries = (void *)(failure->hits + failure->nr_hits);
-	struct digest digest = { failure->hits->function, ksyms_version() << 1 };
-
-	digest.high |= !failure->hits->nr;
-	mix(&digest, failure->hits + 1, (failure->nr_hits - 1) * sizeof(struct hit));
-	mix(&digest, entries + failure->hits->nr,
-	    (failure->nr_entries - failure->hits->nr) * sizeof(*entries));
-	return digest;
-}
-
-static int compare_digests(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct digest));
-}
-
-/* Give @digest the slot that was filled longest ago. */
-static __u32 take_slot(struct digest digest)
-{
-	static unsigned long taken;
-	struct digest *slot = &slots[taken % MAX_SLOTS];
-
-	if (taken++ >= MAX_SLOTS)
-		tdelete(slot, &used_slots, compare_digests);
-
-	*slot = digest;
-	must(tsearch(slot, &used_slots, compare_digests));
-	return slot - slots;
-}
-
-static struct chunk *without_log(enum log_state state, __u32 slot)
-{
-	struct chunk *chunk = new_chunk(CHUNK_FAILURE, sizeof(struct failure_chunk));
-	struct failure_chunk *failure = (void *)chunk->data;
-
-	failure->state = state;
-	failure->slot = slot;
-	return chunk;
-}
-
 /* The item of the entry that goes with the return at the end of @log. */
-static __u32 start_of(const struct log *log)
+static __u32 start_of_named(const struct log *log)
 {
 	__u32 *open = must(reallocarray(NULL, log->nr, sizeof(*open))), nr = 0, start = 0;
 
@@ -132,7 +72,7 @@ static __u32 start_of(const struct log *log)
 
 		if (hit->kind == HIT_ENTRY && functions[hit->function].named)
 			open[nr++] = i;
-		if (hit->kind == HIT_ENTRY || hit->kind == HIT_FORK ||
+		if ((hit->kind != HIT_RETURN && hit->kind != HIT_UNIMPORTANT_RETURN) ||
 		    !functions[hit->function].named)
 			continue;
 
@@ -145,62 +85,88 @@ static __u32 start_of(const struct log *log)
 	return start;
 }
 
-/* Count a new variant of the log that has @digest without its arguments. */
-static bool may_vary(struct digest digest)
+/* The part of @log that has the failure in @page.  It is empty if a hook's entry is missing. */
+static struct excerpt excerpt_of(const struct log *log, const struct log_page *page)
 {
-	static struct {
-		__u64 high;
-		int nr;
-	} variants[MAX_SLOTS];
-	typeof(*variants) *slot = &variants[digest.low % MAX_SLOTS];
+	struct excerpt excerpt = { log->items, 0, log->nr, page };
+	__u32 last = log->nr;
 
-	if (slot->high != digest.high)
-		*slot = (typeof(*slot)) { digest.high, 0 };
-	if (slot->nr == MAX_VARIANTS)
-		return false;
+	if (page->kind == PAGE_FAILED || !log->nr)
+		return excerpt;
 
-	slot->nr++;
-	return true;
-}
-
-/* Return: a failure's chunk that has @log, which ends in @page, or that says why it does not. */
-static struct chunk *with_log(const struct log *log, const struct log_page *page)
-{
-	__u32 start = page->kind == PAGE_INNER ? start_of(log) : 0;
-	struct chunk *chunk = chunk_of(log->items, start, log->nr, page->forks_changed, true);
-	struct failure_chunk *failure;
-	struct digest digest, **known;
-
-	read_sideband();
-	digest = digest_of((void *)chunk->data);
-	known = tfind(&digest, &used_slots, compare_digests);
-	if (!known && log->items->hit.arguments) {
-		struct chunk *bare = chunk_of(log->items, start, log->nr, page->forks_changed,
-					      false);
-
-		if (may_vary(digest_of((void *)bare->data))) {
-			free(bare);
-		} else {
-			free(chunk);
-			chunk = bare;
-			digest = digest_of((void *)chunk->data);
-			known = tfind(&digest, &used_slots, compare_digests);
-		}
+	if (!skel->rodata->settings.syscalls) {
+		excerpt.start = start_of_named(log);
+		return excerpt;
 	}
 
-	failure = (void *)chunk->data;
-	if (known || !queue_has_room(CHUNK_FAILURE, chunk->size)) {
-		free(chunk);
-		return known ? without_log(LOG_REPEAT, *known - slots) : without_log(LOG_LOST, 0);
-	}
+	for (__u32 i = 0; i < log->nr; i += 1 + log->items[i].hit.nr)
+		if (log->items[i].hit.kind == HIT_ENTRY &&
+		    log->items[i].hit.function == page->head.number)
+			last = i;
 
-	failure->state = LOG_WHOLE;
-	failure->slot = take_slot(digest);
-	replace_addresses(failure);
-	return chunk;
+	if (page->end < END_PASSES || last == log->nr)
+		excerpt.start = last;
+	else
+		excerpt.end = last + 1 + log->items[last].hit.nr;
+	return excerpt;
 }
 
-static enum fate take_failure(const struct log_page *page, const struct log *log)
+static void drop_draft(struct draft *draft)
+{
+	kept_items -= draft->log.nr;
+	free(draft->log.items);
+	free(draft->page);
+	free_details(&draft->details);
+	*draft = (struct draft) {};
+}
+
+static struct draft *draft_for(__u64 key)
+{
+	for (int i = 0; key && i < MAX_DRAFTS; i++)
+		if (drafts[i].page && drafts[i].page->draft == key)
+			return &drafts[i];
+
+	return NULL;
+}
+
+static void keep_draft(const struct log_page *page, const struct log *log)
+{
+	static unsigned int next;
+	struct draft *draft = draft_for(page->draft) ?: &drafts[next++ % MAX_DRAFTS];
+	struct excerpt excerpt = excerpt_of(log, page);
+
+	drop_draft(draft);
+	draft->page = memcpy(must(malloc(offsetof(struct log_page, items))), page,
+			     offsetof(struct log_page, items));
+	claim_details(&draft->details, page);
+	if (kept_items > MAX_KEPT_ITEMS || excerpt.start == excerpt.end)
+		return;
+
+	resize_log(&draft->log, excerpt.end - excerpt.start);
+	memcpy(draft->log.items, log->items + excerpt.start, draft->log.nr * sizeof(union item));
+	for (union item *item = draft->log.items; item < draft->log.items + draft->log.nr;
+	     item += 1 + item->hit.nr)
+		if (item->hit.kind == HIT_RETURN || item->hit.kind == HIT_UNIMPORTANT_RETURN)
+			item->hit.entry -= excerpt.start;
+}
+
+/* Return: the chunk of the failure in @page, as far as its log goes. */
+static struct chunk *chunk_for(const struct log_page *page, struct excerpt excerpt, bool lost,
+			       const struct details *details)
+{
+	const struct detail_message *callers = find_detail(details, DETAIL_CALLERS);
+	const struct detail_message *message = find_detail(details, DETAIL_MESSAGE);
+
+	if (callers)
+		return with_callers((const __u64 *)(callers + 1), page->head.result);
+	if (excerpt.start < excerpt.end)
+		return with_log(&excerpt, page->head.result, message ? (char *)(message + 1) : "");
+
+	return without_log(lost || excerpt.page->kind != PAGE_NO_LOG ? LOG_LOST : LOG_NONE, 0);
+}
+
+static enum fate queue_failure(const struct log_page *page, struct excerpt excerpt, bool lost,
+			       const struct details *details)
 {
 	struct failure_chunk *failure;
 	char name[sizeof(failure->syscall)] = "";
@@ -209,16 +175,41 @@ static enum fate take_failure(const struct log_page *page, const struct log *log
 	if (!name_syscall(page, name, sizeof(name)))
 		return NO_RECORD;
 	if (!queue_has_room(CHUNK_FAILURE, 0))
-		return DROPPED;
+		return page->via == VIA_SIGNAL ? NO_RECORD : DROPPED;
 
-	chunk = log->nr ? with_log(log, page) :
-			  without_log(log->lost ? LOG_LOST : LOG_NONE, 0);
+	chunk = append_facts(chunk_for(page, excerpt, lost, details), details, &page->head);
 	failure = (void *)chunk->data;
 	failure->task = task_in(&page->head);
 	failure->result = page->head.result;
+	failure->via = page->via ?: find_detail(details, DETAIL_CALLERS) ? VIA_SOCKET : VIA_RESULT;
 	memcpy(failure->syscall, name, sizeof(name));
+
+	note_failure(failure, page->progress);
+	queue_user_stack(details, page->head.pid);
 	queue_chunk(chunk);
-	return QUEUED;
+	return page->via == VIA_SIGNAL ? NO_RECORD : QUEUED;
+}
+
+static enum fate take_failure(const struct log_page *page, const struct log *log)
+{
+	struct draft *draft = page->kind == PAGE_NO_LOG ? draft_for(page->draft) : NULL;
+	struct excerpt excerpt = excerpt_of(log, page);
+	struct details details = {};
+	enum fate fate;
+
+	/* A request may have got another errno since its draft. */
+	if (draft && (page->via != VIA_IO_URING || draft->page->head.result == page->head.result)) {
+		excerpt = (struct excerpt) { draft->log.items, 0, draft->log.nr, draft->page };
+		details = draft->details;
+		draft->details.nr = 0;
+	}
+
+	claim_details(&details, page);
+	fate = queue_failure(page, excerpt, log->lost, &details);
+	free_details(&details);
+	if (draft)
+		drop_draft(draft);
+	return fate;
 }
 
 enum fate take_page(const struct log_page *page)
@@ -226,16 +217,16 @@ enum fate take_page(const struct log_page *page)
 	enum fate fate = NO_RECORD;
 	struct log *log;
 
-	/* A named function may have failed in an interrupt of a call whose log goes on. */
-	if (page->kind == PAGE_NO_LOG && !skel->rodata->settings.syscalls)
-		return take_failure(page, &(struct log) { .lost = true });
+	/* This may have come in the middle of a call whose log goes on. */
+	if (page->kind == PAGE_NO_LOG)
+		return take_failure(page, &(struct log) { .lost = page->lost });
 
 	log = add_page(page);
-	if (page->kind == PAGE_MORE)
-		return NO_RECORD;
-	if (page->kind != PAGE_DISCARD)
+	if (page->kind == PAGE_DRAFT)
+		keep_draft(page, log);
+	if (page->kind == PAGE_FAILED || page->kind == PAGE_INNER)
 		fate = take_failure(page, log);
-	if (page->kind == PAGE_INNER)
+	if (page->kind != PAGE_FAILED && page->kind != PAGE_DISCARD)
 		return fate;
 
 	tdelete(log, &logs, compare_logs);

@@ -57,11 +57,12 @@ void take_mapping(const struct perf_event_header *header)
 		remember(event, offsetof(struct event, start), "", time);
 }
 
+/* Remember @pid's mapping of @addr, or with an @addr of 0 all of its code.  Return: the last. */
 static const struct event *find_in_proc(pid_t pid, __u64 addr)
 {
 	struct event head = { .header.type = PERF_RECORD_MMAP2, .pid = pid };
 	const struct event *found = NULL;
-	char path[32], *line = NULL;
+	char path[32], modes[5], *line = NULL;
 	unsigned long long range[3];
 	size_t size;
 	FILE *maps;
@@ -71,9 +72,11 @@ static const struct event *find_in_proc(pid_t pid, __u64 addr)
 	if (!maps)
 		return NULL;
 
-	while (!found && getline(&line, &size, maps) > 0) {
-		if (sscanf(line, "%llx-%llx %*s %llx", &range[0], &range[1], &range[2]) != 3 ||
-		    addr < range[0] || addr >= range[1] || !strchr(line, '/'))
+	while (!(found && addr) && getline(&line, &size, maps) > 0) {
+		if (sscanf(line, "%llx-%llx %4s %llx", &range[0], &range[1], modes,
+			   &range[2]) != 4 ||
+		    (addr ? addr < range[0] || addr >= range[1] : modes[2] != 'x') ||
+		    !strchr(line, '/'))
 			continue;
 
 		head.start = range[0];
@@ -111,15 +114,64 @@ static const struct event *find(pid_t pid, __u64 addr, __u64 before)
 }
 
 /* Queues the chunk of the mapping's file, if that is new. */
+static struct mapping mapping_of(const struct event *event)
+{
+	return (struct mapping) {
+		event->start, event->start + event->size, event->offset,
+		number_of_file(event->file, event->pid, event->id, event->id_size)
+	};
+}
+
 bool find_mapping(pid_t pid, __u64 addr, struct mapping *mapping)
 {
-	const struct event *found = find(pid, addr, ~0ULL);
+	const struct event *found = addr ? find(pid, addr, ~0ULL) : NULL;
 
 	if (found)
-		*mapping = (struct mapping) {
-			found->start, found->start + found->size, found->offset,
-			number_of_file(found->file, found->pid, found->id, found->id_size)
-		};
-
+		*mapping = mapping_of(found);
 	return found && mapping->object;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+	return compare(history[*(const int *)b].time, history[*(const int *)a].time);
+}
+
+/* Set @mappings to @pid's code, newest first.  free() that.  Return: how many they are. */
+__u32 list_mappings(pid_t pid, struct mapping **mappings)
+{
+	static int slots[MAX_EVENTS];
+	__u64 before = ~0ULL;
+	__u32 nr = 0;
+
+	for (*mappings = NULL; pid;) {
+		bool forked = false, read = false;
+		int nr_slots = 0, i;
+
+		for (i = 0; i < MAX_EVENTS && history[i].event; i++) {
+			if (history[i].event->pid != (__u32)pid || history[i].time >= before)
+				continue;
+
+			slots[nr_slots++] = i;
+			forked |= history[i].event->header.type == PERF_RECORD_FORK;
+			read |= history[i].time == 1;
+		}
+
+		if (!forked && !read && find_in_proc(pid, 0))
+			continue;
+
+		qsort(slots, nr_slots, sizeof(*slots), newest_first);
+		for (i = 0, pid = 0; i < nr_slots && !pid; i++) {
+			const struct event *event = history[slots[i]].event;
+
+			before = history[slots[i]].time;
+			if (event->header.type == PERF_RECORD_FORK) {
+				pid = event->tid;
+			} else {
+				*mappings = grow(*mappings, nr, sizeof(**mappings));
+				(*mappings)[nr++] = mapping_of(event);
+			}
+		}
+	}
+
+	return nr;
 }

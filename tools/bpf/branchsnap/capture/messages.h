@@ -31,16 +31,41 @@
 /* A ROOT is the function of a system call, or a named one.  It is logged if the user wants it. */
 enum root { ROOT_NONE, ROOT_LOGGED, ROOT_IGNORED };
 
+/* A HOOK is a function at which the programs do more than log.  hooks.c has their names. */
+enum hook {
+	HOOK_NONE,
+	HOOK_WALKED,		/* a path has been looked up */
+	HOOK_CHAIN,		/* a base chain of nftables runs */
+	HOOK_EXTACK,		/* the kernel words a message for netlink */
+	HOOK_ACK,		/* it answers a netlink request */
+	HOOK_DUMP,		/* it goes on with a netlink dump */
+	HOOK_BAD_REQUEST,	/* io_uring turns a request down */
+	HOOK_FALLBACK,		/* or, if that is inlined, puts it aside */
+	HOOK_FOUND,		/* a page fault has found its mapping */
+	/* Outside of system calls, these begin logs of their own. */
+	HOOK_SUBMIT,		/* io_uring takes requests */
+	HOOK_ISSUE,		/* it carries one out */
+	HOOK_FILTER,		/* seccomp's filters run */
+	HOOK_PAGE,		/* a page fault asks a file for its page */
+	/* And those logs begin in the middle of the handler of page faults. */
+	HOOK_SEARCH,		/* it searches for the mapping */
+	HOOK_BAD_AREA,		/* it gives up */
+};
+
+/* Stands for that handler's index, as it may have no probe. */
+#define FAULT_HANDLER	((1 << 20) - 1)
+
 /**
  * union cookie - what a probe knows of its function or tracepoint
  * @index: in probes[], or in functions[] when logs are kept
  * @kind: an enum result_kind
  * @root: an enum root
+ * @hook: an enum hook
  * @resume: the low half of the address at which the function goes on after ftrace's call
  */
 union cookie {
 	struct {
-		__u32 index:24, kind:4, root:4;
+		__u32 index:20, kind:4, root:4, hook:4;
 		__u32 resume;
 	};
 	__u64 all;
@@ -74,10 +99,16 @@ enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
  * @whole_system: tasks without a mark are traced
  * @syscalls: system calls are traced, and not named functions
  * @searches_path: the command is looked for along PATH
+ * @in_cgroup: only tasks in the chosen cgroup are traced
+ * @clues: the programs send what tells which failure has mattered
+ * @user_stacks: and each failure's user stack
  * @wanted: an errno, or WANT_*
  * @tracer: an enum tracer
  * @tag: the config1 of our perf events for TRACER_PERF
  * @saved_at: the offsets of a system call's arguments in pt_regs
+ * @nr_write: the number of that system call
+ * @nr_writev: the same
+ * @nr_getsockopt: the same
  */
 struct settings {
 	bool have_holds;
@@ -88,15 +119,19 @@ struct settings {
 	bool whole_system;
 	bool syscalls;
 	bool searches_path;
+	bool in_cgroup;
+	bool clues;
+	bool user_stacks;
 	int wanted;
 	int tracer;
 	__u64 tag;
 	__u16 saved_at[NR_ARGUMENTS];
+	__u16 nr_write, nr_writev, nr_getsockopt;
 };
 
 enum message_type {
 	MESSAGE_CALL, MESSAGE_SIGNAL, MESSAGE_PAGE, MESSAGE_LOAD, MESSAGE_UNLOAD, MESSAGE_CPU,
-	MESSAGE_NO_EVENTS
+	MESSAGE_NO_EVENTS, MESSAGE_DETAIL, MESSAGE_TEXT, MESSAGE_EXEC, MESSAGE_EXIT
 };
 
 /**
@@ -106,6 +141,7 @@ enum message_type {
  * @tid: the thread
  * @number: that of the probe, the signal, the system call, the unload or the CPU
  * @result: what the call has returned; for a signal, where the thread was
+ * @time: by CLOCK_BOOTTIME
  * @comm: the thread's name
  */
 struct head {
@@ -114,7 +150,79 @@ struct head {
 	__u32 tid;
 	__u32 number;
 	__s64 result;
+	__u64 time;
 	char comm[16];
+};
+
+/* What the programs read for an argument.  An ARG_MESSAGE is a struct msghdr with an address. */
+enum argument_kind { ARG_NUMBER, ARG_STRING, ARG_FD, ARG_ADDRESS, ARG_MESSAGE };
+
+/* The kinds of a system call's arguments.  The key is its function's index, or its number. */
+struct kinds {
+	__u8 kinds[NR_ARGUMENTS];
+};
+
+#define BY_NUMBER	0x80000000U
+#define MAX_DETAIL	4096
+#define MAX_CALLERS	16
+#define MAX_USER_STACK	32768
+#define NR_USER_WORDS	39
+
+/* A DETAIL comes just before its failure, and has its time.  This says what it has. */
+enum detail {
+	DETAIL_CALL,		/* the key of its kinds; a struct arguments */
+	DETAIL_BYTES,		/* an argument's index; its string or address */
+	DETAIL_FILE,		/* an argument's index; a struct file_name */
+	DETAIL_WALKED,		/* whether it has gone into a link; the path */
+	DETAIL_MESSAGE,		/* 0; a string */
+	DETAIL_PROFILE,		/* 0; a string */
+	DETAIL_TABLE,		/* 0; a string */
+	DETAIL_CHAIN,		/* 0; a string */
+	DETAIL_NETLINK,		/* the protocol << 16 | the message's type */
+	DETAIL_OPERATION,	/* io_uring's opcode */
+	DETAIL_CALLERS,		/* 0; return addresses in the kernel */
+	DETAIL_SIGNAL,		/* si_code; si_addr */
+	DETAIL_USER_STACK,	/* its size; a struct user_stack */
+};
+
+/* The @names go from the file up, as far as the root if @whole. */
+struct file_name {
+	__u64 magic, inode;
+	bool whole, pseudo;
+	char names[];
+};
+
+struct user_stack {
+	__u64 words[NR_USER_WORDS];	/* the start of pt_regs */
+	__u8 bytes[MAX_USER_STACK];
+};
+
+/* @size bytes follow. */
+struct detail_message {
+	__u32 type, detail, number, size;
+	__u64 task, time;
+};
+
+/*
+ * A thread's PROGRESS counts its system calls that have got something, such as a descriptor or
+ * bytes.  A program that gives up makes few of those.
+ */
+#define MAX_TEXT	1024
+
+/* What a thread has written to the descriptor head.number.  head.result is the size. */
+struct text_message {
+	struct head head;
+	__u32 progress;
+	bool discarded;		/* the descriptor is /dev/null */
+	char text[MAX_TEXT];
+};
+
+/* head.number is the parent, and head.result the wait status.  Several threads may send it. */
+struct exit_message {
+	struct head head;
+	__u64 began;
+	__u32 progress;
+	bool has_run;
 };
 
 /* A call of a named function, a tracepoint or a deadly signal. */
@@ -159,7 +267,7 @@ struct listed_symbol {
  * @entry: at the return, the index of the entry's item in the log.  At the entry in a flat log,
  *	how much deeper the stack is than at the root.  For a fork, 1 if this only says that
  *	it has a breakpoint.
- * @kind: an enum hit_kind
+ * @kind: an enum hit_kind.  A HIT_ARGUMENT has those of the entry before it, which has a piece.
  * @arguments: HIT_ARGUMENT or HIT_SAVED_ARGUMENT if a struct arguments follows, or else 0
  * @nr: how many items follow this in the log: those, or branches, newest first
  * @cpu: where it happened
@@ -184,21 +292,26 @@ union item {
 };
 
 /* Each traced thread has a page, and a probe can allocate no more than 4 kB with its header. */
-#define PAGE_ITEMS	156
+#define PAGE_ITEMS	154
 #define MAX_ITEMS	(1024 * 1024)
 
 /*
- * PAGE_FAILED ends a log.  PAGE_INNER has the failure of a named function inside another, whose
- * log goes on.  PAGE_NO_LOG is a failure for which there is none.
+ * PAGE_FAILED ends a log.  PAGE_INNER has a failure inside a call whose log goes on.  So has a
+ * PAGE_DRAFT, but that waits until the program is told.  PAGE_NO_LOG is a failure that has no log,
+ * unless it is that of a draft.
  */
-enum page_kind { PAGE_MORE, PAGE_DISCARD, PAGE_FAILED, PAGE_INNER, PAGE_NO_LOG };
+enum page_kind { PAGE_MORE, PAGE_DISCARD, PAGE_FAILED, PAGE_INNER, PAGE_DRAFT, PAGE_NO_LOG };
 
 /**
  * struct log_page - the newest items in the log of a thread's system call
  * @head: filled in completely only for a failure.  Its @number is the cookie's index of the
  *	function that has failed, but for a system call without a log.
  * @task: tells threads apart, as their IDs can change
+ * @draft: what a draft is known by: its request, or its task.  Or 0.
  * @root: the cookie's index of the function with which the log begins
+ * @progress: the thread's
+ * @via: an enum via
+ * @end: an enum log_end
  * @kind: an enum page_kind
  * @lost: the function ran, but there was no room to keep or to send all of the log
  * @compat: in a PAGE_NO_LOG, that the call is numbered as for a 32-bit program
@@ -210,7 +323,11 @@ enum page_kind { PAGE_MORE, PAGE_DISCARD, PAGE_FAILED, PAGE_INNER, PAGE_NO_LOG }
 struct log_page {
 	struct head head;
 	__u64 task;
+	__u64 draft;
 	__u32 root;
+	__u32 progress;
+	__u8 via;
+	__u8 end;
 	__u8 kind;
 	bool lost;
 	bool compat;

@@ -43,31 +43,28 @@ static union cookie cookie_of(int probe)
 	return (union cookie) { .index = probe, .kind = probes[probe].kind };
 }
 
-/* A tracing program is loaded for one function, so each gets a copy of the template. */
-static void attach_trampoline(struct probe *probe, union cookie cookie)
+/*
+ * A tracing program is loaded for one function, so each gets a copy of the @template.
+ *
+ * Return: the file descriptor of its link.  That and the copy's, in @program, may be negative.
+ */
+int attach_copy(struct bpf_program *template, const struct function *function, union cookie cookie,
+		int *program)
 {
-	const struct function *function = &functions[probe->function];
-	struct bpf_program *template = request->mode == MODE_RETURN ? skel->progs.on_return :
-								      skel->progs.on_entry;
 	enum bpf_attach_type type = bpf_program__expected_attach_type(template);
-	int program;
 
 	LIBBPF_OPTS(bpf_prog_load_opts, load, .expected_attach_type = type,
 		    .attach_btf_id = function->btf_id, .attach_btf_obj_fd = function->btf_fd);
 	LIBBPF_OPTS(bpf_link_create_opts, create, .tracing.cookie = cookie.all);
 
 #if LIBBPF_MAJOR_VERSION > 1 || LIBBPF_MINOR_VERSION >= 8
-	program = bpf_program__clone(template, &load);
+	*program = bpf_program__clone(template, &load);
 #else
-	program = bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(template), "GPL",
-				bpf_program__insns(template), bpf_program__insn_cnt(template),
-				&load);
+	*program = bpf_prog_load(BPF_PROG_TYPE_TRACING, bpf_program__name(template), "GPL",
+				 bpf_program__insns(template), bpf_program__insn_cnt(template),
+				 &load);
 #endif
-	if (program < 0)
-		return;
-
-	probe->program = program;
-	probe->link = bpf_link_create(program, 0, type, &create);
+	return *program < 0 ? *program : bpf_link_create(*program, 0, type, &create);
 }
 
 /* kprobe.multi goes by address, so it also takes namesakes and the compiler's clones. */
@@ -106,7 +103,10 @@ static int attach_trampolines(void)
 
 	for (int i = 0; i < nr_probes; i++) {
 		if (probes[i].link < 0 && functions[probes[i].function].btf_id)
-			attach_trampoline(&probes[i], cookie_of(i));
+			probes[i].link = attach_copy(request->mode == MODE_RETURN ?
+						     skel->progs.on_return : skel->progs.on_entry,
+						     &functions[probes[i].function], cookie_of(i),
+						     &probes[i].program);
 		left += probes[i].link < 0;
 	}
 

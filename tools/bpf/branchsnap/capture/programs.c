@@ -14,11 +14,12 @@
 
 #define MB		(1024 * 1024)
 #define MORE_FUNCTIONS	32768
+#define COMPLETION	"io_uring/io_uring_complete"
 
 struct branchsnap *skel;
 
 /* The perf events of tracepoints. */
-static int events[3], nr_events;
+static int events[5], nr_events;
 
 /* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
 static __u32 ring_size(bool logs)
@@ -65,6 +66,7 @@ void load_programs(const struct request *request, const struct settings *setting
 	bool modules = tracepoint_id("module/module_free");
 	bool hotplug = tracepoint_id("cpuhp/cpuhp_exit");
 	bool syscalls = settings->syscalls, by_perf = settings->tracer == TRACER_PERF;
+	bool flat = settings->tracer > TRACER_SESSION;
 	bool returns = request->mode == MODE_RETURN && settings->tracer != TRACER_SESSION;
 
 	LIBBPF_OPTS(bpf_test_run_opts, run);
@@ -79,8 +81,9 @@ void load_programs(const struct request *request, const struct settings *setting
 	/* Leave room for the modules that are still to come. */
 	bpf_map__set_max_entries(skel->maps.cookies, by_perf ? nr_functions + MORE_FUNCTIONS : 1);
 
-	load(skel->progs.follow_fork, request->command, true);
-	load(skel->progs.follow_exec, request->command || settings->task_events, false);
+	load(skel->progs.follow_fork, request->nr_pids, true);
+	load(skel->progs.follow_exec, request->command || settings->task_events || settings->clues,
+	     false);
 	load(skel->progs.on_module_load, modules, true);
 	load(skel->progs.on_module_free, modules, true);
 	load(skel->progs.on_cpu_step,
@@ -98,7 +101,14 @@ void load_programs(const struct request *request, const struct settings *setting
 	load(skel->progs.on_fork, settings->tracer, false);
 	load(skel->progs.on_breakpoint, settings->tracer, false);
 	load(skel->progs.on_syscall_exit, syscalls, false);
-	load(skel->progs.on_signal, syscalls && !request->nr_names && !request->wanted, false);
+	load(skel->progs.on_flat_hook, syscalls && flat, false);
+	load(skel->progs.on_flat_hook_return, syscalls && flat, false);
+	load(skel->progs.on_completion, syscalls && tracepoint_id(COMPLETION), false);
+	load(skel->progs.on_socket_error, syscalls && tracepoint_id("sock/inet_sk_error_report"),
+	     true);
+	load(skel->progs.on_signal_sent, syscalls, true);
+	load(skel->progs.on_signal, settings->clues, false);
+	load(skel->progs.on_task_exit, settings->clues, false);
 	load(skel->progs.on_page_fault, syscalls && settings->have_holds, false);
 
 	if (branchsnap__load(skel) ||
@@ -111,6 +121,8 @@ void load_programs(const struct request *request, const struct settings *setting
 	attach_to_event(skel->progs.follow_exec, "sched/sched_process_exec");
 	attach_to_event(skel->progs.on_syscall_exit, "raw_syscalls/sys_exit");
 	attach_to_event(skel->progs.on_signal, "signal/signal_deliver");
+	attach_to_event(skel->progs.on_task_exit, "sched/sched_process_exit");
+	attach_to_event(skel->progs.on_completion, COMPLETION);
 }
 
 void mark_process(pid_t pid, enum mark mark)

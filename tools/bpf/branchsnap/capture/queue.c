@@ -14,11 +14,9 @@
 /* Each snapshot is printed in full, so more would only keep the user waiting after Ctrl-C. */
 #define MAX_WITH_SNAPSHOTS	(8 << 20)
 
-/* A chunk that comes @times in a row. */
 struct node {
 	struct node *next;
 	struct chunk *chunk;
-	size_t times;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,8 +41,9 @@ static size_t size_in_queue(const struct chunk *chunk)
 
 static bool is_repeat(const struct chunk *chunk)
 {
-	return chunk->type == CHUNK_FAILURE &&
-	       ((const struct failure_chunk *)chunk->data)->state != LOG_WHOLE;
+	return chunk->type == CHUNK_CLUE || chunk->type == CHUNK_STACK ||
+	       (chunk->type == CHUNK_FAILURE &&
+		((const struct failure_chunk *)chunk->data)->state != LOG_WHOLE);
 }
 
 void open_queue(void)
@@ -72,9 +71,10 @@ bool queue_has_room(enum chunk_type type, size_t size)
 /* Takes over @chunk. */
 void queue_chunk(struct chunk *chunk)
 {
-	struct node *node;
+	struct node *node = must(malloc(sizeof(*node)));
 	bool wake;
 
+	*node = (struct node) { .chunk = chunk };
 	pthread_mutex_lock(&lock);
 	ended = chunk->type == CHUNK_END || chunk->type == CHUNK_RUN;
 	has_failures |= chunk->type == CHUNK_FAILURE;
@@ -85,18 +85,9 @@ void queue_chunk(struct chunk *chunk)
 	if (!oldest || !is_repeat(chunk))
 		news_ms = now_ms();
 
-	if (oldest && is_repeat(chunk) && chunk->size == newest->chunk->size &&
-	    !memcmp(chunk, newest->chunk, sizeof(*chunk) + chunk->size)) {
-		newest->times++;
-		free(chunk);
-	} else {
-		node = must(malloc(sizeof(*node)));
-		*node = (struct node) { .chunk = chunk, .times = 1 };
-		*(oldest ? &newest->next : &oldest) = node;
-		newest = node;
-		nr_bytes += size_in_queue(chunk);
-	}
-
+	*(oldest ? &newest->next : &oldest) = node;
+	newest = node;
+	nr_bytes += size_in_queue(chunk);
 	nr_chunks++;
 	pthread_mutex_unlock(&lock);
 
@@ -130,10 +121,7 @@ struct chunk *capture_next(void)
 
 	pthread_mutex_lock(&lock);
 	node = oldest;
-	if (node && --node->times) {
-		chunk = append(new_chunk(node->chunk->type, 0), node->chunk->data,
-			       node->chunk->size);
-	} else if (node) {
+	if (node) {
 		chunk = node->chunk;
 		nr_bytes -= size_in_queue(chunk);
 		oldest = node->next;

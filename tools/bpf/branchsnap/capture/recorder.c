@@ -24,10 +24,9 @@
 /* A dummy event needs no counter.  Older kernels take branches only on a hardware event. */
 enum event { CYCLES, DUMMY, PAGE_FAULTS };
 
-/* The events that keep the recorder on, and whether threads pass them on to new processes. */
+/* The events that keep the recorder on. */
 static enum event chosen_event;
 static __u64 chosen_filter;
-static bool with_children;
 /* Their file descriptors.  A CPU that has none has a negative errno. */
 static int *cpu_events, *thread_events, nr_cpus, nr_threads;
 
@@ -44,7 +43,6 @@ static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 		.sample_type		= PERF_SAMPLE_BRANCH_STACK,
 		.exclude_kernel		= event == PAGE_FAULTS,
 		.inherit		= tid > 0,
-		.inherit_thread		= tid > 0 && !with_children,
 		.branch_sample_type	= filter,
 	};
 	int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -194,7 +192,7 @@ const char *try_recorder(bool holds, bool *user)
 	if (error)
 		return why_not(error, event, ANY_KERNEL, false);
 
-	if (NATIVE_ARCH != ARCH_X86 && try_event(DUMMY, ANY_USER))
+	if (try_event(DUMMY, ANY_USER) && NATIVE_ARCH != ARCH_X86)
 		return "this kernel takes no snapshots of this CPU's branch recorder";
 
 	return NULL;
@@ -264,7 +262,6 @@ void record_traced(const struct request *request, bool holds)
 
 	chosen_event = holds ? PAGE_FAULTS : try_event(DUMMY, ANY_USER) ? CYCLES : DUMMY;
 	chosen_filter = holds ? request->filter : ANY_KERNEL;
-	with_children = request->command;
 
 	if (!request->nr_pids)
 		open_on_cpus();

@@ -11,6 +11,10 @@
 const __u16 saved_arguments[] = { WORD(14), WORD(13), WORD(12), WORD(7), WORD(9), WORD(8) };
 const __u8 argument_registers[] = { 7, 6, 2, 1, 8, 9 };
 
+enum { PC_WORD = 16, STACK_WORD = 19, LINK_WORD = 0, NR_DWARF = 16 };
+static const __u8 dwarf_words[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
+#define word_of(number)	dwarf_words[number]
+
 /* The kernel is built without jump tables, as it has retpolines. */
 int tested_offset(const struct insn *insn, const __u8 *code)
 {
@@ -27,6 +31,9 @@ static int flags_in(const struct condition *condition, __u64 rflags)
 #elif defined(__aarch64__)
 const __u16 saved_arguments[] = { WORD(0), WORD(1), WORD(2), WORD(3), WORD(4), WORD(5) };
 const __u8 argument_registers[] = { 0, 1, 2, 3, 4, 5 };
+
+enum { PC_WORD = 32, STACK_WORD = 31, LINK_WORD = 30, NR_DWARF = 32 };
+#define word_of(number)	(number)
 
 int tested_offset(const struct insn *insn, const __u8 *code)
 {
@@ -46,6 +53,9 @@ static int flags_in(const struct condition *condition, __u64 pstate)
 #else
 const __u16 saved_arguments[] = { WORD(3), WORD(4), WORD(5), WORD(6), WORD(7), WORD(8) };
 const __u8 argument_registers[] = { 3, 4, 5, 6, 7, 8 };
+
+enum { PC_WORD = 32, STACK_WORD = 1, LINK_WORD = 36, NR_DWARF = 32 };
+#define word_of(number)	(number)
 
 /* An indirect jump goes by CTR. */
 int tested_offset(const struct insn *insn, const __u8 *code)
@@ -76,4 +86,15 @@ bool is_taken(const struct insn *insn, __u64 tested)
 				       flags_in(condition, tested) & condition->flags;
 
 	return set != condition->negated;
+}
+
+/* @words is the start of a thread's pt_regs. */
+void take_user_registers(struct stack_chunk *stack, const __u64 *words)
+{
+	stack->pc = words[PC_WORD];
+	stack->link = words[LINK_WORD];
+	stack->start = words[STACK_WORD];
+	stack->nr_registers = NR_DWARF;
+	for (int i = 0; i < NR_DWARF; i++)
+		stack->registers[i] = words[word_of(i)];
 }

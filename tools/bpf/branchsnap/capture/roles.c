@@ -47,11 +47,12 @@ static const char *const dangerous[] = {
 static const char *const ours[] = {
 	"rcu_*", "__rcu_*", "is_endbr", "bpf_kprobe_multi_*cmp", "bpf_kprobe_multi_cookie*",
 	"bpf_get_attach_cookie*", "bpf_session_*", "bpf_get_current_task*", "bpf_get_*branch*",
-	"bpf_get_smp_processor_id", "bpf_probe_read_kernel", "copy_from_kernel_nofault*",
+	"bpf_get_smp_processor_id", "copy_from_kernel_nofault*",
 	"bpf_task_pt_regs", "bpf_task_storage_get*", "perf_swevent_???_recursion_context",
 	"bpf_ksym_find", "trace_return_hook_at", "x86_branch_*", "x86_recorder_*", "intel_lbr_*",
 	"intel_pmu_*lbr_read*", "amd_lbr_*", "amd_pmu_lbr_read", "bhrb_*", "xsaves",
 	"*raise_softirq_irqoff", "*brbe*", "get_brb*_reg", "brbinf_*",
+	"bpf_current_task_under_cgroup", "bpf_ktime_get_boot_ns", "bpf_probe_read_*",
 	"arch_ftrace_get_symaddr", "*_snapshot_branch_stack", "*_snapshot_arch_branch_stack", NULL
 };
 
@@ -63,7 +64,7 @@ static const char *const perfs[] = {
 	"bpf_get_current_task_btf", "bpf_get_smp_processor_id", "bpf_task_pt_regs",
 	"copy_from_kernel_nofault*", "bpf_task_storage_get*", "__bpf_task_storage_get",
 	"bpf_task_storage_trylock", "bpf_local_storage_lookup", "__htab_map_lookup_elem",
-	"htab_map_hash", "lookup_nulls_elem_raw", NULL
+	"htab_map_hash", "lookup_nulls_elem_raw", "bpf_current_task_under_cgroup", NULL
 };
 
 /*

@@ -2,12 +2,23 @@
 /*
  * The BPF programs that show what led to a deadly signal.  By the time that it is delivered,
  * the kernel's branches have filled the recorder.  So each thread saves its user branches
- * whenever it enters the kernel.
+ * whenever it enters the kernel.  Why the kernel has sent it is a failure of its own.
  */
-#include "capture/threads.bpf.h"
+#include "capture/hooks.bpf.h"
 
 /* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
 #define DEADLY_SIGNALS	(0x1f << 4 | 1 << 11 | 1U << 31)
+
+#define SIGBUS		7
+#define SIGSEGV		11
+#define SIGSYS		31
+
+/* The start of a kernel_siginfo, for a fault or for seccomp. */
+struct siginfo_fields {
+	int signal, error, code;
+	__u64 address;
+	int syscall;
+};
 
 /* One for each CPU is enough, as programs on probes and on perf events do not nest. */
 struct {
@@ -26,7 +37,7 @@ static __always_inline struct branches *scratch_branches(void)
 
 static __always_inline __u64 user_address(void)
 {
-	return address_in((struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	return address_in(user_registers());
 }
 
 /*
@@ -84,6 +95,66 @@ int on_page_fault(void *ctx)
 	return 0;
 }
 
+static __always_inline bool is_deadly(__u32 signal)
+{
+	return signal <= 31 && DEADLY_SIGNALS & 1U << signal;
+}
+
+SEC("?raw_tp/signal_generate")
+int BPF_PROG(on_signal_sent, int signal, const void *info, struct task_struct *task)
+{
+	struct siginfo_fields fields;
+	struct thread *thread;
+	struct notes *notes;
+
+	if (!is_deadly(signal) || task != bpf_get_current_task_btf() || !wanted_task())
+		return 0;
+
+	/* A program's own signals have no positive code. */
+	bpf_probe_read_kernel(&fields, sizeof(fields), info);
+	thread = fields.code > 0 ? this_thread(true) : NULL;
+	notes = thread ? notes_for(thread, NOTED_SIGNAL) : NULL;
+	if (!notes)
+		return 0;
+
+	notes->signal = signal;
+	notes->code = fields.code;
+	notes->address = fields.address;
+	notes->syscall = fields.syscall;
+	bpf_get_stack(ctx, notes->callers, sizeof(notes->callers), 0);
+	return 0;
+}
+
+/* Send why the kernel has raised @signal, if it has. */
+static __always_inline void send_cause(struct thread *thread, int signal)
+{
+	struct notes *notes = thread->noted & NOTED_SIGNAL ? storage_in(&thread_notes, false) :
+			      NULL;
+	bool drafted = (signal == SIGSYS && thread->drafted == HOOK_FILTER) ||
+		       (signal == SIGBUS && thread->drafted == HOOK_PAGE) ||
+		       (signal == SIGSEGV && thread->drafted == HOOK_BAD_AREA);
+	struct parcel *parcel;
+	struct head head;
+
+	if (!notes || notes->signal != signal)
+		return;
+
+	fill_head(&head, MESSAGE_PAGE, signal == SIGSYS ? notes->syscall : -1, -signal);
+	send_notes(&head, 0);
+	if (signal == SIGSYS)
+		send_arguments(&head, BY_NUMBER | notes->syscall);
+
+	parcel = parcel_for(&head);
+	if (!parcel)
+		return;
+
+	*(__u64 *)parcel->bytes = notes->address;
+	send_parcel(parcel, DETAIL_SIGNAL, notes->code, sizeof(notes->address));
+	if (!drafted)
+		send_callers(parcel, notes->callers);
+	send_without_log(&head, VIA_SIGNAL, drafted ? (__u64)bpf_get_current_task_btf() : 0, false);
+}
+
 /* The fields of the tracepoint, as its format file in tracefs has them. */
 struct signal_deliver_fields {
 	__u64 common;
@@ -98,11 +169,19 @@ int on_signal(struct signal_deliver_fields *fields)
 	struct branches *saved;
 	struct thread *thread;
 
-	if (fields->signal > 31 || !(DEADLY_SIGNALS & 1U << fields->signal) || fields->handler ||
-	    !wanted_task())
+	if (!is_deadly(fields->signal) || !wanted_task())
 		return PASS_ON;
 
 	thread = this_thread(false);
+	if (thread && !fields->handler)
+		send_cause(thread, fields->signal);
+	if (thread) {
+		thread->drafted = HOOK_NONE;
+		thread->noted = 0;
+	}
+	if (fields->handler)
+		return PASS_ON;
+
 	saved = storage_in(&user_branches, false);
 	message = bpf_ringbuf_reserve(&messages, sizeof(*message), 0);
 	if (!message) {

@@ -71,6 +71,6 @@ enum fate take_snapshot(const struct snapshot_message *message)
 	chunk = append(chunk, &snapshot, sizeof(snapshot));
 	chunk = append(chunk, entries, snapshot.nr_entries * sizeof(*entries));
 	chunk = append(chunk, mappings, nr * sizeof(*mappings));
-	queue_chunk(append_string(chunk, name));
+	queue_chunk(append_time(append_string(chunk, name), head->time));
 	return QUEUED;
 }

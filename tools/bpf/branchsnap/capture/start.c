@@ -3,11 +3,13 @@
  * Setting the tracing up, in the order that its parts need.
  */
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "capture/internal.h"
+#include "branchsnap.skel.h"
 
 #define NO_HOLDS	"this kernel cannot hold the recorder: it needs CONFIG_PERF_BRANCH_HOLD"
 
@@ -21,6 +23,8 @@ static void choose_mode(struct request *request)
 
 		request->mode = MODE_SYSCALLS;
 		request->filter = PRIVILEGES;
+	} else if (request->user_stacks) {
+		die("--user-stack is for system calls: drop it, or name no function");
 	}
 
 	if (!(request->filter & ~PRIVILEGES))
@@ -99,9 +103,39 @@ static const char *choose_means(const struct request *request, bool plain,
 	return no_kernel;
 }
 
+/* If it is only built in, its place in a task's credentials means nothing. */
+static bool has_apparmor(void)
+{
+	int fd = open_in_sysfs("module/apparmor/parameters/enabled");
+	char on = 'N';
+
+	return fd >= 0 && read(fd, &on, 1) == 1 && !close(fd) && on == 'Y';
+}
+
+/* Return: @request, with all the processes that are traced from the start. */
+static struct request mark_targets(struct request request)
+{
+	pid_t *pids = must(calloc(request.nr_pids + 1, sizeof(*pids)));
+
+	for (int i = 0; i < request.nr_pids; i++) {
+		pids[i] = request.pids[i];
+		if (!request.command || !i)
+			mark_process(pids[i], request.command ? MARK_BEFORE_EXEC : MARK_FOLLOW);
+	}
+
+	mark_process(getpid(), MARK_IGNORE);
+	if (request.nr_pids && !request.command)
+		request.nr_pids = mark_descendants(&pids, request.nr_pids);
+	if (request.cgroup)
+		choose_cgroup();
+
+	request.pids = pids;
+	return request;
+}
+
 enum yield capture_start(const struct request *given)
 {
-	static struct request request;
+	static struct request request, targets;
 	struct settings settings = {};
 	const char *no_kernel;
 	bool user = false;
@@ -131,28 +165,40 @@ enum yield capture_start(const struct request *given)
 	settings.task_events = (user || settings.plain_snapshots) && request.nr_pids;
 	settings.whole_system = !request.nr_pids;
 	settings.searches_path = request.command && !strchr(request.command, '/');
+	settings.in_cgroup = request.cgroup;
+	settings.clues = settings.syscalls && !is_narrowed(&request);
+	settings.user_stacks = request.user_stacks;
+	settings.nr_write = SYS_write;
+	settings.nr_writev = SYS_writev;
+	settings.nr_getsockopt = SYS_getsockopt;
 	settings.wanted = request.wanted;
 	settings.tag = (__u64)getpid() << 32 | (__u32)time(NULL);
 	memcpy(settings.saved_at, saved_arguments, sizeof(settings.saved_at));
 	load_programs(&request, &settings);
 
 	/* From here on we hear of new code, so the symbols that we read next stay complete. */
-	sideband = open_sideband(request.filter & PERF_SAMPLE_BRANCH_USER &&
-				 !(settings.syscalls && is_narrowed(&request)));
+	sideband = open_sideband(request.user_stacks ||
+				 (request.filter & PERF_SAMPLE_BRANCH_USER &&
+				  !(settings.syscalls && is_narrowed(&request))));
 	load_kallsyms();
+	if (!has_apparmor())
+		skel->bss->apparmor_sizes = 0;
 	find_sites();
 	join_functions(0);
 
-	for (int i = 0; i < (request.command ? 1 : request.nr_pids); i++)
-		mark_process(request.pids[i], request.command ? MARK_BEFORE_EXEC : MARK_FOLLOW);
-	mark_process(getpid(), MARK_IGNORE);
+	targets = mark_targets(request);
 	if (user || settings.plain_snapshots)
-		record_traced(&request, settings.have_holds);
+		record_traced(&targets, settings.have_holds);
 
-	if (settings.syscalls)
+	if (settings.syscalls) {
 		check_syscalls();
-	else
+		load_signatures();
+	} else {
 		attach_probes(&request, settings.tracer);
+	}
+
+	if (settings.syscalls && settings.tracer != TRACER_SESSION)
+		attach_hooks();
 	if (settings.tracer)
 		attach_everywhere(settings.tracer);
 

@@ -10,7 +10,11 @@
  * A log begins at the entry of a root, and gets its result at the return of that same call.
  * So whichever programs the kernel skips, no result can join the log of another system call.
  */
-#include "capture/logs.bpf.h"
+#include "capture/clues.bpf.h"
+#include "capture/signals.bpf.h"
+
+#define SOL_SOCKET	1
+#define SO_ERROR	4
 
 /* In older kernels these take no argument. */
 bool bpf_session_is_return(void *ctx) __ksym __weak;
@@ -47,7 +51,7 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 	union cookie cookie;
 
 	cookie.all = bpf_get_attach_cookie(regs);
-	thread = this_thread(cookie.root);
+	thread = this_thread(cookie.root || cookie.hook >= HOOK_SUBMIT);
 	if (!thread) {
 		if (cookie.root)
 			lacked_memory = true;
@@ -57,12 +61,15 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 	/* This entry into the kernel may end in a signal, so save the user branches in time. */
 	if (settings.user_branches && thread->state == CALL_NONE && !thread->outside) {
 		look_back(thread);
-		if (!cookie.root) {
+		if (!cookie.root && cookie.hook < HOOK_SUBMIT) {
 			thread->outside = true;
 			visit->entry = OUTSIDE;
 			return 0;
 		}
 	}
+
+	if (cookie.root && thread->side)
+		end_side_log(thread);
 
 	if (cookie.root && (thread->state == CALL_NONE || thread->state == CALL_RETURNED)) {
 		if (cookie.root == ROOT_IGNORED) {
@@ -70,10 +77,11 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 			visit->entry = 0;
 			return 0;
 		}
-		begin_log(thread, cookie.index);
+		begin_log(thread, cookie.index, HOOK_NONE);
 	}
 
-	if (thread->state != CALL_LOGGED || (thread->page.lost && !cookie.root))
+	begin_side_log(thread, cookie);
+	if (thread->state != CALL_LOGGED || (thread->page.lost && !cookie.root && !cookie.hook))
 		return 1;
 
 	hit.value = return_address_in(regs);
@@ -81,7 +89,21 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 	visit->nr = thread->page.first + thread->page.nr - visit->entry - 1;
 	visit->resume = hit.value;
 	thread->resume = cookie.resume;
-	return 0;
+	if (settings.kernel_branches)
+		log_arguments(thread, cookie, regs);
+
+	/* The errnos of a batch's earlier answers tell which of its requests a later one is for. */
+	if (cookie.hook == HOOK_ACK)
+		visit->nr = thread->page.first + thread->page.nr - visit->entry - 1;
+
+	/* An interrupt may run nftables for a packet that is none of the task's. */
+	if (cookie.hook && (cookie.hook != HOOK_CHAIN || is_on_task_stack(stack_in(regs)))) {
+		struct arguments arguments = arguments_in(regs);
+
+		on_hook(thread, cookie.all, &arguments);
+	}
+
+	return thread->state != CALL_LOGGED;
 }
 
 /* Could this result make the caller fail?  If so, the reason may lie in the callee. */
@@ -101,6 +123,14 @@ static __always_inline bool is_important(__s64 result, enum result_kind kind)
 	}
 }
 
+/* The same, where what fails is no system call.  Once a request has an errno, all calls stay. */
+static __always_inline bool matters(const struct thread *thread, __s64 result,
+				    enum result_kind kind)
+{
+	return is_important(result, kind) || request_error(thread->request) ||
+	       (thread->side == HOOK_PAGE && kind == RESULT_UNSIGNED && result & VM_FAULT_SIGBUS);
+}
+
 /* Does a handler of a fork's probe return, deeper or on another stack?  The hit in it must stay. */
 static __always_inline bool handles_fork(const struct thread *thread, union visit visit,
 					 struct pt_regs *regs)
@@ -114,6 +144,7 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	struct thread *thread = this_thread(false);
 	struct log_page *page;
 	union cookie cookie;
+	bool logged;
 
 	if (!thread)
 		return;
@@ -129,6 +160,12 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	if (size > 0 && is_important(hit.value, cookie.kind))
 		hit.nr = (__u64)size / sizeof(union item);
 
+	logged = cookie.hook && thread->state == CALL_LOGGED &&
+		 on_hook_return(thread, cookie.all, &hit);
+
+	if (!visit.entry && !cookie.root)
+		return end_side_log(thread);
+
 	if (!visit.entry) {
 		if (thread->state == CALL_LOGGED)
 			end_log(thread, &hit);
@@ -137,7 +174,11 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	}
 
 	page = &thread->page;
-	if (!page->lost && !is_important(hit.value, cookie.kind) &&
+	thread->resume = logged ? visit.resume : thread->resume;
+	if (logged || thread->state != CALL_LOGGED)
+		return;
+
+	if (!page->lost && !matters(thread, hit.value, cookie.kind) &&
 	    !handles_fork(thread, visit, regs)) {
 		__u32 end = visit.entry + 1 + visit.nr;
 
@@ -152,7 +193,7 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	if (!page->lost)
 		log_hit(thread, &hit, NULL);
 	if (!settings.syscalls && cookie.root && wanted_result(hit.value))
-		send_failure(thread, &hit, PAGE_INNER);
+		send_inner(thread, &hit);
 	thread->resume = visit.resume;
 }
 
@@ -186,6 +227,35 @@ struct sys_exit_fields {
 	long number, result;
 };
 
+/* getsockopt() has succeeded.  Return: the negative pending error that it has read, or 0. */
+static __always_inline int error_read(void)
+{
+	struct arguments arguments;
+	int error = 0;
+
+	read_saved_arguments(&arguments);
+	if ((int)arguments.values[1] == SOL_SOCKET && (int)arguments.values[2] == SO_ERROR &&
+	    !in_compat_call(bpf_get_current_task_btf()))
+		bpf_probe_read_user(&error, sizeof(error), (void *)arguments.values[3]);
+
+	return -error;
+}
+
+static __always_inline void send_numbered(__u32 number, __s64 result, enum via via, bool lost)
+{
+	struct head head;
+
+	if (!is_errno(result) || !wanted_failure(result))
+		return;
+
+	fill_head(&head, MESSAGE_PAGE, number, result);
+	send_arguments(&head, BY_NUMBER | number);
+	if (via != VIA_SECCOMP)
+		send_notes(&head, 0);
+	send_without_log(&head, via, via == VIA_SECCOMP ? (__u64)bpf_get_current_task_btf() : 0,
+			 lost);
+}
+
 /*
  * End a flat log.  And send the failures that no root has returned, such as those of calls
  * that seccomp refuses.
@@ -193,7 +263,9 @@ struct sys_exit_fields {
 SEC("?tracepoint")
 int on_syscall_exit(struct sys_exit_fields *fields)
 {
+	long number = (int)fields->number, result = fields->result;
 	enum call_state state = CALL_NONE;
+	enum via via = VIA_RESULT;
 	struct thread *thread;
 
 	if (!wanted_task())
@@ -201,20 +273,31 @@ int on_syscall_exit(struct sys_exit_fields *fields)
 
 	thread = this_thread(false);
 	if (thread) {
+		if (thread->side)
+			end_side_log(thread);
 		state = thread->state;
 		thread->state = CALL_NONE;
 		thread->user_age++;
+		via = thread->drafted == HOOK_FILTER ? VIA_SECCOMP : VIA_RESULT;
+
+		/* If the filter has sent a signal, the call has no result. */
+		if (via && thread->noted & NOTED_SIGNAL)
+			return PASS_ON;
+		thread->drafted = HOOK_NONE;
 	}
 
 	if (settings.tracer != TRACER_SESSION && thread &&
 	    (state == CALL_LOGGED || state == CALL_WAITING))
 		end_log(thread, &(struct raw_hit) {
-			.value = fields->result, .function = thread->page.root, .kind = HIT_RETURN
+			.value = result, .function = thread->page.root, .kind = HIT_RETURN
 		});
-	else if (state != CALL_RETURNED && state != CALL_IGNORED && (int)fields->number >= 0 &&
-		 wanted_failure(fields->result))
-		send_without_log(fields->number, fields->result,
-				 thread ? state == CALL_LOGGED : lacked_memory);
+	else if (state != CALL_RETURNED && state != CALL_IGNORED && number >= 0)
+		send_numbered(number, result, via, thread ? state == CALL_LOGGED : lacked_memory);
+
+	if (number == settings.nr_getsockopt && !result && !via)
+		send_numbered(number, error_read(), VIA_SOCKET, false);
+	if (settings.clues && thread && result > 0 && !via)
+		note_progress(thread, number, result);
 
 	return PASS_ON;
 }

@@ -38,6 +38,15 @@ static const char *syscall_of(const char *function)
 	return NULL;
 }
 
+/* The same, but not for the calls of 32-bit programs. */
+const char *native_syscall_of(const char *function)
+{
+	const char *syscall = *function == '_' || *function == 's' ? syscall_of(function) : NULL;
+
+	return syscall && !strstr(function, "ia32_") && !strstr(function, "compat_") ? syscall :
+	       NULL;
+}
+
 static bool is_wanted(const char *syscall)
 {
 	for (int i = 0; i < nr_names; i++)
@@ -73,6 +82,23 @@ static bool has_name(size_t number, const char *name)
 {
 	return numbered[number] && (syscall_is_called(numbered[number], name) ||
 				    syscall_is_called(name, numbered[number]));
+}
+
+/* The number of the call that the kernel knows as @syscall, or -1. */
+int number_of_syscall(const char *syscall)
+{
+	int found = -1;
+
+	for (size_t number = 0; number < ARRAY_SIZE(numbered); number++) {
+		if (numbered[number] && !strcmp(syscall, numbered[number]))
+			return number;
+		if (numbered[number] && (*syscall == *numbered[number] || *syscall == 'n' ||
+					 strstr(syscall, "64_")) &&
+		    syscall_is_called(syscall, numbered[number]))
+			found = number;
+	}
+
+	return found;
 }
 
 /* The kernel has functions for old calls, such as open, even if the architecture lacks them. */
@@ -126,10 +152,19 @@ bool name_syscall(const struct log_page *page, char *name, size_t size)
 		return true;
 	}
 
-	if (page->kind != PAGE_NO_LOG) {
-		snprintf(name, size, "%s", syscall_of(functions[number].name));
-		return true;
+	if (page->via == VIA_IO_URING) {
+		snprintf(name, size, "io_uring_enter");
+		return is_wanted(name);
 	}
+
+	if (page->kind != PAGE_NO_LOG) {
+		snprintf(name, size, "%s",
+			 syscall_of(functions[page->root].name) ?: "io_uring_enter");
+		return is_wanted(name);
+	}
+
+	if (page->via == VIA_SIGNAL && (int)number < 0)
+		return true;
 
 	if (page->compat || number >= ARRAY_SIZE(numbered) || !numbered[number]) {
 		snprintf(name, size, "syscall_%u", number);
@@ -164,6 +199,7 @@ union cookie cookie_for(int index)
 		.index	= index,
 		.kind	= function->kind,
 		.root	= function->named ? ROOT_LOGGED : ROOT_NONE,
+		.hook	= hook_named(function->name),
 		.resume	= function->site + arch_with(NATIVE_ARCH)->probe_size,
 	};
 

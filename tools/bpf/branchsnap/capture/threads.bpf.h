@@ -6,6 +6,9 @@
  * Linux 7.3 takes that storage from kmalloc_nolock(), which always fails on a CPU without a
  * 16-byte cmpxchg.  So Power has hash tables instead, which on_task_free() clears.
  */
+#ifndef BRANCHSNAP_THREADS_BPF_H
+#define BRANCHSNAP_THREADS_BPF_H
+
 #include "capture/common.bpf.h"
 
 /*
@@ -20,6 +23,14 @@ enum call_state { CALL_NONE, CALL_LOGGED, CALL_IGNORED, CALL_RETURNED, CALL_WAIT
  * @outside: it is in some function outside of any system call
  * @sent: the tool has pages of its log
  * @busy: a program is changing its log, so the functions that run are that program's helpers
+ * @side: the hook that has begun its log outside of a system call, or HOOK_NONE
+ * @drafted: the hook that has made its last draft for a signal or a refused call, or HOOK_NONE
+ * @noted: NOTED_* for those of its notes that are of this log
+ * @progress: as messages.h defines that
+ * @completed: the errno of a completion that waits for the end of this log, or 0
+ * @completed_at: and its time, which its details have
+ * @request: what io_uring is carrying out, or NULL
+ * @dumper: the netlink socket that is being dumped to
  * @fork_changes: that count when the log began
  * @cpu_changes_taken: and that one
  * @fork_at: the index of the last fork in its log
@@ -37,6 +48,11 @@ struct thread {
 	bool outside;
 	bool sent;
 	bool busy;
+	__u8 side, drafted, noted;
+	__u32 progress;
+	int completed;
+	__u64 completed_at;
+	void *request, *dumper;
 	__u32 fork_changes, cpu_changes_taken;
 	__u32 fork_at;
 	__u64 fork_stack;
@@ -53,24 +69,55 @@ struct branches {
 	struct perf_branch_entry entries[MAX_ENTRIES];
 };
 
+#define MAX_WALKED	1024
+#define MAX_NOTE	128
+
+enum { NOTED_WALK = 1, NOTED_MESSAGE = 2, NOTED_CHAIN = 4, NOTED_SIGNAL = 8 };
+
+/* NOTES are what hooks have seen that will be gone by the time of a failure. */
+struct notes {
+	char walked[MAX_WALKED], message[MAX_NOTE], table[MAX_NOTE], chain[MAX_NOTE];
+	bool in_link;
+	int signal, code, syscall;
+	__u64 address, callers[MAX_CALLERS];
+};
+
 #ifdef __TARGET_ARCH_powerpc
+#define THREAD_MAP	BPF_MAP_TYPE_HASH
+#define THREAD_KEY	__u64
+#define MAX_THREADS	65536
+#else
+#define THREAD_MAP	BPF_MAP_TYPE_TASK_STORAGE
+#define THREAD_KEY	int
+#define MAX_THREADS	0
+#endif
+
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(type, THREAD_MAP);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, __u64);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, THREAD_KEY);
 	__type(value, struct thread);
 } threads SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(type, THREAD_MAP);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 65536);
-	__type(key, __u64);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, THREAD_KEY);
 	__type(value, struct branches);
 } user_branches SEC(".maps");
 
-/* The first value in either table. */
+struct {
+	__uint(type, THREAD_MAP);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, THREAD_KEY);
+	__type(value, struct notes);
+} thread_notes SEC(".maps");
+
+#ifdef __TARGET_ARCH_powerpc
+/* The first value in any table. */
 __u64 zeros[sizeof(struct thread) / sizeof(__u64)];
 
 static __always_inline void *storage_in(void *map, bool create)
@@ -90,25 +137,13 @@ int BPF_PROG(on_task_free, struct task_struct *task)
 {
 	__u64 key = (__u64)task;
 
-	if (settings.tracer && !bpf_map_delete_elem(&threads, &key))
+	if (settings.tracer && !bpf_map_delete_elem(&threads, &key)) {
 		bpf_map_delete_elem(&user_branches, &key);
+		bpf_map_delete_elem(&thread_notes, &key);
+	}
 	return 0;
 }
 #else
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct thread);
-} threads SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct branches);
-} user_branches SEC(".maps");
-
 static __always_inline void *storage_in(void *map, bool create)
 {
 	return bpf_task_storage_get(map, bpf_get_current_task_btf(), NULL,
@@ -120,3 +155,5 @@ static __always_inline struct thread *this_thread(bool create)
 {
 	return storage_in(&threads, create);
 }
+
+#endif /* BRANCHSNAP_THREADS_BPF_H */

@@ -25,9 +25,9 @@ struct options {
 	int wanted;		/* an errno, or WANT_* */
 	unsigned long count;
 	__u64 filter;
-	const char *kernel_dir;
-	const char *read, *write;
-	bool branches, source, json, again;
+	const char *kernel_dir, *cgroup;
+	const char *read, *write, *output;
+	bool branches, source, json, again, user_stack;
 };
 
 void parse_options(struct options *options, int argc, char **argv);
@@ -36,6 +36,7 @@ void parse_options(struct options *options, int argc, char **argv);
 
 struct copy;
 
+void redirect_output(const char *path);
 struct copy *copy_create(const char *path);
 void copy_chunk(struct copy *copy, const struct chunk *chunk);
 bool copy_flush(struct copy *copy);
@@ -61,6 +62,7 @@ struct doubts {
 
 bool add_fork_to(struct forks *forks, __u64 addr, int limit);
 void note_doubt(struct doubts *doubts, const struct failure *failure);
+void note_mattered(struct doubts *doubts, __u32 number);
 bool was_settled(const struct doubts *doubts, const struct failure *failure);
 void forks_of_doubts(struct doubts *doubts, bool all_matter, bool harmless, struct forks *forks);
 void free_doubts(struct doubts *doubts);
@@ -86,8 +88,9 @@ struct runs {
 
 void put_known(void *known);
 bool keep_failure(struct runs *runs, const struct failure *failure, struct known *known);
+void keep_clue(struct runs *runs, __u32 number, enum clue clue);
 void end_run(struct runs *runs);
-bool plan_run(const struct runs *runs, const struct doubts *doubts, bool all_matter, bool failed,
+bool plan_run(const struct runs *runs, const struct doubts *doubts, bool all_matter,
 	      struct forks *forks);
 void release_failures(struct runs *runs, void (*print)(void *data, const struct failure *failure),
 		      void *data);
@@ -133,11 +136,14 @@ struct explainer *explainer_new(const struct options *options);
 enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk);
 /* Set @forks to those that would settle the failures so far, but for @harmless ones if false. */
 void explainer_forks(struct explainer *explainer, bool harmless, struct forks *forks);
-/* After a run that has @failed or not, add to @forks.  Return: false if no answer needs another. */
-bool explainer_wants_run(struct explainer *explainer, bool failed, struct forks *forks);
+/* After a run, add to @forks.  Return: false if no answer needs another. */
+bool explainer_wants_run(struct explainer *explainer, struct forks *forks);
 const struct image *explainer_image(const struct explainer *explainer);
-/* Print the answers that are waiting.  Return: false once neither output nor file takes more. */
-bool explainer_flush(struct explainer *explainer);
+/*
+ * Print the answers that are waiting: @all, or those that a program has complained of.
+ * Return: false once neither output nor file takes more.
+ */
+bool explainer_flush(struct explainer *explainer, bool all);
 /* Print the rest, and free @explainer.  Return: false, after a message, if a write has failed. */
 bool explainer_finish(struct explainer *explainer);
 

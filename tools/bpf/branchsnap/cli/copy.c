@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The file of --write.  All of these take NULL for no file.
+ * The files of --write and --output.  All that takes a struct copy takes NULL for no file.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -58,6 +58,18 @@ static int open_copy(const char *path)
 
 	unlink(path);
 	return open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+}
+
+/* The command has been forked by now, and keeps the old stdout. */
+void redirect_output(const char *path)
+{
+	int fd = !strcmp(path, "/dev/stderr") ? dup(STDERR_FILENO) :
+		 !strcmp(path, "/dev/stdout") ? dup(STDOUT_FILENO) : open_copy(path);
+
+	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
+		die_errno("cannot write %s", path);
+	if (fd != STDOUT_FILENO)
+		close(fd);
 }
 
 struct copy *copy_create(const char *path)

@@ -61,16 +61,23 @@ static int by_urgency(const void *a, const void *b)
 	       compare(y->failure.order, x->failure.order);
 }
 
+static void free_doubt(struct doubt *doubt)
+{
+	free((char *)doubt->failure.facts.text);
+	free(doubt);
+}
+
 static void add_doubt(struct doubts *doubts, const struct failure *failure)
 {
 	struct doubt *doubt = must(calloc(1, sizeof(*doubt)));
 
 	if (doubts->nr == MAX_DOUBTS) {
 		qsort(doubts->all, doubts->nr, sizeof(doubt), by_urgency);
-		free(doubts->all[--doubts->nr]);
+		free_doubt(doubts->all[--doubts->nr]);
 	}
 
 	doubt->failure = *failure;
+	doubt->failure.facts = copy_facts(failure->facts);
 	doubt->failure.order = ++doubts->seen;
 	doubt->failure.explanation = &doubt->explanation;
 	doubt->explanation.verdict = failure->explanation->verdict;
@@ -83,7 +90,7 @@ static bool is_like(const struct doubt *doubt, const struct failure *failure)
 {
 	const struct verdict *verdict = &failure->explanation->verdict;
 
-	if (failure->result != doubt->failure.result ||
+	if (failure->result != doubt->failure.result || failure->via != doubt->failure.via ||
 	    strcmp(failure->syscall, doubt->failure.syscall))
 		return false;
 
@@ -103,6 +110,7 @@ void note_doubt(struct doubts *doubts, const struct failure *failure)
 			continue;
 
 		known = true;
+		doubt->failure.number = failure->number;
 		doubt->failure.order = ++doubts->seen;
 		if (!verdict->watched || add_plan(doubt, &verdict->plan))
 			continue;
@@ -114,6 +122,14 @@ void note_doubt(struct doubts *doubts, const struct failure *failure)
 
 	if (!known && has_plan(&verdict->plan))
 		add_doubt(doubts, failure);
+}
+
+/* A clue has named the failure with this @number. */
+void note_mattered(struct doubts *doubts, __u32 number)
+{
+	for (int i = 0; i < doubts->nr; i++)
+		if (doubts->all[i]->failure.number == number)
+			doubts->all[i]->failure.clue = CLUE_REPORTED;
 }
 
 /* Has a repeat of @failure been settled, as far as that can be done? */
@@ -159,6 +175,6 @@ void forks_of_doubts(struct doubts *doubts, bool all_matter, bool harmless, stru
 void free_doubts(struct doubts *doubts)
 {
 	while (doubts->nr)
-		free(doubts->all[--doubts->nr]);
+		free_doubt(doubts->all[--doubts->nr]);
 	free(doubts->all);
 }

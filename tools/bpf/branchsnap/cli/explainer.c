@@ -15,9 +15,12 @@
 #define MAX_KNOWN	4096
 #define MAX_DEBUG	(32 << 20)
 
+/* A @stack waits for its failure, and the @cause of a signal, with its @known, for its snapshot. */
 struct explainer {
 	const struct options *options;
-	struct chunk *session, *end;
+	struct chunk *session, *end, *stack;
+	struct failure cause;
+	struct known *known_cause;
 	struct image image;
 	struct setting setting;
 	struct finder finder;
@@ -31,7 +34,8 @@ struct explainer {
 	void *known;
 	int nr_known;
 	unsigned long records;
-	int output_error;
+	__u32 failures;
+	int output_error, unexplained;
 	bool warned, advised;
 };
 
@@ -79,6 +83,7 @@ static void take_session(struct explainer *explainer, struct chunk *chunk)
 	explainer->image.arch = arch_with(session->arch);
 	explainer->finder.release = session->strings;
 	explainer->printer.mode = session->mode;
+	explainer->printer.release = session->strings;
 	explainer->report.narrowed = session->flags & SESSION_NARROWED ||
 				     explainer->options->nr_patterns || explainer->options->wanted;
 	explainer->setting = (struct setting) {
@@ -221,11 +226,47 @@ static void print_record(void *data, const struct failure *failure)
 		report_failure(&explainer->report, failure);
 }
 
+/* Return: the @chunk of a failure, with the frames of the stack that has come before it. */
+static struct chunk *add_user_stack(struct explainer *explainer, struct chunk *chunk)
+{
+	__u64 keys[MAX_USER_FRAMES];
+	size_t before = chunk->size;
+	int nr = unwind(&explainer->finder, &explainer->image, explainer->stack, keys);
+
+	for (int i = 0; i < nr; i++)
+		chunk = append_fact(chunk, FACT_FRAME, "%llx", (unsigned long long)keys[i]);
+	((struct failure_chunk *)chunk->data)->facts_size += chunk->size - before;
+	free(explainer->stack);
+	explainer->stack = NULL;
+	return chunk;
+}
+
+static void fetch_frames(struct explainer *explainer, struct facts facts)
+{
+	for (const char *fact = NULL; next_fact(facts, &fact);) {
+		__u64 key = *fact == FACT_FRAME ? strtoull(fact + 1, NULL, 16) : 0;
+
+		if (!is_kernel(key) && key >> 48 && object_numbered(&explainer->image, key >> 48))
+			fetch_debug(explainer, key);
+	}
+}
+
+static void drop_cause(struct explainer *explainer)
+{
+	free((char *)explainer->cause.facts.text);
+	put_known(explainer->known_cause);
+	explainer->cause = (struct failure) {};
+	explainer->known_cause = NULL;
+}
+
 static enum read_status take_failure(struct explainer *explainer, const struct chunk *chunk)
 {
 	const struct failure_chunk *about = (void *)chunk->data;
 	struct known **slot = &explainer->slots[about->slot], *known = *slot;
-	struct failure failure = { .task = about->task, .result = about->result };
+	struct failure failure = {
+		.task = about->task, .result = about->result, .via = about->via,
+		.facts = facts_of(about), .number = ++explainer->failures
+	};
 
 	if (about->state != LOG_REPEAT)
 		known = explain_log(explainer, about);
@@ -238,9 +279,19 @@ static enum read_status take_failure(struct explainer *explainer, const struct c
 		*slot = known;
 	}
 
+	fetch_frames(explainer, failure.facts);
 	copy_chunk(explainer->copy, chunk);
 	memcpy(failure.syscall, about->syscall, sizeof(about->syscall));
 	failure.explanation = &known->explanation;
+	if (failure.via == VIA_SIGNAL) {
+		known->users++;
+		drop_cause(explainer);
+		explainer->cause = failure;
+		explainer->cause.facts = copy_facts(failure.facts);
+		explainer->known_cause = known;
+		return READ_OK;
+	}
+
 	if (!explainer->options->read && !explainer->runs.ended)
 		note_doubt(&explainer->doubts, &failure);
 
@@ -255,6 +306,19 @@ static enum read_status take_failure(struct explainer *explainer, const struct c
 
 	print_record(explainer, &failure);
 	return READ_OK;
+}
+
+static void take_clue(struct explainer *explainer, const struct clue_chunk *clue)
+{
+	if (clue->clue == CLUE_UNEXPLAINED) {
+		explainer->unexplained = clue->number;
+		explainer->report.unexplained = true;
+		return;
+	}
+
+	note_mattered(&explainer->doubts, clue->number);
+	keep_clue(&explainer->runs, clue->number, clue->clue);
+	report_clue(&explainer->report, clue->number, clue->clue);
 }
 
 static void note_trouble(struct explainer *explainer, struct sighting *sighting, __u64 addr)
@@ -287,6 +351,12 @@ static void take_snapshot(struct explainer *explainer, const struct chunk *chunk
 	struct sighting *sighting = must(calloc(1, sizeof(*sighting)));
 
 	sighting->snapshot = snapshot;
+	sighting->facts.text = strchr(name_of_snapshot(snapshot), '\0') + 1;
+	sighting->facts.size = (const char *)chunk->data + chunk->size - sighting->facts.text;
+	if (explainer->known_cause && explainer->cause.task.tid == snapshot->task.tid &&
+	    explainer->cause.result == -(__s64)snapshot->signal)
+		sighting->cause = &explainer->cause;
+
 	sighting->result = !(snapshot->flags & SNAPSHOT_HIDDEN) ? snapshot->result :
 			   explainer->options->read ? RESULT_LARGE : (__s64)chunk->secret;
 	explain_snapshot(&explainer->setting, snapshot, &sighting->list);
@@ -307,6 +377,7 @@ static void take_snapshot(struct explainer *explainer, const struct chunk *chunk
 
 	free(sighting->listing.lines);
 	free(sighting);
+	drop_cause(explainer);
 
 	/* Verdicts point into the debug info, but a capture of named functions has none. */
 	if (!explainer->known && explainer->image.debug_size > MAX_DEBUG)
@@ -340,7 +411,16 @@ enum read_status explain_chunk(struct explainer *explainer, struct chunk *chunk)
 							     !explainer->session)) {
 		status = READ_DAMAGED;
 	} else if (chunk->type == CHUNK_FAILURE) {
+		chunk = explainer->stack ? add_user_stack(explainer, chunk) : chunk;
 		status = take_failure(explainer, chunk);
+	} else if (chunk->type == CHUNK_STACK) {
+		free(explainer->stack);
+		explainer->stack = chunk;
+		return READ_OK;
+	} else if (chunk->type == CHUNK_CLUE) {
+		copy_chunk(explainer->copy, chunk);
+		if (!explainer->runs.ended)
+			take_clue(explainer, (void *)chunk->data);
 	} else if (chunk->type == CHUNK_SNAPSHOT) {
 		if (!explainer->runs.ended)
 			take_snapshot(explainer, chunk);
@@ -369,10 +449,9 @@ void explainer_forks(struct explainer *explainer, bool harmless, struct forks *f
 	forks_of_doubts(&explainer->doubts, explainer->report.narrowed, harmless, forks);
 }
 
-bool explainer_wants_run(struct explainer *explainer, bool failed, struct forks *forks)
+bool explainer_wants_run(struct explainer *explainer, struct forks *forks)
 {
-	return plan_run(&explainer->runs, &explainer->doubts, explainer->report.narrowed, failed,
-			forks);
+	return plan_run(&explainer->runs, &explainer->doubts, explainer->report.narrowed, forks);
 }
 
 const struct image *explainer_image(const struct explainer *explainer)
@@ -398,10 +477,10 @@ static void advise(struct explainer *explainer)
 	free(command);
 }
 
-bool explainer_flush(struct explainer *explainer)
+bool explainer_flush(struct explainer *explainer, bool all)
 {
 	if (!explainer->output_error)
-		report_pending(&explainer->report);
+		report_pending(&explainer->report, all);
 	flush_output(explainer);
 	advise(explainer);
 
@@ -440,6 +519,11 @@ bool explainer_finish(struct explainer *explainer)
 {
 	bool written = copy_close(explainer->copy);
 
+	if (explainer->unexplained && !explainer->report.narrowed)
+		fprintf(explainer->printer.json ? stderr : stdout,
+			"The command failed with status %d, and nothing that was seen explains that.\n",
+			explainer->unexplained);
+
 	release_failures(&explainer->runs, print_record, explainer);
 	report_repeats(&explainer->report);
 	flush_output(explainer);
@@ -452,6 +536,8 @@ bool explainer_finish(struct explainer *explainer)
 		written = false;
 	}
 
+	drop_cause(explainer);
+	free(explainer->stack);
 	free_doubts(&explainer->doubts);
 	free(explainer->printer.settle);
 	forget_known(explainer);

@@ -20,6 +20,8 @@
 #define QUIET_MS	2000
 #define MAX_WAIT_MS	10000
 #define MAX_WAITING	(16 << 20)
+/* A command's failures that it has not complained of wait this long for its end. */
+#define SILENT_MS	30000
 /*
  * Without all branches, they are explained after PROMPT_MS, so that a repeat finds its forks
  * watched.  Only the printing waits.  A command's harmless failures get probes after HARMLESS_MS.
@@ -42,6 +44,7 @@ enum outcome { MORE, RUN_ENDED, COMPLETE, NO_OUTPUT, ABANDONED, BROKEN };
  * @prompt: but failures are explained soon
  * @began_ms: when the tracing began
  * @held_ms: since when answers have been waiting to be printed, or 0
+ * @all_ms: when all answers were last printed
  * @news_ms: when the last failure came that was no repeat
  * @watched: the forks that the first run has kprobes on
  * @tried: those that later runs have
@@ -50,7 +53,7 @@ enum outcome { MORE, RUN_ENDED, COMPLETE, NO_OUTPUT, ABANDONED, BROKEN };
 struct session {
 	struct explainer *explainer;
 	bool paced, prompt;
-	long began_ms, held_ms, news_ms;
+	long began_ms, held_ms, all_ms, news_ms;
 	struct forks watched, tried;
 	struct input input;
 };
@@ -132,7 +135,7 @@ static enum outcome feed(struct session *session, size_t nr)
 	session->held_ms = session->held_ms ?: now_ms();
 	while (nr-- && (chunk = capture_next())) {
 		enum chunk_type type = chunk->type;
-		bool news = type != CHUNK_FAILURE ||
+		bool news = type != CHUNK_FAILURE ? type != CHUNK_CLUE && type != CHUNK_STACK :
 			    ((struct failure_chunk *)chunk->data)->state == LOG_WHOLE;
 
 		if (explain_chunk(session->explainer, chunk) != READ_OK) {
@@ -187,6 +190,7 @@ static int watch(const struct session *session)
 static bool catch_up(struct session *session)
 {
 	long now = now_ms();
+	bool all = !command.nr || now - session->all_ms >= SILENT_MS;
 
 	if (command.started < 2 && !capture_backlog().ended) {
 		explainer_forks(session->explainer,
@@ -199,17 +203,21 @@ static bool catch_up(struct session *session)
 	    now - session->held_ms < MAX_WAIT_MS)
 		return true;
 
-	session->held_ms = 0;
-	return explainer_flush(session->explainer);
+	if (all) {
+		session->held_ms = 0;
+		session->all_ms = now;
+	}
+	return explainer_flush(session->explainer, all);
 }
 
 /* Return: false if there is no further run. */
 static bool run_again(struct session *session)
 {
-	bool failed = end_of_run(&command), started;
 	sigset_t all, old;
+	bool started;
 
-	if (interruptions || !explainer_wants_run(session->explainer, failed, &session->tried))
+	end_of_run(&command);
+	if (interruptions || !explainer_wants_run(session->explainer, &session->tried))
 		return false;
 
 	if (!restore_input(&session->input)) {
@@ -271,6 +279,8 @@ int run_live(const struct options *options)
 		.nr_names	= options->nr_patterns,
 		.pids		= options->pids,
 		.nr_pids	= options->nr_pids,
+		.cgroup		= options->cgroup,
+		.user_stacks	= options->user_stack,
 		.again		= options->again,
 		.mode		= options->mode,
 		.wanted		= options->wanted,
@@ -291,9 +301,12 @@ int run_live(const struct options *options)
 	}
 
 	yield = capture_start(&request);
+	if (options->output)
+		redirect_output(options->output);
 	session.paced = yield != YIELD_SNAPSHOTS && (command.nr || !options->json);
 	session.prompt = yield == YIELD_CALLS;
 	session.began_ms = now_ms();
+	session.all_ms = session.began_ms;
 	session.explainer = explainer_new(options);
 	catch_signals();
 	if (options->again)

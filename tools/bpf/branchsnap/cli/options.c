@@ -8,28 +8,32 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 
 static const char help[] =
 "Usage: branchsnap [OPTION]... [SYSCALL]... -- COMMAND [ARG]...\n"
-"       branchsnap [OPTION]... [SYSCALL]... -p PID\n"
+"       branchsnap [OPTION]... [SYSCALL]... {-p PID[,PID]... | -G CGROUP}\n"
 "       branchsnap [OPTION]... FUNCTION... [-p PID | -- COMMAND [ARG]...]\n"
 "       branchsnap [OPTION]... [NAME]... -r FILE\n"
 "Name the kernel's check that made each system call fail, or only each SYSCALL.\n"
 "Or show the last branches of each call of a kernel FUNCTION that returns an error;\n"
 "without a branch recorder, name its check.\n"
 "A FUNCTION is a name or a glob, with MODULE: in front to choose a module.\n"
-"Traces COMMAND and its children, or PID, or else the whole system.\n"
+"Traces COMMAND or each PID with its children, or a CGROUP, or else the whole system.\n"
 "\n"
 "  -e, --errno ERRNO       only calls that return this error, by name or number;\n"
 "                          for a FUNCTION also NULL or false\n"
-"  -p, --pid PID           only this process; may be given more than once\n"
+"  -p, --pid PID[,PID]...  only these processes and their children\n"
+"  -G, --cgroup CGROUP     only this cgroup: its directory, or a systemd service\n"
 "  -n, --count N           stop after N records\n"
 "      --again             run COMMAND up to twice more, if that would settle an answer\n"
 "  -b, --branches          print the branches that prove each answer\n"
 "  -s, --source            print the branches with the source lines of their tests\n"
+"  -u, --user-stack        print the program's stack at each failure\n"
+"  -o, --output FILE       print the answers to FILE, apart from COMMAND's output\n"
 "  -J, --json              print a line of JSON for each record\n"
 "  -k, --kernel-dir DIR    the build directory, for vmlinux, modules and sources\n"
 "  -w, --write FILE        also write a capture, which --read can explain elsewhere\n"
@@ -47,13 +51,14 @@ static const char help[] =
 "  branchsnap -- mount --make-shared /etc\n"
 "  branchsnap --again -- unshare --mount=/tmp true\n"
 "  branchsnap -e EPERM -p 1234 setsockopt\n"
+"  branchsnap -o answers -G nginx.service\n"
 "  branchsnap -w ip.capture -- ip link add type none; branchsnap -s -r ip.capture\n"
 "  branchsnap -e EINVAL -n 1 -s '*_map_alloc_check'\n"
 "  branchsnap -t -n 5 sched:sched_switch\n";
 
 enum { OPTION_AGAIN = 256 };
 
-static const char short_options[] = "e:aEtp:n:j:bsJk:w:r:hV";
+static const char short_options[] = "e:aEtp:G:n:j:bsuo:Jk:w:r:hV";
 
 static const struct option long_options[] = {
 	{ "errno",		required_argument,	NULL, 'e' },
@@ -61,11 +66,14 @@ static const struct option long_options[] = {
 	{ "entry",		no_argument,		NULL, 'E' },
 	{ "tracepoint",		no_argument,		NULL, 't' },
 	{ "pid",		required_argument,	NULL, 'p' },
+	{ "cgroup",		required_argument,	NULL, 'G' },
 	{ "count",		required_argument,	NULL, 'n' },
 	{ "again",		no_argument,		NULL, OPTION_AGAIN },
 	{ "branch-filter",	required_argument,	NULL, 'j' },
 	{ "branches",		no_argument,		NULL, 'b' },
 	{ "source",		no_argument,		NULL, 's' },
+	{ "user-stack",		no_argument,		NULL, 'u' },
+	{ "output",		required_argument,	NULL, 'o' },
 	{ "json",		no_argument,		NULL, 'J' },
 	{ "kernel-dir",		required_argument,	NULL, 'k' },
 	{ "write",		required_argument,	NULL, 'w' },
@@ -152,14 +160,42 @@ static void add_pid(struct options *options, pid_t pid)
 	options->pids[options->nr_pids++] = pid;
 }
 
+/* pidof puts spaces between them, and pgrep newlines. */
+static void add_pids(struct options *options, const char *list)
+{
+	char *copy = must(strdup(list)), *word = strtok(copy, "\n, ");
+
+	do
+		add_pid(options, parse_number("--pid", word ?: "", INT_MAX));
+	while ((word = strtok(NULL, "\n, ")));
+
+	free(copy);
+}
+
+/* Do both name one file, which the output would replace? */
+static bool are_one_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	if (!a || !b)
+		return false;
+	if (stat(a, &x) || stat(b, &y))
+		return !strcmp(a, b);
+
+	return S_ISREG(x.st_mode) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 static void check_reading(const struct options *options, bool all)
 {
 	if (options->write)
 		die("--read and --write exclude each other: choose one");
 	if (options->again)
 		die("--read runs nothing: drop --again");
-	if (options->command || options->nr_pids)
-		die("--read traces nothing: drop the %s", options->command ? "command" : "--pid");
+	if (options->command || options->nr_pids || options->cgroup)
+		die("--read traces nothing: drop the %s",
+		    options->command ? "command" : options->cgroup ? "--cgroup" : "--pid");
+	if (options->user_stack)
+		die("--user-stack chooses what is captured: use it with --write, not --read");
 	if (all || options->mode != MODE_RETURN || options->filter)
 		die("-a, -E, -t and -j choose what is captured: use them with --write, not --read");
 }
@@ -168,7 +204,8 @@ static void check_options(const struct options *options, bool all)
 {
 	if (options->read)
 		check_reading(options, all);
-	else if (!options->nr_patterns && !options->command && !options->nr_pids)
+	else if (!options->nr_patterns && !options->command && !options->nr_pids &&
+		 !options->cgroup)
 		die("give a command after --, a --pid, or a name to trace: --help has examples");
 	if (options->command && !*options->command)
 		die("a command must follow --");
@@ -176,6 +213,10 @@ static void check_options(const struct options *options, bool all)
 		die("--again needs a command: a running process is settled when it fails again");
 	if (options->command && options->nr_pids)
 		die("--pid and a command exclude each other: choose one");
+	if (options->cgroup && (options->command || options->nr_pids))
+		die("--cgroup excludes --pid and a command: choose one");
+	if (are_one_file(options->output, options->read ?: options->write))
+		die("--output would overwrite the capture: give it another name");
 	if (options->json && options->source)
 		die("--json and --source exclude each other: choose one");
 	if (options->wanted && all)
@@ -218,7 +259,16 @@ void parse_options(struct options *options, int argc, char **argv)
 			set_mode(options, MODE_TRACEPOINT);
 			break;
 		case 'p':
-			add_pid(options, parse_number("--pid", optarg, INT_MAX));
+			add_pids(options, optarg);
+			break;
+		case 'G':
+			options->cgroup = optarg;
+			break;
+		case 'u':
+			options->user_stack = true;
+			break;
+		case 'o':
+			options->output = optarg;
 			break;
 		case 'n':
 			options->count = parse_number("--count", optarg, LONG_MAX);

@@ -82,6 +82,8 @@ int run_replay(const struct options *options)
 		die_errno("cannot read %s", options->read);
 
 	signal(SIGPIPE, SIG_IGN);
+	if (options->output)
+		redirect_output(options->output);
 	explainer = explainer_new(options);
 	status = read_file_head(file);
 	at = status ? 0 : at;

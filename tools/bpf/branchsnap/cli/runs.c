@@ -47,9 +47,17 @@ bool keep_failure(struct runs *runs, const struct failure *failure, struct known
 	*list = grow(*list, *nr, sizeof(**list));
 	(*list)[*nr] = (struct kept_failure) { *failure, known, false };
 	(*list)[*nr].failure.order = *nr;
+	(*list)[*nr].failure.facts = copy_facts(failure->facts);
 	known->users++;
 	++*nr;
 	return true;
+}
+
+void keep_clue(struct runs *runs, __u32 number, enum clue clue)
+{
+	for (int i = runs->nr_first; i-- && runs->first[i].failure.number >= number;)
+		if (runs->first[i].failure.number == number && runs->first[i].failure.clue < clue)
+			runs->first[i].failure.clue = clue;
 }
 
 static const struct verdict *verdict_of(const struct kept_failure *kept)
@@ -164,8 +172,10 @@ static void pair_up(struct kept_failure *first, int nr, const struct kept_failur
 
 static void forget(struct kept_failure **list, int *nr)
 {
-	while (*nr)
+	while (*nr) {
 		put_known((*list)[--*nr].known);
+		free((char *)(*list)[*nr].failure.facts.text);
+	}
 	free(*list);
 	*list = NULL;
 }
@@ -213,30 +223,18 @@ static bool add_forks(struct forks *forks, const struct plan *plan, int max_cost
 	return added;
 }
 
-/* The failure that the report will lead with, if the command has failed, or else -1. */
-static int lead_of(const struct runs *runs, bool failed)
-{
-	for (int i = 0; i < runs->nr_first; i++)
-		if (!is_harmless(&runs->first[i].failure))
-			return -1;
-
-	return failed ? runs->nr_first - 1 : -1;
-}
-
 /**
  * plan_run - see whether to run the command once more
  * @runs: the failures so far
  * @doubts: those that the first run has settled by itself
  * @all_matter: the user has asked for just these failures
- * @failed: the command has
  * @forks: those that have been tried in earlier runs, to which this adds
  *
  * Return: true if a new fork could settle an answer that matters.
  */
-bool plan_run(const struct runs *runs, const struct doubts *doubts, bool all_matter, bool failed,
+bool plan_run(const struct runs *runs, const struct doubts *doubts, bool all_matter,
 	      struct forks *forks)
 {
-	int lead = lead_of(runs, failed);
 	struct breakpoints old = forks->breakpoints;
 	bool wanted = false;
 
@@ -245,8 +243,7 @@ bool plan_run(const struct runs *runs, const struct doubts *doubts, bool all_mat
 		for (int i = runs->nr_first; i--;) {
 			const struct kept_failure *kept = &runs->first[i];
 
-			if (is_open(kept) &&
-			    (all_matter || i == lead || !is_harmless(&kept->failure)) &&
+			if (is_open(kept) && (all_matter || !is_harmless(&kept->failure)) &&
 			    !was_settled(doubts, &kept->failure))
 				wanted |= add_forks(forks, &verdict_of(kept)->plan,
 						    pass ? INT_MAX : CHEAP, &old);

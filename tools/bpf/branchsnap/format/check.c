@@ -104,7 +104,9 @@ static bool is_failure(const struct chunk *chunk)
 
 	if (chunk->size < sizeof(*failure) ||
 	    chunk->size != sizeof(*failure) + (__u64)failure->nr_hits * sizeof(struct hit) +
-			   (__u64)failure->nr_entries * sizeof(struct branch_entry))
+			   (__u64)failure->nr_entries * sizeof(struct branch_entry) +
+			   failure->facts_size ||
+	    (failure->facts_size && chunk->data[chunk->size - 1]))
 		return false;
 
 	for (const struct hit *hit = failure->hits; hit < failure->hits + failure->nr_hits; hit++) {
@@ -117,7 +119,15 @@ static bool is_failure(const struct chunk *chunk)
 
 	return entries == failure->nr_entries && is_task(&failure->task) &&
 	       memchr(failure->syscall, '\0', sizeof(failure->syscall)) &&
-	       is_errno(failure->result) && failure->state <= LOG_LOST && failure->slot < MAX_SLOTS;
+	       is_errno(failure->result) && failure->state <= LOG_LOST &&
+	       failure->via < NR_VIAS && failure->end <= END_STACK && failure->slot < MAX_SLOTS;
+}
+
+static bool is_clue(const struct chunk *chunk)
+{
+	const struct clue_chunk *clue = (void *)chunk->data;
+
+	return chunk->size == sizeof(*clue) && clue->clue && clue->clue <= CLUE_UNEXPLAINED;
 }
 
 static bool is_snapshot(const struct chunk *chunk)
@@ -148,6 +158,8 @@ bool is_well_formed(const struct chunk *chunk)
 		return is_failure(chunk);
 	case CHUNK_SNAPSHOT:
 		return is_snapshot(chunk);
+	case CHUNK_CLUE:
+		return is_clue(chunk);
 	case CHUNK_RUN:
 		return !chunk->size;
 	default:

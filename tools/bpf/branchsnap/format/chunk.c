@@ -2,6 +2,7 @@
 /*
  * Making chunks in memory.
  */
+#include <stdarg.h>
 #include <string.h>
 
 #include "format/format.h"
@@ -29,4 +30,26 @@ struct chunk *append(struct chunk *chunk, const void *bytes, size_t size)
 struct chunk *append_string(struct chunk *chunk, const char *string)
 {
 	return append(chunk, string, strlen(string) + 1);
+}
+
+struct chunk *append_fact(struct chunk *chunk, enum fact_kind kind, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		die("out of memory");
+	va_end(arguments);
+
+	chunk = append_string(append(chunk, &(char) { kind }, 1), text);
+	free(text);
+	return chunk;
+}
+
+/* free() its text. */
+struct facts copy_facts(struct facts facts)
+{
+	facts.text = facts.size ? memcpy(must(malloc(facts.size)), facts.text, facts.size) : NULL;
+	return facts;
 }

@@ -15,6 +15,9 @@
  * where the kernel allows none, with one of the CPU's few breakpoints.  A FLAT log comes from a
  * kernel that can probe every function's entry, but not its return.
  *
+ * A FACT is a string that tells more about one record, such as an argument of its call.  A CLUE
+ * tells what a program has made of an earlier failure.
+ *
  * A RECORD is a chunk that the user gets to see: a failure or a snapshot.  The first chunk is
  * the session.  Objects, symbols and debug info come before the first record that needs them.
  *
@@ -25,6 +28,7 @@
 #define BRANCHSNAP_FORMAT_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/base.h"
 
@@ -53,7 +57,7 @@ struct chunk_head {
 
 enum chunk_type {
 	CHUNK_SESSION = 1, CHUNK_OBJECT, CHUNK_SYMBOL, CHUNK_DEBUG, CHUNK_FAILURE, CHUNK_SNAPSHOT,
-	CHUNK_END, CHUNK_RUN
+	CHUNK_END, CHUNK_RUN, CHUNK_CLUE, CHUNK_STACK
 };
 
 /**
@@ -301,13 +305,38 @@ struct hit {
  */
 enum log_state { LOG_WHOLE, LOG_REPEAT, LOG_NONE, LOG_LOST };
 
+/*
+ * How the program has learnt of a failure.  VIA_SOCKET is a socket's pending error.  A failure
+ * VIA_SIGNAL is no record, but belongs to the snapshot that comes next.
+ */
+enum via { VIA_RESULT, VIA_NETLINK, VIA_IO_URING, VIA_SOCKET, VIA_SECCOMP, VIA_SIGNAL, NR_VIAS };
+
+/*
+ * What the log shows of the failure.  Its first function has returned the errno (END_RETURNS), has
+ * left that in a structure (END_STORES), or has returned a code of its own (END_DECIDES).
+ *
+ * Or the last entry is that of a SINK: a function that is given the errno in its third argument
+ * (END_PASSES) or in a structure (END_LEAVES), or that sends the signal (END_REACHES).  Then the
+ * last hit ends all calls.  With END_REACHES, no probe has seen the first function begin.
+ *
+ * With END_STACK there is no log.  The hits are entries with the return addresses of the code that
+ * has set the error or sent the signal, innermost first.
+ */
+enum log_end {
+	END_RETURNS, END_STORES, END_DECIDES, END_PASSES, END_LEAVES, END_REACHES, END_STACK
+};
+
 /**
- * struct failure_chunk - a system call, or a call of a named function, that has failed
+ * struct failure_chunk - a system call, a request, or a call of a named function, that has failed
  * @task: whose it was
- * @result: the negative errno
- * @syscall: the kernel's name for it, or "syscall_NUMBER"
+ * @result: the negative errno.  For a signal, its negative number.
+ * @syscall: the kernel's name for the call, "syscall_NUMBER", or for a signal perhaps ""
  * @state: an enum log_state
+ * @via: an enum via
+ * @end: an enum log_end
+ * @unused: 0
  * @slot: below MAX_SLOTS.  Failures that share a log have the same @result too.
+ * @facts_size: the size of the facts, which end the chunk
  * @nr_hits: how many @hits there are
  * @nr_entries: how many struct branch_entry follow those: each hit's piece in turn, newest first
  * @hits: the log.  It begins with the entry of the call's function, and ends with its return.
@@ -316,8 +345,71 @@ struct failure_chunk {
 	struct task task;
 	__s64 result;
 	char syscall[48];
-	__u32 state, slot, nr_hits, nr_entries;
+	__u8 state, via, end, unused;
+	__u16 slot, facts_size;
+	__u32 nr_hits, nr_entries;
 	struct hit hits[];
+};
+
+/*
+ * A fact is one of these bytes, and a string.  The first four are arguments, in their order, as
+ * NAME=VALUE.  That of a FACT_STRING has the program's bytes as they are.
+ */
+enum fact_kind {
+	FACT_NUMBER = 1, FACT_POINTER, FACT_STRING,
+	FACT_OBJECT,		/* a descriptor with its file, or a socket's address */
+	FACT_TIME,		/* nanoseconds since 1970 */
+	FACT_REQUEST,		/* the name of a netlink message or of an io_uring operation */
+	FACT_MESSAGE,		/* what the kernel has told the program */
+	FACT_WALKED,		/* the last path, as far as it was looked up; "" if into a link */
+	FACT_PROFILE,		/* the task's AppArmor profile */
+	FACT_CHAIN,		/* the last base chain of nftables that has run */
+	FACT_CODE,		/* a signal's si_code */
+	FACT_ADDRESS,		/* and its si_addr */
+	FACT_FRAME,		/* a caller in user space, as for a debug chunk, in hexadecimal */
+};
+
+struct facts {
+	const char *text;
+	size_t size;
+};
+
+/* Move @fact on to the next, or from NULL to the first.  Return: false after the last. */
+static inline bool next_fact(struct facts facts, const char **fact)
+{
+	*fact = *fact ? strchr(*fact, '\0') + 1 : facts.text;
+	return facts.size && *fact < facts.text + facts.size;
+}
+
+/* The string of the first fact of this @kind, or NULL. */
+static inline const char *find_fact(struct facts facts, enum fact_kind kind)
+{
+	for (const char *fact = NULL; next_fact(facts, &fact);)
+		if (*fact == (char)kind)
+			return fact + 1;
+
+	return NULL;
+}
+
+static inline struct facts facts_of(const struct failure_chunk *failure)
+{
+	const struct branch_entry *entries = (const void *)(failure->hits + failure->nr_hits);
+
+	return (struct facts) { (void *)(entries + failure->nr_entries), failure->facts_size };
+}
+
+/*
+ * The program has printed the failure's error (CLUE_REPORTED), or has then ended with a bad status
+ * (CLUE_FATAL).  CLUE_UNEXPLAINED: the command has ended so, and no failure accounts for that.
+ */
+enum clue { CLUE_NONE, CLUE_REPORTED, CLUE_FATAL, CLUE_UNEXPLAINED };
+
+/* How many failures back a clue can reach. */
+#define MAX_RECENT	1024
+
+/* @number is the failure's place among all in the capture, from 1; or else the exit status. */
+struct clue_chunk {
+	__u32 clue, number;
 };
 
 /* The user addresses from @start to @end were @object's file, from @offset on. */
@@ -339,7 +431,7 @@ enum { SNAPSHOT_HIDDEN = 1 };
  * @error: the errno with which the kernel has refused the snapshot, or 0
  * @nr_entries: how many @entries there are, up to MAX_SNAPSHOT
  * @nr_mappings: how many struct mapping follow those.  After them comes the name of the
- *	function or tracepoint, or for a signal "".
+ *	function or tracepoint, or for a signal "", and then any facts.
  * @entries: newest first
  */
 struct snapshot_chunk {
@@ -359,6 +451,24 @@ static inline const char *name_of_snapshot(const struct snapshot_chunk *snapshot
 {
 	return (const char *)(mappings_of(snapshot) + snapshot->nr_mappings);
 }
+
+#define NR_USER_REGISTERS	32
+
+/**
+ * struct stack_chunk - a user stack, for the next failure.  It has secrets, so no file has one.
+ * @pc: where the thread was
+ * @link: Power's link register
+ * @start: the address of the stack's first byte
+ * @registers: by their numbers in DWARF
+ * @nr_registers: how many of those the CPU has
+ * @nr_mappings: how many @mappings there are.  The bytes follow them.
+ * @mappings: the process's code
+ */
+struct stack_chunk {
+	__u64 pc, link, start, registers[NR_USER_REGISTERS];
+	__u32 nr_registers, nr_mappings;
+	struct mapping mappings[];
+};
 
 /**
  * struct end_chunk - the last chunk of a capture that is complete
@@ -381,6 +491,9 @@ struct chunk *new_chunk(enum chunk_type type, size_t size);
 /* Return: @chunk, which may have moved, with @size more bytes. */
 struct chunk *append(struct chunk *chunk, const void *bytes, size_t size);
 struct chunk *append_string(struct chunk *chunk, const char *string);
+[[gnu::format(printf, 3, 4)]] struct chunk *append_fact(struct chunk *chunk, enum fact_kind kind,
+							const char *format, ...);
+struct facts copy_facts(struct facts facts);
 
 /* check.c */
 

@@ -279,6 +279,42 @@ static void add_user_line(struct builder *builder)
 	free(text);
 }
 
+/* How the unit's file names begin, before the path in the kernel's tree.  Return: its length. */
+static size_t find_top(const struct builder *builder, const char **top)
+{
+	static const char header[] = "include/linux/types.h";
+
+	for (size_t i = 0; (*top = dwarf_filesrc(builder->files, i, NULL, NULL)); i++) {
+		size_t length = strlen(*top = relative(builder, *top)) - strlen(header);
+
+		if ((long)length >= 0 && !strcmp(*top + length, header) &&
+		    (!length || (*top)[length - 1] == '/'))
+			return length;
+	}
+
+	return 0;
+}
+
+static void shorten(const struct builder *builder, const char *top, size_t length, __u32 *file)
+{
+	if (!strncmp((const char *)builder->text->data + *file, top, length))
+		*file += length;
+}
+
+/* A kernel that was built outside of its tree has the way there in each name. */
+static void shorten_files(struct builder *builder)
+{
+	const char *top;
+	size_t length = find_top(builder, &top);
+
+	for (__u32 i = 0; length && i < builder->head.nr_rows; i++)
+		shorten(builder, top, length, &builder->rows[i].file);
+	for (__u32 i = 0; length && i < builder->head.nr_scopes; i++) {
+		shorten(builder, top, length, &builder->scopes[i].file);
+		shorten(builder, top, length, &builder->scopes[i].call_file);
+	}
+}
+
 static void add_code(struct builder *builder, Dwfl_Module *module, Dwarf_Addr addr, __u64 size)
 {
 	Dwarf_Attribute attribute;
@@ -297,10 +333,12 @@ static void add_code(struct builder *builder, Dwfl_Module *module, Dwarf_Addr ad
 
 	add_scopes(builder, unit);
 	add_rows(builder, unit);
-	if (builder->head.nr_rows && builder->kernel)
+	if (builder->head.nr_rows && builder->kernel) {
 		add_sources(builder);
-	else if (builder->head.nr_rows && builder->finder->user_sources)
+		shorten_files(builder);
+	} else if (builder->head.nr_rows && builder->finder->user_sources) {
 		add_user_line(builder);
+	}
 }
 
 static void add_symbol(struct builder *builder, const struct debug_file *file,

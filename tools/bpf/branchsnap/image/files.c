@@ -3,6 +3,7 @@
  * Finding the files of a capture's kernel, modules and programs.  The lines of another build
  * would be worse than none, so each must have the right build ID.
  */
+#include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
 #include <string.h>
@@ -201,6 +202,10 @@ static bool try_program(struct debug_file *file, const struct object_chunk *obje
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
 		return false;
 
+	/* A path under /proc goes with its process, and the unwinder may need the file later. */
+	if (file->fd >= 0)
+		close(file->fd);
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	try_file(file, path, -1);
 	return file->module && (!object->id_size || has_id(file->module, object));
 }
@@ -243,6 +248,7 @@ const struct debug_file *file_of(struct finder *finder, const struct object_chun
 
 	file = must(calloc(1, sizeof(*file)));
 	file->object = object->number;
+	file->fd = -1;
 	file->next = finder->files;
 	finder->files = file;
 
@@ -263,6 +269,8 @@ void finder_close(struct finder *finder)
 
 		finder->files = file->next;
 		dwfl_end(file->dwfl);
+		if (file->fd >= 0)
+			close(file->fd);
 		free(file->trouble);
 		free(file);
 	}

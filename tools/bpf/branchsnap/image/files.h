@@ -18,6 +18,7 @@ struct debug_file {
 	Dwfl *dwfl;
 	Dwfl_Module *module;	/* NULL if the right file was not found */
 	Dwarf_Addr stext;
+	int fd;			/* of a user's file, or -1 */
 	char *trouble;		/* why it has no source lines */
 };
 

@@ -7,6 +7,7 @@
  *	sources.c	adds the text of each scope, if that is what was compiled
  *	packages.c	knows where distributions put those, and how to install them
  *	debuginfod.c	asks a server for them
+ *	unwind.c	finds the callers in a user stack
  */
 #ifndef BRANCHSNAP_FINDER_H
 #define BRANCHSNAP_FINDER_H
@@ -32,6 +33,14 @@ struct finder {
 
 /* @addr is as for debug_at().  If there is no debug info, the chunk says why. */
 struct chunk *find_debug(struct finder *finder, const struct image *image, __u64 addr);
+
+/* unwind.c */
+
+#define MAX_USER_FRAMES	32
+
+/* Set @keys to the frames of a CHUNK_STACK, as user_key() makes them.  Return: how many. */
+int unwind(struct finder *finder, const struct image *image, const struct chunk *chunk,
+	   __u64 *keys);
 
 /* packages.c */
 

@@ -179,7 +179,8 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 	const struct outline *outline = refusals->outline;
 	int before;
 
-	if (outline->nodes[node].kind != NODE_TEST)
+	/* To keep away from a sink is not to succeed. */
+	if (outline->nodes[node].kind != NODE_TEST || search->visit->call.sink)
 		return;
 
 	for (int at = node; at; at = test_outside(outline, at)) {
@@ -188,6 +189,7 @@ void find_because(struct search *search, const struct fork *fork, int node, stru
 			cause->line = line_of_node(refusals->function, before, cause->line.addr);
 			cause->tested_by = (struct line) {};
 			cause->call = -1;
+			cause->test = 0;
 			return;
 		}
 	}

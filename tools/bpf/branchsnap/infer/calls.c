@@ -115,14 +115,31 @@ int unseen_call(struct graph *graph, const struct state *state)
 	return visit->supposed ? -1 : add_call(visit, call);
 }
 
+/* The constant @error that the caller has put in memory or in an argument, or NULL. */
+static const struct value *errno_lent(const struct arch *arch, const struct machine *machine,
+				      int error)
+{
+	for (int i = 0; i < NR_VALUES; i++)
+		if ((i >= NR_REGS || arch->arguments & 1ULL << i) &&
+		    is_literal_errno(&machine->values[i]) &&
+		    (int)machine->values[i].number == error)
+			return &machine->values[i];
+
+	return NULL;
+}
+
 struct value result_of_call(struct visit *visit, int index, const struct machine *machine)
 {
 	const struct call *call = &visit->calls[index];
 	bool known = (call->returned && call->has_result) || call == visit->supposed;
 	int argument = returned_argument(visit, call);
+	const struct value *lent = argument != LOADED ? NULL :
+				   errno_lent(visit->inquiry->image->arch, machine, call->result);
 
 	if (argument >= 0)
 		return machine->values[argument];
+	if (lent)
+		return (struct value) { lent->number, lent->source, LITERAL, true, 0, 0 };
 
 	return (struct value) {
 		.number = known ? call->result : 0, .source = index, .origin = RETURNED,
@@ -157,11 +174,14 @@ void give_arguments(const struct graph *graph, const struct insn *insn, struct c
 	*kept = (struct hit) {};
 }
 
-/* The arguments of @visit, as machine_start() takes them. */
+/* The arguments of @visit, as machine_start() takes them.  Branches need no help from those. */
 const struct hit *arguments_of(const struct visit *visit)
 {
 	const struct call *call = &visit->call;
 	const struct step *steps = visit->inquiry->trace->steps;
+
+	if (visit->inquiry->trace->full)
+		return call->arguments;
 
 	return (call->probed ? steps[call->first - 1].arguments : NULL) ?: call->arguments;
 }
@@ -211,4 +231,28 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 		refused.values[HANDED_OVER] = machine->values[HANDED_OVER];
 	if (memcmp(&refused, machine, sizeof(refused)) && !allow_unlikely(graph))
 		*machine = refused;
+}
+
+/* Does @insn call the sink that @visit has ended in, or jump there? */
+bool is_sink(const struct visit *visit, const struct insn *insn)
+{
+	return visit->call.sink && insn->target &&
+	       same_function(visit->inquiry->image, visit->call.sink->to, insn->target);
+}
+
+/* That of the third argument.  Only x86 does not number them in their order. */
+int sink_register(const struct arch *arch)
+{
+	return arch->id == ARCH_X86 ? 2 : arch->first_argument + 2;
+}
+
+/* What counts as @visit's result, if it calls its sink with this @machine. */
+struct value given_to_sink(const struct visit *visit, const struct machine *machine)
+{
+	if (visit->call.ends == END_PASSES)
+		return machine->values[sink_register(visit->inquiry->image->arch)];
+	if (visit->call.ends == END_LEAVES)
+		return machine->values[HANDED_OVER];
+
+	return (struct value) { .number = REACHED, .source = -1, .origin = LITERAL, .known = true };
 }

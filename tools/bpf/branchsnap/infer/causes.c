@@ -14,7 +14,7 @@ static bool has_switch(const struct refusals *refusals, const struct tests *test
 	return tests->nr && refusals->outline->nodes[*tests->nodes].is_switch;
 }
 
-static bool has_gap(const struct visit *visit)
+bool has_gap(const struct visit *visit)
 {
 	for (int i = 0; i < visit->nr_points; i++)
 		if (!visit->points[i].straight)
@@ -60,32 +60,26 @@ static struct edge edge_up_to(const struct graph *graph, struct edge edge, const
 static void explain_computed(struct search *search, const struct ending *ending)
 {
 	struct inquiry *inquiry = search->visit->inquiry;
-	int reg = inquiry->image->arch->result, first = 0;
+	const struct arch *arch = inquiry->image->arch;
 	struct cause cause = { .call = is_from_call(&ending->result) ? ending->result.source : -1 };
-	const struct op *op = NULL;
 	struct suspects suspects = {};
+	const struct op *op;
 	struct trail trail;
 	bool loaded;
+	int first;
 
 	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
-	while (++first < trail.nr && !trail.insns[first]->opaque) {
-		op = last_write(trail.insns[first], reg);
-		if (op &&
-		    ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
-			break;
-		if (op && op->a.reg == REG_SCRATCH)
-			op = last_write(trail.insns[first], REG_SCRATCH);
-		if (op && op->a.kind != REGISTER)
-			break;
-		reg = op ? op->a.reg : reg;
-		op = NULL;
-	}
+	op = last_write_of(&trail, search->visit->call.sink ? sink_register(arch) : arch->result,
+			   &first);
 
 	if (first < trail.nr && trail.insns[first]->opaque)
 		return add_all(search, trail.insns[first]->addr,
 			       "the errno has passed through an instruction that is not known");
-	if (!op || search->outcome.stored)
-		return add_unknown(search, search->visit->call.function, REASON_MEMORY);
+	if (!op || search->outcome.stored || search->visit->call.ends == END_LEAVES) {
+		if (!add_keepers(search, ending) && !add_tables(search, ending))
+			add_unknown(search, search->visit->call.function, REASON_MEMORY);
+		return;
+	}
 
 	trail.computes = true;
 	trail.nr -= first;
@@ -104,7 +98,8 @@ static void explain_computed(struct search *search, const struct ending *ending)
 	} else if (!ending->result.known && has_better_ending(search)) {
 		return;
 	} else if (loaded) {
-		add_all(search, cause.line.addr, REASON_MEMORY);
+		if (!add_tables(search, ending) && !add_keepers(search, ending))
+			add_all(search, cause.line.addr, REASON_MEMORY);
 	} else {
 		/* It may be arithmetic on an errno from elsewhere, or after a check. */
 		search->result = (struct value) { search->outcome.result, 0, DERIVED, true, 0, 0 };
@@ -125,7 +120,7 @@ static bool read_source(struct search *search)
 	return search->refusals.function;
 }
 
-static void explain_ending(struct search *search, const struct ending *ending)
+void explain_ending(struct search *search, const struct ending *ending)
 {
 	const struct value *result = &ending->result;
 
@@ -140,7 +135,8 @@ static void explain_ending(struct search *search, const struct ending *ending)
 	}
 
 	if (result->origin == STORED) {
-		add_callee(search, CAUSE_STORED, result->source, 0);
+		if (!search->outcome.stored || !add_failed_callees(search))
+			add_callee(search, CAUSE_STORED, result->source, 0);
 		return;
 	}
 
@@ -154,24 +150,33 @@ static void explain_ending(struct search *search, const struct ending *ending)
 	search->next_key = NULL;
 
 	if (result->origin == LITERAL)
-		go_back(search, ending->edge, NULL, 0);
+		explain_constant(search, ending);
 	else
 		explain_computed(search, ending);
 }
 
-/* Drop the paths that return the result of a call which cannot have been the errno. */
+/*
+ * Drop the paths that return the result of a call which cannot have been the errno.  Nor can it if
+ * the callee has only loaded that, and it takes another path to put it there.
+ */
 static void check_endings(struct search *search)
 {
 	struct graph *graph = &search->graph;
 	__u8 *answers = must(malloc(search->visit->nr_calls + 1));
+	bool lends = false;
 	int kept = 0;
+
+	for (int i = 0; i < graph->nr_endings; i++)
+		lends |= is_literal_errno(&graph->endings[i].result);
 
 	memset(answers, UNKNOWN, search->visit->nr_calls);
 	for (int i = 0; i < graph->nr_endings; i++) {
 		const struct value *result = &graph->endings[i].result;
 
 		if (result->origin == RETURNED && answers[result->source] == UNKNOWN)
-			answers[result->source] = can_pass_on(search->visit, result->source);
+			answers[result->source] = can_pass_on(search->visit, result->source) &&
+				!(lends && has_only_loaded(search->visit,
+							   &search->visit->calls[result->source]));
 		if (result->origin != RETURNED || answers[result->source])
 			graph->endings[kept++] = graph->endings[i];
 	}
@@ -231,6 +236,8 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
 	visit->outcome = outcome;
+	if (visit->call.sink && add_failed_callees(search))
+		return;
 	if (!visit->call.unimportant)
 		search_paths(search, outcome);
 

@@ -24,6 +24,7 @@
  * @refused: a call before those that has returned the same errno, or -1
  * @call: the callee whose result is tested or passed on, or -1
  * @tests_errno: that result is put in a variable that can hold an errno
+ * @test: the node of the test, or 0
  * @point: the waypoint that comes next
  * @reason: why nothing more is known
  */
@@ -32,7 +33,7 @@ struct cause {
 	int rank;
 	struct line line, tested_by, because[MAX_LINES];
 	int nr_because, refused;
-	int call, point;
+	int call, test, point;
 	bool tests_errno;
 	const char *reason;
 };
@@ -71,6 +72,8 @@ struct search {
 /* causes.c */
 
 void find_causes(struct search *search, struct visit *visit, const struct outcome *outcome);
+bool has_gap(const struct visit *visit);
+void explain_ending(struct search *search, const struct ending *ending);
 __u64 way_around(struct search *search, int call);
 void free_search(struct search *search);
 
@@ -106,6 +109,36 @@ void add_unconfirmed(struct search *search, const struct tests *filed, const str
 		     struct cause cause);
 void add_vanished(struct search *search, int test, struct cause cause);
 void add_always(struct search *search);
+
+/* keepers.c */
+
+bool add_failed_callees(struct search *search);
+bool add_keepers(struct search *search, const struct ending *ending);
+void explain_constant(struct search *search, const struct ending *ending);
+bool add_tables(struct search *search, const struct ending *ending);
+
+/* roots.c */
+
+struct call root_of(struct inquiry *inquiry, const struct failure_chunk *failure,
+		    struct outcome *outcome);
+void keep_action(struct verdict *verdict);
+void prefer_worded(struct verdict *verdict, const char *message);
+
+/* witnesses.c */
+
+void note_callee(struct witnesses *witnesses, const struct visit *visit, const struct call *call);
+void note_last_callees(struct witnesses *witnesses, const struct visit *visit);
+void note_function(struct witnesses *witnesses, const struct visit *visit);
+void keep_common(struct witnesses *witnesses, const struct witnesses *other);
+
+/* values.c */
+
+void note_values(struct verdict *verdict, const struct visit *visit, const struct cause *cause);
+
+/* senders.c */
+
+void explain_stack(struct verdict *verdict, struct inquiry *inquiry,
+		   const struct failure_chunk *failure);
 
 /* renaming.c */
 

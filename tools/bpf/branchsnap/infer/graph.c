@@ -67,6 +67,16 @@ static void add_move(struct graph *graph, const struct state *state)
 	graph->moves[graph->nr_moves++] = (struct move) { state->insn, -1, state->point };
 }
 
+static void add_ending(struct graph *graph, const struct state *state, struct edge edge,
+		       struct value result)
+{
+	edge.end = graph->nr_moves;
+	graph->endings = grow(graph->endings, graph->nr_endings, sizeof(*graph->endings));
+	graph->endings[graph->nr_endings++] = (struct ending) {
+		edge, result, state->machine.values[HANDED_OVER]
+	};
+}
+
 /* @state's instruction leaves the function for good. */
 static void leave(struct graph *graph, const struct state *state, struct edge edge)
 {
@@ -84,7 +94,8 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 		return;
 	}
 
-	if (point->kind != AT_END || (point->from && point->from != insn->addr))
+	if (point->kind != AT_END || (point->from && point->from != insn->addr) ||
+	    graph->visit->call.sink)
 		return;
 
 	if (insn->flow == FLOW_JUMP && call < 0)
@@ -100,8 +111,7 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 	else if (call >= 0 && !result.known)
 		result = (struct value) { .source = call, .origin = STORED };
 
-	graph->endings = grow(graph->endings, graph->nr_endings, sizeof(*graph->endings));
-	graph->endings[graph->nr_endings++] = (struct ending) { edge, result };
+	add_ending(graph, state, edge, result);
 }
 
 static bool go_to(struct graph *graph, struct state *state, __u64 addr)
@@ -175,6 +185,11 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 
 	if (insn->flow == FLOW_JUMP && insn_in(visit->function, insn->target))
 		return go_to(graph, state, insn->target);
+	if (point->kind == AT_END && is_sink(visit, insn)) {
+		if (here || !point->from)
+			add_ending(graph, state, edge, given_to_sink(visit, &state->machine));
+		return false;
+	}
 	if (insn->flow == FLOW_CALL)
 		return make_call(graph, state, edge);
 

@@ -45,10 +45,10 @@ struct fork {
 	int distance;		/* for plan.c: 1 + how many forks come after it, or 0 */
 };
 
-/* The end of a path: its last edge, and what the function returns there. */
+/* The end of a path: its last edge, what the function returns there, and its last stored errno. */
 struct ending {
 	struct edge edge;
-	struct value result;
+	struct value result, stored;
 };
 
 /*
@@ -70,16 +70,23 @@ struct graph {
 	bool incomplete;	/* there are paths that could not be followed */
 };
 
-/* What a function has given: an @error, or else a bool.  It may have @stored that, not returned. */
+/*
+ * What a function has given: an @error, or else a bool.  It may have @stored that, not returned.
+ * If the source has no errno for it, @word is what stands there instead.  It is @sunk if the
+ * function has given it to a sink.
+ */
 struct outcome {
 	__s64 result;
 	int error;
 	bool stored;
+	const char *word;
+	bool sunk;
 };
 
 static inline struct outcome outcome_for(__s64 result)
 {
-	return (struct outcome) { (int)result, is_errno((int)result) ? (int)result : 0, false };
+	return (struct outcome) { (int)result, is_errno((int)result) ? (int)result : 0, false,
+				  NULL, false };
 }
 
 static inline int result_register(const struct arch *arch, const struct outcome *outcome)
@@ -107,6 +114,9 @@ void give_arguments(const struct graph *graph, const struct insn *insn, struct c
 		    const struct machine *machine);
 const struct hit *arguments_of(const struct visit *visit);
 struct value result_of_call(struct visit *visit, int index, const struct machine *machine);
+bool is_sink(const struct visit *visit, const struct insn *insn);
+int sink_register(const struct arch *arch);
+struct value given_to_sink(const struct visit *visit, const struct machine *machine);
 void run_call(struct graph *graph, const struct insn *insn, int index, struct machine *machine);
 
 /* switches.c */
@@ -116,7 +126,11 @@ void guess_cases(struct graph *graph, struct state state, struct edge edge);
 
 /* results.c */
 
+struct trail;
+
 int returned_argument(struct visit *caller, const struct call *call);
+bool has_only_loaded(struct visit *caller, const struct call *call);
+const struct op *last_write_of(const struct trail *trail, int reg, int *first);
 void learn_result(struct visit *caller, struct call *call, int depth);
 bool can_pass_on(struct visit *caller, int index);
 

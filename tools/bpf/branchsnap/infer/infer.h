@@ -10,6 +10,7 @@
  *	trace.c		joins a log's pieces into a TRACE of the whole system call.  Where
  *			branches were lost, or never recorded, it has a GAP.
  *	nesting.c	does that for a flat log, which does not say where calls end
+ *	roots.c		chooses the call that has failed, if that is not the system call
  *	verdict.c	follows the errno from the system call's function down to the one
  *			that made it.  For each of those calls:
  *	waypoints.c	picks out the addresses that it is known to have passed
@@ -18,7 +19,11 @@
  *	judge.c		goes back to the FORK that has decided on it.  It asks
  *	prospects.c	what a fork's other direction could have led to, and
  *	suspects.c	which tests in the source the fork may stand for
+ *	keepers.c	goes on where a result has come out of memory
  *	plan.c		lists the forks that would tell the remaining causes apart
+ *	witnesses.c	adds who has refused, and values.c what the test has looked at
+ *
+ * senders.c has the verdict for a failure that has a stack in place of a log.
  *
  * For that, outline.h has the source as a flow graph, filing.h ties the code to it, and
  * refusals.h finds the checks in it.
@@ -40,6 +45,7 @@
 #define MAX_PLANNED	64
 #define MAX_LINES	3
 #define MAX_DEPTH	48
+#define MAX_VALUES	3
 
 /* The symbols whose debug info the analysis needs.  While there are any, its result is void. */
 struct wishes {
@@ -128,6 +134,20 @@ struct request_seen {
 	int nr;
 };
 
+/* A parameter, or with a "()" in its @name the result of a call, that a test has looked at. */
+struct seen_value {
+	char name[64];
+	__s64 value;
+};
+
+/* What has had a part in a refusal.  The names are static, or NULL. */
+struct witnesses {
+	const char *module;	/* a security module */
+	const char *firewall;
+	__u64 capabilities;	/* a bit for each that the task was asked for, and lacks */
+	bool in_walk;		/* the errno has come out of the lookup of a path */
+};
+
 /**
  * struct verdict - why a system call has failed
  * @candidates: best first.  With one, the verdict is sure.  With none, there is a @reason.
@@ -138,7 +158,10 @@ struct request_seen {
  * @reason: why there is no line
  * @returns: the calls that the failure has come back from, innermost first
  * @depth: how many those are
- * @lacks_interpreter: an exec has found its file, and so was no step in a search along PATH
+ * @witnesses: those of the best candidate
+ * @values: its operands, as far as they are known
+ * @nr_values: how many those are
+ * @is_place: the candidates are no tests, but statements that set the error or send the signal
  * @watched: the log has the directions of some forks
  * @request: what was asked of the kernel
  * @plan: what would settle the verdict.  It is empty if nothing would, or that is sure.
@@ -153,7 +176,10 @@ struct verdict {
 	const char *reason;
 	struct callee returns[MAX_DEPTH];
 	int depth;
-	bool lacks_interpreter, watched;
+	struct witnesses witnesses;
+	struct seen_value values[MAX_VALUES];
+	int nr_values;
+	bool is_place, watched;
 	struct request_seen request;
 	struct plan plan;
 	struct branch_list proof;

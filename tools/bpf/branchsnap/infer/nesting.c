@@ -162,12 +162,16 @@ bool nest_flat_log(struct trace *trace, const struct image *image,
 		    (hit->kind == HIT_ENTRY && !take_entry(&nest, hit)))
 			return false;
 
+		if (hit == failure->hits && failure->end == END_REACHES)
+			add_step(trace, STEP_BLIND, 0, 0);
 		if (hit->kind == HIT_FORK && hit->entry == FORK_ARMED)
 			note_armed(trace, hit);
 		else if (hit->kind == HIT_FORK)
 			take_fork(&nest, hit);
 	}
 
+	if (failure->end >= END_PASSES)
+		trace->sink = nest.open[nest.depth - 1].step;
 	keep_open(&nest, 1);
 	end_call(&nest, last->value);
 	return true;

@@ -65,6 +65,12 @@ static const struct insn *step(struct survey *survey, struct state *state, enum 
 	if (target || insn->flow == FLOW_TRAP || role_of(image, insn->target) == ROLE_FATAL)
 		return target;
 
+	if (is_sink(visit, insn)) {
+		result = given_to_sink(visit, &state->machine);
+		survey->found |= prospect_of(&result, survey->result);
+		return NULL;
+	}
+
 	if (insn->flow == FLOW_CALL) {
 		survey->found |= insn->addr == survey->call ? SAME_CALL : 0;
 		machine_call(&state->machine, image->arch, callee_kind(image, insn),
@@ -74,8 +80,8 @@ static const struct insn *step(struct survey *survey, struct state *state, enum 
 
 	result = insn->flow != FLOW_RETURN ? result_of(visit, state) :
 		 state->machine.values[result_register(image->arch, &survey->refusals->outcome)];
-	survey->found |= insn->flow == FLOW_JUMP && !insn->target ?
-			 UNCLEAR : prospect_of(&result, survey->result);
+	survey->found |= insn->flow == FLOW_JUMP && !insn->target ? UNCLEAR :
+			 visit->call.sink ? SUCCESS : prospect_of(&result, survey->result);
 	return NULL;
 }
 

@@ -99,6 +99,12 @@ static bool settles(struct walk *walk, int node)
 bool has_its_errno(const struct refusals *refusals, int node)
 {
 	int error = refusals->outline->nodes[node].error;
+	const char *word = refusals->outcome.word;
+
+	if (word)
+		return refusals->outline->nodes[node].kind != NODE_TEST &&
+		       mentions(refusals->outline, node,
+				&(struct token) { .text = word, .length = strlen(word) });
 
 	return error && refusals->outcome.error &&
 	       (error == refusals->outcome.error || error == SOME_ERRNO ||
@@ -197,7 +203,8 @@ static bool is_kept(const struct refusals *refusals, int index)
 	const struct outline *outline = refusals->outline;
 	const struct token *first = &outline->tokens[outline->nodes[index].first];
 
-	if (refusals->outcome.error == SOME_ERRNO || token_is(first, "*") ||
+	if (refusals->outcome.error == SOME_ERRNO || refusals->outcome.sunk ||
+	    token_is(first, "*") ||
 	    (outline->nodes[index].variable && token_is(first + 1, "->")))
 		return true;
 
@@ -212,6 +219,8 @@ static int what_it_makes(const struct refusals *refusals, struct walk *walk, int
 {
 	const struct node *node = &refusals->outline->nodes[index];
 
+	if (refusals->outcome.word)
+		return has_its_errno(refusals, index) ? MAKES_IT : 0;
 	if (!refusals->outcome.error)
 		return !node->scope && node->kind == NODE_RETURN &&
 		       node->truth == 1 + !!refusals->outcome.result ? MAKES_IT : 0;

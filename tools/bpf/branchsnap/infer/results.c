@@ -2,15 +2,65 @@
 /*
  * What a callee has returned, beyond what a probe says.
  */
-#include "infer/graph.h"
+#include "infer/causes.h"
 
 /* How deeply callees without probes are followed, and how many results one may have. */
 #define MAX_UNPROBED	4
 #define MAX_RESULTS	8
 
 /*
+ * Go back along @trail to the operation that has made the value in @reg, past mere moves.  Sets
+ * @first to its place there.  Return: NULL if it is not on the trail, or an opaque one is met.
+ */
+const struct op *last_write_of(const struct trail *trail, int reg, int *first)
+{
+	for (*first = 1; *first < trail->nr && !trail->insns[*first]->opaque; ++*first) {
+		const struct op *op = last_write(trail->insns[*first], reg);
+
+		if (op &&
+		    ((op->code != OP_MOVE && op->code != OP_EXTEND) || op->a.kind != REGISTER))
+			return op;
+		if (op && op->a.reg == REG_SCRATCH)
+			op = last_write(trail->insns[*first], REG_SCRATCH);
+		if (op && op->a.kind != REGISTER)
+			return op;
+		reg = op ? op->a.reg : reg;
+	}
+
+	return NULL;
+}
+
+/* Where the result at @ending has come from, as returned_argument() says that. */
+static int source_at(const struct graph *graph, const struct ending *ending)
+{
+	const struct value *result = &ending->result;
+	struct visit *visit = graph->visit;
+	const struct op *op;
+	struct trail trail;
+	int first;
+
+	if (result->origin == ARGUMENT)
+		return result->source;
+	if (result->origin == RETURNED)
+		return has_only_loaded(visit, &visit->calls[result->source]) ? LOADED : -1;
+	if (result->origin != ANY || ending->stored.origin != ANY)
+		return -1;
+
+	trail_to(graph, NULL, &ending->edge, 1, &trail);
+	op = last_write_of(&trail, visit->inquiry->image->arch->result, &first);
+	return op && op->a.kind == MEMORY && (op->code == OP_MOVE || op->code == OP_EXTEND) ?
+	       LOADED : -1;
+}
+
+/* Has @call only fetched its errno from a structure, or from among its arguments on the stack? */
+bool has_only_loaded(struct visit *caller, const struct call *call)
+{
+	return returned_argument(caller, call) == LOADED;
+}
+
+/*
  * Many functions hand back an errno that they were given: "if (IS_ERR(name)) return
- * PTR_ERR(name)".  Return: the register of the argument that @call has returned, or -1.
+ * PTR_ERR(name)".  Return: the register of the argument that @call has returned, LOADED or -1.
  */
 int returned_argument(struct visit *caller, const struct call *call)
 {
@@ -31,10 +81,9 @@ int returned_argument(struct visit *caller, const struct call *call)
 	find_paths(&graph, &visit, &outcome);
 
 	for (int i = 0; i < graph.nr_endings && !graph.incomplete; i++) {
-		const struct value *result = &graph.endings[i].result;
+		int source = source_at(&graph, &graph.endings[i]);
 
-		entry->argument = result->origin == ARGUMENT &&
-				  (!i || result->source == entry->argument) ? result->source : -1;
+		entry->argument = !i || source == entry->argument ? source : -1;
 	}
 
 	free_graph(&graph);

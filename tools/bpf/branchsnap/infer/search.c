@@ -2,7 +2,11 @@
 /*
  * What the parts of the search for causes share: its list, and questions about a call's callees.
  */
+#include <errno.h>
+
 #include "infer/causes.h"
+
+#define ENOPARAM	519
 
 static bool same_line(const struct line *a, const struct line *b)
 {
@@ -140,6 +144,9 @@ struct call *refusing_callee(struct search *search, int index)
 		if (drops_result(outline, node))
 			return NULL;
 
+	if (is_literal_errno(&search->result) && has_only_loaded(search->visit, call))
+		return NULL;
+
 	learn_result(search->visit, call, 0);
 	return has_returned(call, search->outcome.result) &&
 	       returned_argument(search->visit, call) < 0 ? call : NULL;
@@ -157,7 +164,18 @@ void add_test_cause(struct search *search, int test, int translator, const struc
 	const struct function *function = search->visit->function;
 	struct cause *added;
 
+	/* A parser that gives this has only left the option to the next one. */
+	if (cause.call >= 0 && has_returned(&search->visit->calls[cause.call], -ENOPARAM) &&
+	    search->outcome.error == -EINVAL) {
+		int nr = search->nr;
+
+		add_makers(search, test, ANYWHERE, cause);
+		if (search->nr > nr)
+			return;
+	}
+
 	cause.line = line_of_node(function, test, cause.line.addr);
+	cause.test = test;
 	cause.call = looks_at(search, test, cause.call) ? cause.call : -1;
 	cause.tests_errno = sets_int(search->refusals.outline, node_of_call(search, cause.call));
 	if (translator)

@@ -229,7 +229,7 @@ bool trace_of(struct trace *trace, const struct setting *setting,
 	int depth = 0;
 
 	*trace = (struct trace) {};
-	if (!failure->nr_hits || failure->hits->kind != HIT_ENTRY ||
+	if (!failure->nr_hits || failure->hits->kind != HIT_ENTRY || failure->end == END_STACK ||
 	    failure->hits[failure->nr_hits - 1].kind != HIT_RETURN)
 		return false;
 	if (setting->flat)
@@ -244,6 +244,13 @@ bool trace_of(struct trace *trace, const struct setting *setting,
 		if (joiner.hit->kind >= HIT_ARGUMENT)
 			continue;
 
+		if (failure->end >= END_PASSES && i == (int)failure->nr_hits - 1) {
+			trace->sink = open[depth - 1].step;
+			while (depth)
+				add_return(trace, open[--depth].step, RESULT_LARGE)->unseen = true;
+			break;
+		}
+
 		if (joiner.hit->kind == HIT_FORK) {
 			take_fork(&joiner, open, depth);
 			continue;
@@ -257,6 +264,8 @@ bool trace_of(struct trace *trace, const struct setting *setting,
 				symbol->addr + symbol->about->resume, 0, 0
 			};
 			add_entry(trace, setting->image, joiner.hit);
+			if (!i && failure->end == END_REACHES)
+				add_step(trace, STEP_BLIND, 0, 0);
 			continue;
 		}
 
@@ -304,6 +313,11 @@ __u64 fingerprint_of(const struct setting *setting, const struct failure_chunk *
 	__u64 hash = trace_of(&trace, setting, failure);
 
 	hash = mix(mix(mix(hash, failure->state), trace.filtered), failure->result);
+	hash = mix(mix(hash, failure->via), failure->end);
+	for (const char *at = find_fact(facts_of(failure), FACT_MESSAGE); at && *at; at++)
+		hash = mix(hash, *at);
+	for (__u32 i = 0; failure->end == END_STACK && i < failure->nr_hits; i++)
+		hash = mix(hash, failure->hits[i].value);
 	for (int i = 0; i < trace.armed.nr; i++)
 		hash = mix(hash, trace.armed.addrs[i]);
 	for (struct step *step = trace.steps; step < trace.steps + trace.nr; step++) {

@@ -21,7 +21,8 @@
  * @unseen: for a STEP_RETURN, that no probe has seen it
  * @unimportant: for a STEP_RETURN, that all steps since its entry are left out
  * @looked_at: for a STEP_ENTRY, that @argument has been worked out
- * @argument: if the function has returned one of its arguments, that register, or else -1
+ * @argument: if the function has returned one of its arguments, that register.  LOADED if it has
+ *	only loaded its result from memory.  Or else -1.
  */
 struct step {
 	enum { STEP_BRANCH, STEP_GAP, STEP_BLIND, STEP_ENTRY, STEP_RETURN, STEP_FORK } kind;
@@ -33,6 +34,8 @@ struct step {
 	int argument;
 };
 
+#define LOADED		(-2)
+
 struct trace {
 	struct step *steps;
 	int nr;
@@ -41,6 +44,7 @@ struct trace {
 	bool filtered;		/* some were left out, as they were recorded with another filter */
 	bool watched;		/* it has forks */
 	bool flat;		/* a call may seem to be inside the one before it */
+	int sink;		/* the STEP_ENTRY of the sink in which the log ends, or 0 */
 	struct breakpoints armed;
 };
 
@@ -71,6 +75,8 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @alone: it has no probe, but no other call of that function is among its steps
  * @given: a path has come to it, and has left @arguments
  * @result: what it has returned
+ * @sink: NULL, or the entry of a sink.  The call then ends in a call of that, not in a return.
+ * @ends: how it has given its result to that.  With END_REACHES, the result is REACHED.
  * @arguments: if no probe has seen any, those on which all of the caller's paths agree
  */
 struct call {
@@ -79,8 +85,13 @@ struct call {
 	bool probed, returned, has_result, unimportant, has_no_errno;
 	bool studied, doubtful, alone, given;
 	__s64 result;
+	const struct step *sink;
+	enum log_end ends;
 	struct hit arguments[MAX_ARGUMENTS + 1];
 };
+
+/* No function returns this errno. */
+#define REACHED		(-MAX_ERRNO)
 
 struct call call_at(const struct trace *trace, int entry);
 

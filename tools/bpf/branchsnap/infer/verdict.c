@@ -14,7 +14,9 @@
 #define CONTEXT		4
 
 #define REASON_NO_LOG \
-	"its function did not run: seccomp or a debugger has refused it, there is no such call, or it began before the tracing"
+	"its function did not run: a filter or a debugger has refused it, there is no such call, or it began before the tracing"
+#define REASON_NO_REQUEST \
+	"no check was seen to give the request its error, which may be from a device, a timer or a cancellation"
 #define REASON_LOST	"a part of its log was lost, as there was too much to keep"
 #define REASON_CALLS	"the calls that it has made do not tell, and no branches were recorded"
 #define REASON_POINTER	"it has called a function without a probe, through a pointer"
@@ -216,6 +218,7 @@ static void explain_check(struct answer *answer, struct visit *visit, const stru
 		take_line(answer, visit, cause, cause->line);
 		verdict->tested_by = cause->tested_by;
 		add_doubted(verdict, visit, cause);
+		note_values(verdict, visit, cause);
 		answer->relayed = inner->relayed && !outcome.error;
 		if (inner->relayed)
 			add_because(verdict, inner->verdict.because, inner->verdict.nr_because);
@@ -227,6 +230,8 @@ static void explain_check(struct answer *answer, struct visit *visit, const stru
 		add_because(verdict, inner->verdict.candidates, inner->verdict.nr_candidates == 1);
 	}
 
+	if (cause->call >= 0)
+		note_callee(&verdict->witnesses, visit, &visit->calls[cause->call]);
 	add_because(verdict, cause->because, cause->nr_because);
 	free(inner);
 }
@@ -244,6 +249,7 @@ static void explain_cause(struct answer *answer, struct visit *visit, const stru
 		return;
 
 	outcome.stored = cause->kind == CAUSE_STORED;
+	outcome.sunk = false;
 	if (!call->function) {
 		answer->verdict.reason = outcome.stored ? REASON_MEMORY :
 					 inquiry->trace->full ? REASON_GAP : REASON_POINTER;
@@ -283,6 +289,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 	struct line unknown[MAX_CANDIDATES];
 	const char *reason = NULL;
 	int nr_unknown = 0, possible = 0;
+	struct witnesses common = {};
 	struct plan plan = {};
 
 	for (int i = 0; i < search->nr; i++)
@@ -303,6 +310,8 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 			reason = reason ?: other->verdict.reason;
 		}
 
+		common = possible ? common : other->verdict.witnesses;
+		keep_common(&common, &other->verdict.witnesses);
 		if (!possible++ || (!verdict->nr_candidates && other->verdict.nr_candidates))
 			*answer = *other;
 		answer->relayed |= other->relayed;
@@ -316,6 +325,9 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 
 	if (!verdict->nr_candidates && verdict->depth && possible > 1)
 		add_note(&verdict->proof, "the chain is a guess: another callee may have failed");
+
+	if (inquiry->trace->flat)
+		verdict->witnesses = common;
 
 	plan_forks(&plan, search);
 	verdict->plan = plan;
@@ -427,23 +439,27 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 	if (!verdict->nr_candidates && !verdict->depth && !inquiry->wishes->nr)
 		follow_errno(answer, &visit, outcome, depth);
 
+	if (!verdict->depth &&
+	    (!outcome.error || outcome.error == -EPERM || outcome.error == -EACCES))
+		note_last_callees(&verdict->witnesses, &visit);
+	note_function(&verdict->witnesses, &visit);
 	verdict->returns[verdict->depth++] = (struct callee) {
-		call->function,
-		!outcome.stored ? outcome.result : call->probed ? call->result : RESULT_LARGE
+		call->function, call->sink ? RESULT_LARGE : !outcome.stored ? outcome.result :
+				call->probed ? call->result : RESULT_LARGE
 	};
 	free_visit(&visit);
 }
 
-static bool has_opened_program(const struct image *image, const struct verdict *verdict)
+static const char *why_no_log(const struct failure_chunk *failure)
 {
-	for (int i = 0; i < verdict->depth; i++) {
-		const struct symbol *symbol = symbol_at(image, verdict->returns[i].function);
+	static const char *const reasons[NR_VIAS] = {
+		[VIA_RESULT]	= REASON_NO_LOG,
+		[VIA_IO_URING]	= REASON_NO_REQUEST,
+		[VIA_SOCKET]	= "the error was set before the tracing, or on no Internet socket",
+		[VIA_SIGNAL]	= "the kernel has not shown who has sent it",
+	};
 
-		if (symbol && !strcmp(symbol->name, "open_exec"))
-			return true;
-	}
-
-	return false;
+	return (failure->state == LOG_NONE ? reasons[failure->via] : NULL) ?: REASON_LOST;
 }
 
 /* Explain @failure, with its log if it has one.  The verdict is void if there are @wishes. */
@@ -453,40 +469,52 @@ void explain_failure(const struct setting *setting, const struct failure_chunk *
 	struct answer *answer = must(calloc(1, sizeof(*answer)));
 	struct trace trace = {};
 	struct inquiry inquiry = { setting->image, &trace, wishes, NULL, BUDGET };
+	struct outcome outcome = {};
 	struct call root = {};
 
 	wishes->nr = 0;
 	if (failure->state == LOG_WHOLE && trace_of(&trace, setting, failure))
-		root = call_at(&trace, 0);
+		root = root_of(&inquiry, failure, &outcome);
 
-	if (!root.probed) {
-		answer->verdict.reason = failure->state == LOG_NONE ? REASON_NO_LOG : REASON_LOST;
-	} else if (root.result != failure->result) {
+	if (failure->state == LOG_WHOLE && failure->end == END_STACK) {
+		explain_stack(&answer->verdict, &inquiry, failure);
+	} else if (!root.probed) {
+		answer->verdict.reason = why_no_log(failure);
+	} else if (failure->end == END_RETURNS && root.result != failure->result) {
 		answer->verdict.reason = "the result was changed after that, as a debugger can";
 		answer->verdict.returns[answer->verdict.depth++] =
 			(struct callee) { root.function, root.result };
 	} else {
-		explain_call(answer, &inquiry, &root, outcome_for(root.result), 0);
+		explain_call(answer, &inquiry, &root, outcome, 0);
 	}
 
 	*verdict = answer->verdict;
+	if (failure->end == END_DECIDES)
+		keep_action(verdict);
+	if (failure->via == VIA_NETLINK)
+		prefer_worded(verdict, find_fact(facts_of(failure), FACT_MESSAGE) ?: "");
 	verdict->proof.unbroken = true;
-	verdict->lacks_interpreter = has_opened_program(setting->image, verdict);
 	verdict->watched = trace.watched;
-	if (root.probed)
+	if (root.probed && !failure->via)
 		note_request(&inquiry, verdict);
 	if (verdict->nr_candidates)
 		verdict->reason = NULL;
 	else if (!verdict->reason || !strcmp(verdict->reason, REASON_GAP))
 		verdict->reason = trace.recorded ? REASON_GAP : REASON_CALLS;
+	/* The request may only have had that errno left over from its last use. */
+	if (!verdict->nr_candidates && outcome.stored && failure->via == VIA_IO_URING &&
+	    !strcmp(verdict->reason, REASON_MEMORY))
+		verdict->reason = REASON_NO_REQUEST;
 	if (root.probed && !trace.recorded && !setting->no_kernel_branches && setting->held &&
 	    verdict->nr_candidates != 1)
 		add_note(&verdict->proof,
 			 trace.filtered ? "another user has the branch recorder" : REASON_OFF);
-	if (verdict->nr_candidates < 2)
+	if (verdict->nr_candidates < 2 || failure->via == VIA_SIGNAL)
 		verdict->plan = (struct plan) {};
-	if (verdict->nr_candidates != 1)
+	if (verdict->nr_candidates != 1) {
 		verdict->nr_because = 0;
+		verdict->nr_values = 0;
+	}
 
 	end_inquiry(&inquiry);
 	free(trace.steps);

@@ -273,6 +273,22 @@ static void end_visit(struct builder *builder, int entry)
 		  call.end ? add_call(visit, call) : -1);
 }
 
+/* A call of a sink has left its return address, but a jump there has not. */
+static void end_in_sink(struct builder *builder)
+{
+	const struct step *sink = builder->visit->call.sink;
+	const struct insn *site = call_before(builder, sink->from);
+	const struct insn *last = insn_in(builder->visit->function, builder->next.from);
+
+	if (!last || !same_function(builder->image, sink->to, last->target)) {
+		lose_track(builder);
+		builder->next.straight = false;
+		builder->next.from = site ? site->addr : 0;
+	}
+
+	add_point(builder, AT_END, builder->next.from, sink->to, builder->visit->call.end, -1);
+}
+
 void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *call)
 {
 	struct builder builder = {
@@ -319,7 +335,10 @@ void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *c
 		visit->interrupted |= builder.trace->steps[i].kind == STEP_ENTRY;
 	}
 
-	end_visit(&builder, tail_call);
+	if (call->sink)
+		end_in_sink(&builder);
+	else
+		end_visit(&builder, tail_call);
 }
 
 void free_visit(struct visit *visit)

@@ -19,7 +19,7 @@ __u64 key_of(const struct snapshot_chunk *snapshot, __u64 addr)
 }
 
 /* function+offset (file:line in inlined < file:line), with at most two frames. */
-static char *describe(const struct printer *printer, __u64 key, bool exact, const char *caller)
+char *describe_place(const struct printer *printer, __u64 key, bool exact, const char *caller)
 {
 	struct place place;
 	const char *name;
@@ -71,9 +71,9 @@ static void print_branch(struct printer *printer, const struct snapshot_chunk *s
 			 const char *indent)
 {
 	const struct branch *branch = &list->branch[at];
-	char *from = describe(printer, key_of(snapshot, branch->from), !(branch->marks & VIA_THUNK),
-			      "call");
-	char *to = describe(printer, key_of(snapshot, branch->to), true, "return");
+	char *from = describe_place(printer, key_of(snapshot, branch->from),
+				    !(branch->marks & VIA_THUNK), "call");
+	char *to = describe_place(printer, key_of(snapshot, branch->to), true, "return");
 	const char *arrow = branch->marks & IS_INTERRUPT ? "(interrupted) ->" : "->";
 	FILE *out = printer->out;
 
@@ -155,22 +155,46 @@ void print_notes(struct printer *printer, const struct branch_list *list)
 		print_wrapped(printer->out, "  ", "(%s)", list->notes[i]);
 }
 
+static void print_signal(struct printer *printer, const struct sighting *sighting)
+{
+	char *place =
+		describe_place(printer, key_of(sighting->snapshot, sighting->result), true, "");
+	const struct failure *cause = sighting->cause;
+	const char *address = cause ? find_fact(cause->facts, FACT_ADDRESS) : NULL;
+	const char *code = cause ? find_fact(cause->facts, FACT_CODE) : NULL;
+	char *call = cause && *cause->syscall ? describe_call(cause, false) : NULL;
+	FILE *out = printer->out;
+
+	fprintf(out, " died of SIG%s\n", sigabbrev_np(sighting->snapshot->signal));
+	print_wrapped(out, "  ", "at %s", place);
+	if (call)
+		print_wrapped(out, "  ", "in the call %s", call);
+	else if (address)
+		print_wrapped(out, "  ", "for the address %s%s%s", address, code ? ", as " : "",
+			      code ?: "");
+	if (cause) {
+		print_verdict(printer, cause);
+		print_user_stack(printer, cause->facts);
+	}
+	if (cause && sighting->list.nr)
+		fputs("  after these branches of the program:\n", out);
+
+	free(call);
+	free(place);
+}
+
 /* The record of a named function, a tracepoint or a signal. */
 void print_sighting(struct printer *printer, const struct sighting *sighting)
 {
 	const struct snapshot_chunk *snapshot = sighting->snapshot;
 	FILE *out = printer->out;
-	char *place;
 
 	if (printer->json)
 		return json_sighting(printer, sighting);
 
 	print_task(out, &snapshot->task);
 	if (snapshot->signal) {
-		place = describe(printer, key_of(snapshot, sighting->result), true, "");
-		fprintf(out, " died of SIG%s\n", sigabbrev_np(snapshot->signal));
-		print_wrapped(out, "  ", "at %s", place);
-		free(place);
+		print_signal(printer, sighting);
 	} else {
 		fputc(' ', out);
 		print_text(out, name_of_snapshot(snapshot), false);
@@ -181,5 +205,6 @@ void print_sighting(struct printer *printer, const struct sighting *sighting)
 
 	print_branches(printer, snapshot, &sighting->list, &sighting->listing);
 	print_notes(printer, &sighting->list);
+	print_release(printer);
 	fputc('\n', out);
 }

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "output/output.h"
 
@@ -35,21 +36,13 @@ static void task(FILE *out, const struct task *task)
 	fprintf(out, ",\"pid\":%u,\"tid\":%u", task->pid, task->tid);
 }
 
-/* Unless @addr is @exact, only its function is known. */
-static void place(struct printer *printer, const struct snapshot_chunk *snapshot, __u64 addr,
-		  bool exact)
+/* The members of a place after its address. */
+static void put_place(struct printer *printer, __u64 key, bool exact)
 {
 	FILE *out = printer->out;
 	struct place place;
 
-	if (addr == THE_CALLER) {
-		fputs("null", out);
-		return;
-	}
-
-	find_place(printer->image, key_of(snapshot, addr), &place);
-	fprintf(out, "{\"address\":\"0x%llx\"",
-		(unsigned long long)real_address(printer->image, addr));
+	find_place(printer->image, key, &place);
 	if (place.object)
 		string(out, ",", "object", place.object);
 	if (place.symbol)
@@ -67,6 +60,20 @@ static void place(struct printer *printer, const struct snapshot_chunk *snapshot
 		fprintf(out, ",\"line\":%d}", frame->line);
 	}
 	fputs("]}", out);
+}
+
+/* Unless @addr is @exact, only its function is known. */
+static void place(struct printer *printer, const struct snapshot_chunk *snapshot, __u64 addr,
+		  bool exact)
+{
+	if (addr == THE_CALLER) {
+		fputs("null", printer->out);
+		return;
+	}
+
+	fprintf(printer->out, "{\"address\":\"0x%llx\"",
+		(unsigned long long)real_address(printer->image, addr));
+	put_place(printer, key_of(snapshot, addr), exact);
 }
 
 static void put_branches(struct printer *printer, const struct snapshot_chunk *snapshot,
@@ -139,18 +146,106 @@ static void put_plan(struct printer *printer, const struct plan *plan)
 		string(printer->out, ",", "settle", printer->settle);
 }
 
-void json_failure(struct printer *printer, const struct failure *failure)
+/* A member for @text, unless that is NULL. */
+static void optional(FILE *out, const char *name, const char *text)
+{
+	if (text)
+		string(out, ",", name, text);
+}
+
+static void put_time(struct printer *printer, struct facts facts)
+{
+	const char *fact = find_fact(facts, FACT_TIME);
+	unsigned long long time = fact ? strtoull(fact, NULL, 10) : 0;
+	char text[32];
+
+	if (!fact ||
+	    !strftime(text, sizeof(text), "%FT%T", gmtime(&(time_t) { time / 1000000000 })))
+		return;
+
+	fprintf(printer->out, ",\"time\":\"%s.%06lluZ\"", text, time % 1000000000 / 1000);
+	string(printer->out, ",", "kernel", printer->release);
+}
+
+static void put_arguments(struct printer *printer, struct facts facts)
+{
+	FILE *out = printer->out;
+	int nr = 0;
+
+	for (const char *fact = NULL; next_fact(facts, &fact);) {
+		char *name = is_argument(fact) ? must(strndup(fact + 1, strcspn(fact + 1, "="))) :
+						 NULL;
+
+		if (!name)
+			continue;
+
+		string(out, nr++ ? ",{" : ",\"arguments\":[{", "name", name);
+		string(out, ",", "value", value_in(fact));
+		fputc('}', out);
+		free(name);
+	}
+	fputs(nr ? "]" : "", out);
+}
+
+/* The address of a frame is its offset in its file. */
+static void put_user_stack(struct printer *printer, struct facts facts)
+{
+	int nr = 0;
+
+	for (const char *fact = NULL; next_fact(facts, &fact);) {
+		__u64 key = *fact == FACT_FRAME ? strtoull(fact + 1, NULL, 16) : 0;
+
+		if (!key)
+			continue;
+
+		fprintf(printer->out, "%s{\"address\":\"0x%llx\"", nr++ ? "," : ",\"user_stack\":[",
+			(unsigned long long)user_key(0, key));
+		put_place(printer, key, true);
+	}
+	fputs(nr ? "]" : "", printer->out);
+}
+
+static void put_circumstances(struct printer *printer, const struct failure *failure)
+{
+	const struct verdict *verdict = &failure->explanation->verdict;
+	FILE *out = printer->out;
+	int nr = 0;
+
+	optional(out, "via", via_name(failure->via));
+	optional(out, "request", find_fact(failure->facts, FACT_REQUEST));
+	put_arguments(printer, failure->facts);
+	if (failure->via == VIA_NETLINK)
+		optional(out, "message", find_fact(failure->facts, FACT_MESSAGE));
+	optional(out, "stopped_at", component_of(failure));
+	optional(out, "security_module", verdict->witnesses.module);
+	optional(out, "profile", profile_of(failure));
+	optional(out, "firewall", verdict->witnesses.firewall);
+	optional(out, "chain", chain_of(failure));
+	optional(out, "code", find_fact(failure->facts, FACT_CODE));
+	optional(out, "fault_address", find_fact(failure->facts, FACT_ADDRESS));
+
+	for (int i = 0; i < 64; i++)
+		if (verdict->witnesses.capabilities >> i & 1)
+			fprintf(out, "%s\"%s\"", nr++ ? "," : ",\"capabilities\":[",
+				capability_name(i));
+	fputs(nr ? "]" : "", out);
+
+	for (int i = 0; i < verdict->nr_values; i++) {
+		string(out, i ? ",{" : ",\"operands\":[{", "name", verdict->values[i].name);
+		fprintf(out, ",\"value\":%lld}%s", (long long)verdict->values[i].value,
+			i == verdict->nr_values - 1 ? "]" : "");
+	}
+
+	put_user_stack(printer, failure->facts);
+}
+
+static void put_verdict(struct printer *printer, const struct failure *failure)
 {
 	const struct verdict *verdict = &failure->explanation->verdict;
 	const struct callee *callee = verdict->returns;
 	FILE *out = printer->out;
 
-	function(out, "{", verdict->depth ?
-		 symbol_name(printer->image, callee[verdict->depth - 1].function) :
-		 failure->syscall);
-	task(out, &failure->task);
-	put_result(out, failure->result);
-	if (printer->mode == MODE_SYSCALLS)
+	if (printer->mode == MODE_SYSCALLS && *failure->syscall)
 		string(out, ",", "syscall", failure->syscall);
 
 	lines(printer, "decided_by", verdict->candidates, MIN(verdict->nr_candidates, MAX_LINES));
@@ -159,7 +254,7 @@ void json_failure(struct printer *printer, const struct failure *failure)
 	if (verdict->tested_by.file)
 		put_line(printer, ",\"tested_by\":{", &verdict->tested_by);
 
-	fputs(",\"returns\":[", out);
+	fputs(verdict->is_place ? ",\"returns\":[],\"callers\":[" : ",\"returns\":[", out);
 	for (; callee < verdict->returns + verdict->depth; callee++) {
 		function(out, callee > verdict->returns ? ",{" : "{",
 			 symbol_name(printer->image, callee->function));
@@ -178,6 +273,21 @@ void json_failure(struct printer *printer, const struct failure *failure)
 	}
 
 	put_plan(printer, &verdict->plan);
+	put_circumstances(printer, failure);
+}
+
+void json_failure(struct printer *printer, const struct failure *failure)
+{
+	const struct verdict *verdict = &failure->explanation->verdict;
+	FILE *out = printer->out;
+
+	function(out, "{", verdict->depth && !verdict->is_place ?
+		 symbol_name(printer->image, verdict->returns[verdict->depth - 1].function) :
+		 failure->syscall);
+	task(out, &failure->task);
+	put_result(out, failure->result);
+	put_verdict(printer, failure);
+	put_time(printer, failure->facts);
 	put_branches(printer, NULL, &verdict->proof);
 	put_notes(out, &verdict->proof, failure->note);
 	fputs("}\n", out);
@@ -202,6 +312,9 @@ void json_sighting(struct printer *printer, const struct sighting *sighting)
 		put_result(out, sighting->result);
 	}
 
+	if (sighting->cause)
+		put_verdict(printer, sighting->cause);
+	put_time(printer, sighting->facts);
 	put_branches(printer, snapshot, &sighting->list);
 	put_notes(out, &sighting->list, NULL);
 	fputs("}\n", out);

@@ -8,26 +8,30 @@
 #include "infer/infer.h"
 
 #define COLUMNS		100
+#define MAX_OTHERS	6
 
 /**
  * struct printer - where and how to print
  * @out: the stream
  * @image: for names and lines
  * @mode: the capture's
+ * @release: and its kernel's
  * @json: print JSON
  * @branches: in text, print the proof of a verdict too
  * @source: and the source lines on its way
  * @settle: the command that would settle a verdict which has a plan, or NULL
  * @waits: there is no command, so only a repeat of its own can settle one
  * @warned: the user has been told that a source file is missing
+ * @introduced: and of the release
  */
 struct printer {
 	FILE *out;
 	const struct image *image;
 	enum mode mode;
+	const char *release;
 	bool json, branches, source;
 	char *settle;
-	bool waits, warned;
+	bool waits, warned, introduced;
 };
 
 /* A verdict, with the lines of its proof if those are to be printed. */
@@ -36,23 +40,43 @@ struct explanation {
 	struct listing listing;
 };
 
-/*
- * A failed call.  @count includes its repeats, and @order is higher for newer ones.  @note says
- * what another run has shown, or is NULL.  It is @outdone if one like it has a better verdict.
+/**
+ * struct failure - a failed call or request, or why a signal was sent
+ * @task: whose it was
+ * @syscall: as in its chunk
+ * @result: the same
+ * @via: the same
+ * @facts: the same
+ * @number: its place in the capture, by which a clue names it
+ * @clue: the strongest that there is for it
+ * @count: how often it has come
+ * @order: higher for newer ones
+ * @explanation: its verdict
+ * @note: what another run has shown, or NULL
+ * @outdone: one like it has a better verdict
+ * @varies: its repeats have had other arguments
+ * @others: the first few main arguments that there have been among those
  */
 struct failure {
 	struct task task;
 	char syscall[sizeof(((struct failure_chunk *)0)->syscall)];
 	__s64 result;
+	enum via via;
+	struct facts facts;
+	__u32 number;
+	enum clue clue;
 	unsigned long count, order;
 	const struct explanation *explanation;
 	const char *note;
-	bool outdone;
+	bool outdone, varies;
+	char *others[MAX_OTHERS];
 };
 
 /* A snapshot, with its real @result.  Without a snapshot's mappings, user addresses stay bare. */
 struct sighting {
 	const struct snapshot_chunk *snapshot;
+	struct facts facts;
+	const struct failure *cause;	/* of a signal that the kernel has sent, or NULL */
 	__s64 result;
 	struct branch_list list;
 	struct listing listing;
@@ -78,14 +102,32 @@ void quote_line(struct printer *printer, const struct line *line, const char *do
 
 /* branches.c */
 
+char *describe_place(const struct printer *printer, __u64 key, bool exact, const char *caller);
 __u64 key_of(const struct snapshot_chunk *snapshot, __u64 addr);
 void print_branches(struct printer *printer, const struct snapshot_chunk *snapshot,
 		    const struct branch_list *list, const struct listing *listing);
 void print_notes(struct printer *printer, const struct branch_list *list);
 void print_sighting(struct printer *printer, const struct sighting *sighting);
 
+/* facts.c */
+
+const char *via_name(enum via via);
+const char *capability_name(int number);
+const char *value_in(const char *argument);
+bool is_argument(const char *fact);
+const char *main_argument(struct facts facts);
+void print_others(struct printer *printer, const struct failure *failure);
+char *describe_call(const struct failure *failure, bool briefly);
+const char *component_of(const struct failure *failure);
+const char *profile_of(const struct failure *failure);
+const char *chain_of(const struct failure *failure);
+void print_circumstances(struct printer *printer, const struct failure *failure);
+void print_user_stack(struct printer *printer, struct facts facts);
+void print_release(struct printer *printer);
+
 /* failure.c */
 
+void print_verdict(struct printer *printer, const struct failure *failure);
 void print_failure(struct printer *printer, const struct failure *failure, bool briefly);
 
 /* json.c */
@@ -95,13 +137,25 @@ void json_sighting(struct printer *printer, const struct sighting *sighting);
 
 /* report.c */
 
-/* One failure of each kind.  The first @nr_printed are printed, and count only later repeats. */
+/**
+ * struct report - one failure of each kind
+ * @printer: for them
+ * @narrowed: the user has asked for these, so all are printed in full
+ * @explained: one of them has ended a process of the command
+ * @unexplained: the command has failed, and none of them accounts for that
+ * @kinds: they, in a list
+ * @nr: how many they are
+ * @tree: they, to be searched
+ * @recent: the last failures, by their numbers, in case a clue names one
+ * @seen: how many have come
+ */
 struct report {
 	struct printer *printer;
-	bool narrowed;		/* the user has asked for these, so all are printed in full */
-	struct failure **failures;
-	int nr, nr_printed;
-	void *kinds;
+	bool narrowed, explained, unexplained;
+	struct kind **kinds;
+	int nr;
+	void *tree;
+	struct instance *recent;
 	unsigned long seen;
 };
 
@@ -109,7 +163,8 @@ int compare_verdicts(const struct verdict *a, const struct verdict *b);
 int compare_calls(const struct failure *a, const struct failure *b);
 bool is_harmless(const struct failure *failure);
 void report_failure(struct report *report, const struct failure *failure);
-void report_pending(struct report *report);
+void report_clue(struct report *report, __u32 number, enum clue clue);
+bool report_pending(struct report *report, bool all);
 void report_repeats(struct report *report);
 
 #endif /* BRANCHSNAP_OUTPUT_H */

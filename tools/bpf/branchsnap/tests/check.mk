@@ -49,6 +49,9 @@ $(CHECK)branchsnap: $(call sanitized,cli/main.c tests/no-live.c)
 $(CHECK)embed: $(call sanitized,$(addprefix tests/reader/,embed.c capture.c))
 $(CHECK)fuzz: $(call sanitized,$(addprefix tests/reader/,fuzz.c mutate.c capture.c))
 
+$(CHECK)clues: $(call sanitized,tests/clues.c capture/clues.c format/chunk.c base/errnos.c)
+	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@
+
 $(PLAIN_PROGRAMS):
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CHECK_LIBS) -o $@
 
@@ -87,7 +90,7 @@ $(foreach means,no-recorder flat,$(eval $(call without_recorder,$(means))))
 NO_BRANCHES := no-recorder no-recorder-again flat flat-again
 
 CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading version-1 reader \
-			      explainer again fuzz layout decoders)
+			      explainer again clues fuzz layout decoders)
 
 .SECONDARY:
 .PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
@@ -133,6 +136,9 @@ TWO_RUNS := $(addprefix $(CHECK)fixed/,alike-gcc-x86/no-recorder-again.capture \
 
 check-again: $(READER_NEEDS) $(TWO_RUNS)
 	@tests/again.sh $(CHECK)
+
+check-clues: $(CHECK)clues
+	@tests/clues.sh $(CHECK)
 
 check-fuzz: $(READER_NEEDS) $(CHECK)fuzz $(FEW_BATCHES:=/capture) $(TWO_RUNS)
 	@tests/fuzz.sh $(CHECK) $(SEED) $(FUZZ_RUNS) $(FEW_BATCHES)

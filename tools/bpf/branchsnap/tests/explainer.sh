@@ -73,6 +73,21 @@ names_results() {
 		has out '^\{"function":"[a-z_]*resize",.*'"$result"',"branches":\[\{"from":'
 }
 
+# leads NUMBER: the first answer is that failure, whose arguments stay text.
+leads() {
+	edit facts "$1" <"$batch/capture" >edited && explain 0 -r edited -k "$batch" &&
+		head -n 1 out | grep -F "($1, "'"/a\"\x1b[2J\x0a\xff\\") = -E' &&
+		explain 0 -r edited -k "$batch" --json &&
+		grep -F '{"name":"filename","value":"/a\"\u001b[2J\u000a\u00ff\\"}' out &&
+		has out '"time":"2001-09-09T01:46:40.123456Z","kernel":"'
+}
+
+admits_ignorance() {
+	edit facts 0 <"$batch/capture" >edited && explain 0 -r edited -k "$batch" -o answers &&
+		[ ! -s out ] && head -n 1 answers | grep 'status 3, and nothing' &&
+		lacks answers '^  decided in'
+}
+
 for compiler in clang gcc; do
 	batch=$programs/fixed/ordinary-$compiler-x86
 	check "$compiler: the right source is quoted" is_sure_and_quotes
@@ -86,6 +101,9 @@ check "a kernel with another build ID takes no vmlinux" takes_no_vmlinux other-i
 check "failures with one check but different chains are not folded" keeps_chains_apart
 check "100,000 repeats are counted" counts_repeats
 check "a function's record has its result and its branches" names_results
+check "the failure that was fatal leads, though it is the oldest" leads 1
+check "or is in the middle" leads 3
+check "if none was, none leads" admits_ignorance
 
 check "--errno takes a name" selects 2 -e EACCES
 check "--errno takes a number" selects 1 -e 7
@@ -94,4 +112,5 @@ check "a name and --errno must both match" selects 1 resize -e EPERM
 check "--count stops the output" selects 3 -n 3
 check "an unknown errno is refused" refuses "'EWHAT' is not an errno" -e EWHAT do_mmap
 check "an unknown branch type is refused" refuses "'up' is not a branch type" -j any,up do_mmap
+check "so is an output over the capture" refuses 'overwrite the capture' -r edited -o ./edited
 check "so is a command line with nothing to trace" refuses 'give a command after --'

@@ -9,7 +9,7 @@
 kernel=$programs/fixed/ordinary-gcc-x86
 
 make_originals() {
-	local arch batch case
+	local arch batch case end
 
 	for arch in x86 arm64 powerpc; do
 		version_1 $arch >"original-$arch" || return
@@ -18,6 +18,10 @@ make_originals() {
 	# These two have no debug info yet, so they reach the code that looks for it.
 	cp "$kernel/capture" original-bare &&
 		edit snapshots <original-bare >original-snapshots || return
+
+	for end in 1 3 4 5 6; do
+		edit facts 1 <original-x86 | edit log-ends $end >"original-end-$end" || return
+	done
 
 	# These have forks, and two runs.
 	batch=$programs/fixed/alike-gcc-x86

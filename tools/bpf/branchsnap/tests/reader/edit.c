@@ -138,6 +138,41 @@ static void add_other_records(long unused)
 	add_signal();
 }
 
+/* Give each failure facts, with text that could do harm.  The one with this @number was fatal. */
+static void add_facts(long number)
+{
+	for (int i = 0, nr = 0; i < capture.nr; i++) {
+		struct chunk *chunk = capture.chunks[i];
+		size_t size = chunk->size;
+
+		if (chunk->type != CHUNK_FAILURE)
+			continue;
+
+		chunk = append_fact(chunk, FACT_TIME, "1000000000123456789");
+		chunk = append_fact(chunk, FACT_NUMBER, "count=%d", ++nr);
+		chunk = append_fact(chunk, FACT_STRING, "filename=/a\"\033[2J\n\xff\\");
+		((struct failure_chunk *)chunk->data)->facts_size = chunk->size - size;
+		capture.chunks[i] = chunk;
+	}
+
+	add_before_end(append(new_chunk(CHUNK_CLUE, 0), &(struct clue_chunk) {
+		number ? CLUE_FATAL : CLUE_UNEXPLAINED, number ?: 3
+	}, sizeof(struct clue_chunk)));
+}
+
+/* Each failure's log ends in the way that has this number. */
+static void change_ends(long end)
+{
+	for (int i = 0; i < capture.nr; i++) {
+		struct failure_chunk *failure = (void *)capture.chunks[i]->data;
+
+		if (capture.chunks[i]->type == CHUNK_FAILURE) {
+			failure->via = VIA_IO_URING;
+			failure->end = end;
+		}
+	}
+}
+
 static struct chunk *snapshot_of(const struct failure_chunk *failure)
 {
 	const struct branch_entry *entries = (void *)(failure->hits + failure->nr_hits);
@@ -226,6 +261,8 @@ static const struct {
 	{ "arguments", add_arguments, false },
 	{ "repeat", repeat, false },		/* the first failure comes NUMBER times in all */
 	{ "mixed", add_other_records, false },
+	{ "facts", add_facts, false },
+	{ "log-ends", change_ends, false },
 	{ "snapshots", make_snapshots, false },
 	{ "later", write_later_version, true },
 	{ "oversized", write_oversized, true },	/* the last chunk claims NUMBER bytes */

@@ -33,7 +33,7 @@ static void explain(FILE *file, const struct options *options)
 	while (!status) {
 		status = read_chunk(file, &chunk) ?: explain_chunk(explainer, chunk);
 		if (!status && chance(5))
-			explainer_flush(explainer);
+			explainer_flush(explainer, chance(50));
 	}
 
 	explainer_finish(explainer);

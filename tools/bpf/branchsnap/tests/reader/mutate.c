@@ -61,7 +61,8 @@ static void change_field(const struct capture *capture, struct chunk *chunk)
 static struct chunk *changed_copy(const struct capture *capture, const struct chunk *chunk)
 {
 	__u32 size = chance(95) ? chunk->size : (__u32)roll(chunk->size + 32);
-	struct chunk *copy = new_chunk(chance(98) ? chunk->type : (__u32)roll(CHUNK_RUN + 2), size);
+	struct chunk *copy =
+		new_chunk(chance(98) ? chunk->type : (__u32)roll(CHUNK_STACK + 2), size);
 
 	memcpy(copy->data, chunk->data, size < chunk->size ? size : chunk->size);
 	for (int fields = 1 + roll(3); fields; fields--)

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Going on where a result has come out of memory that the machine does not follow: from a table,
+ * or from a structure in which this call or a callee has kept it.
+ */
+#include <errno.h>
+
+#include "infer/causes.h"
+
+/* How many of the last callees may have made an errno, if no result is known. */
+#define MAX_PRESUMED	6
+
+static bool has_failed(struct search *search, const struct call *call)
+{
+	return call->returned && has_returned(call, search->outcome.error) &&
+	       returned_argument(search->visit, call) < 0;
+}
+
+/* Is @call an earlier one of the sink, with the same errno?  That is so if it is not known. */
+static bool has_passed(const struct search *search, const struct call *call)
+{
+	const struct inquiry *inquiry = search->visit->inquiry;
+	const struct hit *hit;
+
+	if (!call->probed || call->function != search->visit->call.sink->to)
+		return false;
+
+	for (hit = inquiry->trace->steps[call->first - 1].arguments;
+	     hit && hit->kind >= HIT_ARGUMENT; hit++)
+		if ((int)hit->entry == sink_register(inquiry->image->arch))
+			return (int)hit->value == search->outcome.error;
+
+	return true;
+}
+
+/*
+ * A batch passes its errnos to the sink in their order, though perhaps only at its end.  After an
+ * EAGAIN it begins again.
+ */
+static bool add_next_failed(struct search *search)
+{
+	struct visit *visit = search->visit;
+	int first = 0, passed = 0;
+
+	for (int i = 0; i < visit->nr_calls; i++) {
+		passed += has_passed(search, &visit->calls[i]);
+		if (!passed && search->outcome.error != -EAGAIN &&
+		    has_returned(&visit->calls[i], -EAGAIN))
+			first = i;
+	}
+
+	for (int i = first; i < visit->nr_calls; i++) {
+		if (has_failed(search, &visit->calls[i]) && !passed--) {
+			add_callee(search, CAUSE_CALLEE, i, 0);
+			return true;
+		}
+	}
+
+	return false;
+}
+
+/* Add the callees that have returned the very errno, if that can be the one to explain. */
+bool add_failed_callees(struct search *search)
+{
+	struct visit *visit = search->visit;
+	int found = 0;
+
+	if (visit->call.ends == END_PASSES &&
+	    !strcmp(symbol_at(visit->inquiry->image, visit->call.sink->to)->name, "netlink_ack"))
+		return add_next_failed(search);
+
+	for (int i = visit->nr_calls; i--;) {
+		if (visit->call.sink && visit->calls[i].function == visit->call.sink->to)
+			break;
+		if (has_failed(search, &visit->calls[i]))
+			add_callee(search, CAUSE_CALLEE, i, found++);
+	}
+
+	return found;
+}
+
+static bool is_indirect(const struct visit *visit, const struct call *call)
+{
+	const struct insn *insn = insn_in(visit->function, call->site);
+
+	return insn && !same_function(visit->inquiry->image, call->function, insn->target);
+}
+
+/* A flat log has no results.  What serves a request is called through a pointer, if anything is. */
+static void add_presumed(struct search *search)
+{
+	struct visit *visit = search->visit;
+	bool any_indirect = false;
+	int left = MAX_PRESUMED;
+
+	for (int i = 0; i < visit->nr_calls; i++)
+		any_indirect |= visit->calls[i].probed && is_indirect(visit, &visit->calls[i]);
+
+	for (int i = visit->nr_calls; i-- && left;) {
+		const struct call *call = &visit->calls[i];
+
+		if (call->probed && !call->has_no_errno && any_indirect == is_indirect(visit, call))
+			add_callee(search, CAUSE_CALLEE, i, MAX_PRESUMED - left--);
+	}
+}
+
+/* Has @call a path on which it stores the errno that is being explained? */
+static bool may_store(struct search *search, const struct call *call)
+{
+	struct outcome outcome = search->outcome;
+	struct graph graph;
+	struct visit visit;
+	bool found = false;
+
+	outcome.stored = true;
+	visit_of(&visit, search->visit->inquiry, call);
+	find_paths(&graph, &visit, &outcome);
+	for (int i = 0; i < graph.nr_endings; i++)
+		found |= graph.endings[i].result.known;
+
+	free_graph(&graph);
+	free_visit(&visit);
+	return found;
+}
+
+/* The last call on the way to @ending may have returned NULL, and put its own errno over ours. */
+static bool add_replacer(struct search *search, const struct ending *ending)
+{
+	const struct visit *visit = search->visit;
+	struct edge edge = ending->edge;
+	int last = -1;
+
+	for (int left = MAX_TRAIL; left && last < 0; left--, edge = *edge.fork->edges) {
+		for (int i = edge.end; i-- > edge.first && last < 0;)
+			last = search->graph.moves[i].call;
+		if (!edge.fork)
+			break;
+	}
+
+	if (last < 0 || !visit->calls[last].probed ||
+	    (visit->calls[last].returned && (visit->calls[last].result ||
+					     visit->calls[last].unimportant)) ||
+	    !may_store(search, &visit->calls[last]))
+		return false;
+
+	add_callee(search, CAUSE_STORED, last, 0);
+	return true;
+}
+
+static bool is_loaded(struct search *search, const struct ending *ending)
+{
+	const struct op *op;
+	struct trail trail;
+	int first;
+
+	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
+	op = last_write_of(&trail, search->visit->inquiry->image->arch->result, &first);
+	return op && op->a.kind == MEMORY;
+}
+
+/* The node that is the only one with the errno, if it puts that in a structure.  Or else 0. */
+static int default_node(const struct refusals *refusals)
+{
+	const struct outline *outline = refusals->outline;
+	int found = 0;
+
+	for (int i = 1; outline && i < outline->nr_nodes; i++) {
+		if (!has_its_errno(refusals, i))
+			continue;
+		if (found || !token_is(&outline->tokens[outline->nodes[i].first + 1], "->"))
+			return 0;
+		found = i;
+	}
+
+	return found;
+}
+
+/*
+ * Explain the constant at @ending.  It may be a default, which the function has put in a structure
+ * for its callees to replace, and has loaded again.  If no one check has settled on that, the
+ * answer is that nothing has replaced it.
+ */
+void explain_constant(struct search *search, const struct ending *ending)
+{
+	bool kept = !search->outcome.stored && is_literal_errno(&ending->stored) &&
+		    ending->stored.source == ending->result.source && is_loaded(search, ending);
+	int nr = search->nr, node = kept ? default_node(&search->refusals) : 0;
+
+	if ((kept && add_replacer(search, ending)) ||
+	    (go_back(search, ending->edge, NULL, 0) && search->nr <= nr + 1) || !node)
+		return;
+
+	if (!has_gap(search->visit))
+		search->nr = nr;
+	add_test_cause(search, node, 0, NULL, (struct cause) {
+		.rank = -1, .line.addr = search->visit->call.function, .call = -1,
+		.point = search->visit->nr_points
+	});
+}
+
+/* The result at @ending is loaded.  Return: true if those that can have put it there are added. */
+bool add_keepers(struct search *search, const struct ending *ending)
+{
+	struct ending stored = { ending->edge, ending->stored, ending->stored };
+
+	if (!search->outcome.error)
+		return false;
+	if (add_failed_callees(search))
+		return true;
+
+	if ((stored.result.origin == STORED &&
+	     may_store(search, &search->visit->calls[stored.result.source])) ||
+	    (is_literal_errno(&stored.result) &&
+	     (int)stored.result.number == search->outcome.error)) {
+		explain_ending(search, &stored);
+		return true;
+	}
+
+	if (search->visit->inquiry->trace->flat &&
+	    (search->outcome.stored || search->visit->call.sink))
+		add_presumed(search);
+	return false;
+}
+
+/* If @load is that in "err = table[i].error; if (err < 0)", add that test. */
+static bool add_table(struct search *search, const struct insn *load)
+{
+	struct cause cause = {
+		.line.addr = load->addr, .call = -1, .point = search->visit->nr_points
+	};
+	const struct outline *outline = search->refusals.outline;
+	int node = outline ? spot_of(search->visit->function, load)->node : 0, test;
+	const struct node *about = node ? &outline->nodes[node] : NULL;
+
+	if (!about || !about->variable || !about->nr_next || about->variable + 3 >= about->end ||
+	    !token_is(&outline->tokens[about->variable + 3], "["))
+		return false;
+
+	test = landing(outline, *about->next);
+	if (outline->nodes[test].kind != NODE_TEST ||
+	    !mentions(outline, test, &outline->tokens[about->variable]))
+		test = node;
+
+	cause.because[cause.nr_because++] = line_of_node(search->visit->function, node, load->addr);
+	add_test_cause(search, test, 0, NULL, cause);
+	return true;
+}
+
+/* The operation of @insn that writes @place, a register or a variable on the stack, or NULL. */
+static const struct op *write_to(const struct insn *insn, struct operand place)
+{
+	if (place.kind == REGISTER)
+		return last_write(insn, place.reg);
+
+	for (const struct op *op = insn->ops; op < insn->ops + insn->nr_ops; op++)
+		if (op->to.kind == MEMORY && op->to.reg == place.reg &&
+		    op->to.number == place.number)
+			return op;
+
+	return NULL;
+}
+
+/* Do all paths through @edge have what is then at @place from a table?  Adds those that do. */
+static bool add_tables_along(struct search *search, struct edge edge, struct operand place,
+			     int *left)
+{
+	const struct arch *arch = search->visit->inquiry->image->arch;
+	bool all = edge.fork && --*left > 0;
+
+	for (int i = edge.end; i-- > edge.first;) {
+		const struct move *move = &search->graph.moves[i];
+		const struct op *op = write_to(move->insn, place);
+
+		if (move->insn->opaque || (op && op->code != OP_MOVE && op->code != OP_EXTEND) ||
+		    (move->call >= 0 && place.kind == REGISTER &&
+		     arch->clobbered & 1ULL << place.reg))
+			return false;
+		if (op && op->a.kind != REGISTER &&
+		    (op->a.kind != MEMORY || op->a.reg != arch->stack))
+			return op->a.kind != CONSTANT && add_table(search, move->insn);
+		place = op ? op->a : place;
+	}
+
+	for (int i = 0; all && i < edge.fork->nr_edges; i++)
+		all = !write_to(edge.fork->state.insn, place) &&
+		      add_tables_along(search, edge.fork->edges[i], place, left);
+
+	return all;
+}
+
+/* Return: true if the result at @ending is from a table, on every path. */
+bool add_tables(struct search *search, const struct ending *ending)
+{
+	struct operand result = { REGISTER, search->visit->inquiry->image->arch->result, 0 };
+	int left = MAX_TRAIL;
+
+	return !search->outcome.stored && !search->visit->call.sink &&
+	       add_tables_along(search, ending->edge, result, &left);
+}
