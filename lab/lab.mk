@@ -148,12 +148,13 @@ $(SPHINX): | host
 
 # What each part of "make check-series" needs.
 checkouts = $(foreach name,$1,$(subst %,$(name),$(CHECKOUT)))
-PARTS := commits configs docs upstream sections clang loads debian packages
+PARTS := commits configs docs upstream sections tool clang loads debian packages
 needs-commits := $(call checkouts,scratch) guest-x86 guest-ppc64le guest-arm64
 needs-configs := $(DOWNLOADS) $(call checkouts,scratch)
 needs-docs := $(TOOLCHAIN) $(SPHINX) $(call checkouts,scratch)
 needs-upstream := guest-x86 guest-ppc64le guest-x86-stock guest-ppc64le-stock
 needs-sections := $(call checkouts,x86-prefix ppc64le-prefix) guest-x86 guest-ppc64le guest-arm64
+needs-tool := guest-x86 guest-ppc64le guest-arm64 guest-x86-debian-6.12
 needs-clang := guest-x86-clang
 needs-loads := guest-x86
 needs-debian := $(DEBIAN_KERNELS:%=guest-%)

@@ -1,5 +1,5 @@
 # source: a public report, retold
-# syscall: none
+# via: netlink
 # errno: EBUSY
 # file: drivers/net/macvlan.c
 # line: if (netdev_is_rx_handler_busy(dev))

@@ -1,5 +1,5 @@
 # source: a public report, retold
-# syscall: none
+# via: netlink
 # errno: EBUSY
 # file: net/netfilter/nf_tables_api.c
 # line: if (use > 0) {

@@ -1,5 +1,5 @@
 # source: a public report, retold
-# syscall: none
+# via: netlink
 # errno: EEXIST
 # file: net/sched/sch_api.c
 # line: if (n->nlmsg_flags & NLM_F_EXCL)

@@ -1,5 +1,5 @@
 # source: a public report, retold
-# syscall: none
+# via: io_uring
 # errno: EOPNOTSUPP
 # file: io_uring/rw.c
 # line: if (!(kiocb->ki_flags & IOCB_DIRECT) || !file->f_op->iopoll)

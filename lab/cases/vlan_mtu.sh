@@ -1,5 +1,5 @@
 # source: a public report, retold
-# syscall: none
+# via: netlink
 # errno: EINVAL
 # file: net/8021q/vlan_netlink.c
 # line: else if (dev->mtu > max_mtu)

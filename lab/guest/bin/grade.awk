@@ -2,8 +2,8 @@
 
 BEGIN {
 	# The verdicts, from the best to the worst.
-	split("sure hedged missed WRONG INVENTED", verdicts, " ")
-	SURE = 1; HEDGED = 2; MISSED = 3; WRONG = 4; INVENTED = 5
+	split("sure hedged missed WRONG", verdicts, " ")
+	SURE = 1; HEDGED = 2; MISSED = 3; WRONG = 4
 }
 
 function add_label(key, value) {
@@ -14,7 +14,8 @@ function add_label(key, value) {
 	else
 		label[name, key] = value
 
-	if (key == "errno") {
+	if (key == "errno" || key == "signal") {
+		label[name, "what"] = value
 		names[++cases] = name
 		errnos[value]
 	}
@@ -50,10 +51,11 @@ function parse(text,    part, parts, i, depth, top, value, lines) {
 }
 
 function belongs_to(name,    pids) {
-	if (member["errno"] != label[name, "errno"] ||
-	    index(" " label[name, "ignore"] " ", " " member["syscall"] " "))
+	if (member["errno"] member["signal"] != label[name, "what"] ||
+	    (label[name, "via"] != "" && member["via"] != label[name, "via"]) ||
+	    (label[name, "ignore"] != "" && index(" " label[name, "ignore"] " ", " " member["syscall"] " ")))
 		return 0
-	if (label[name, "syscall"] !~ /^(none)?$/ &&
+	if (label[name, "syscall"] != "" &&
 	    !index(" " label[name, "syscall"] " ", " " member["syscall"] " "))
 		return 0
 	if (split(label[name, "pids"], pids, " "))
@@ -108,9 +110,7 @@ function judge(name, lines,    i, right, answer, verdict, slot) {
 	if (!lines)
 		answer = answer " no line: " member["reason"]
 
-	if (label[name, "syscall"] == "none")
-		verdict = INVENTED
-	else if (lines == 1)
+	if (lines == 1)
 		verdict = right ? SURE : WRONG
 	else
 		verdict = right ? HEDGED : MISSED
@@ -126,7 +126,7 @@ function judge(name, lines,    i, right, answer, verdict, slot) {
 function report(name, verdict, answer) {
 	printf "%-9s %-16s %s\n", verdicts[verdict], name, answer
 	total[verdict]++
-	counted += verdict != INVENTED
+	counted++
 }
 
 function require(condition, complaint) {
@@ -163,18 +163,15 @@ END {
 		name = names[c]
 		for (s = 1; s <= slots[name]; s++)
 			report(name, grades[name, s], answers[name, s])
-		if (!slots[name] && label[name, "syscall"] == "none")
-			printf "%-9s %-16s %s\n", "uncounted", name, "no system call fails"
-		else if (!slots[name])
-			report(name, MISSED, "no record has " label[name, "errno"])
+		if (!slots[name])
+			report(name, MISSED, "no record has " label[name, "what"])
 	}
 
 	right = total[SURE] + total[HEDGED]
 	printf "Of %d: %d sure and right, %d right within three, %d sure and wrong\n",
 	       counted, total[SURE], right, total[WRONG]
-	require(cases, "the labels have no case, as each needs an errno")
+	require(cases, "the labels have no case, as each needs an errno or a signal")
 	require(!total[WRONG], "no answer may be sure and wrong")
-	require(!total[INVENTED], "no failure may be reported where no system call fails")
 	require(100 * total[SURE] >= least_sure * counted, least_sure "% must be sure and right")
 	require(100 * right >= least_right * counted, least_right "% must be right within three")
 	exit failed

@@ -8,12 +8,12 @@ CFLAGS := -g -O1 -Wall -Werror -D_GNU_SOURCE $(EXTRA_CFLAGS)
 HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing_helpers.o \
 		trace_helpers.o tools/build/libbpf/libbpf.a)
 
-all: plain out/deep-calls out/cost out/stress out/waste out/addresses
+all: plain out/deep-calls out/cost out/stress out/waste
 # These need nothing of a kernel's tree.
-plain: out/failures out/mistake out/known-branches out/loads
+plain: out/addresses out/detours out/failures out/mistake out/known-branches out/loads
 
 # Bound at load, or the dynamic linker would fill the recorder before each first call.
-out/failures out/mistake out/known-branches out/deep-calls: out/%: %.c Makefile | out
+out/detours out/failures out/mistake out/known-branches out/deep-calls: out/%: %.c Makefile | out
 	$(CC) $(CFLAGS) -Wl,-z,now $< -o $@
 
 out/loads out/addresses: out/%: %.c Makefile | out

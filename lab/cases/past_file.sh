@@ -1,0 +1,4 @@
+# signal: SIGBUS
+# file: mm/filemap.c
+# line: if (unlikely(index >= max_idx))
+explain detours past-file
