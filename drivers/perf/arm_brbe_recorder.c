@@ -227,7 +227,9 @@ static bool brbe_in_detour(const struct perf_branch_reader *reader,
 {
 	bool exception = brbe_types_of(entry) == PERF_SAMPLE_BRANCH_ANY_CALL;
 
-	if (!reader->search || !(perf_branch_filter() & PERF_SAMPLE_BRANCH_ANY) || *depth < 0)
+	if (!IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) || !reader->search ||
+	    !perf_branch_seeks_cut(reader) || !(perf_branch_filter() & PERF_SAMPLE_BRANCH_ANY) ||
+	    *depth < 0)
 		return false;
 
 	if (entry->type == PERF_BR_ERET &&

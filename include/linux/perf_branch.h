@@ -83,7 +83,7 @@
  * @filter: the branch_sample_type that an entry must pass to be stored
  * @hw_idx: set by the driver, for PERF_SAMPLE_BRANCH_HW_INDEX
  * @scratch: for the driver's use during the read; 0 when the read begins
- * @search: in a hold, the search for the cut; NULL once the cut has been passed
+ * @search: in a hold, the search for the cut; NULL once it has nothing left to find
  */
 struct perf_branch_reader {
 	struct perf_branch_entry	*entries;
@@ -156,6 +156,7 @@ static __always_inline bool perf_branch_is_mark(u64 filter, const struct perf_br
 }
 
 bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *types);
+bool perf_branch_seeks_cut(const struct perf_branch_reader *reader);
 
 /**
  * perf_branch_add - offer a reader the next older entry
@@ -187,6 +188,14 @@ static __always_inline bool perf_branch_add(struct perf_branch_reader *reader,
 	return taken;
 }
 
+/* Does @reader want each of the traced code's entries as it is? */
+static inline bool perf_branch_wants_all(const struct perf_branch_reader *reader)
+{
+	u64 choices = PERF_BRANCH_EVERYTHING | PERF_BRANCH_TX | PERF_SAMPLE_BRANCH_TYPE_SAVE;
+
+	return (reader->filter & choices) == PERF_BRANCH_EVERYTHING && !reader->types;
+}
+
 /*
  * Will @reader take every further entry as it is?  A driver may then skip
  * perf_branch_add(), store the entries itself and set @reader->nr, which is faster.
@@ -194,10 +203,14 @@ static __always_inline bool perf_branch_add(struct perf_branch_reader *reader,
  */
 static inline bool perf_branch_takes_all(const struct perf_branch_reader *reader)
 {
-	u64 choices = PERF_BRANCH_EVERYTHING | PERF_BRANCH_TX | PERF_SAMPLE_BRANCH_TYPE_SAVE;
+	return perf_branch_wants_all(reader) && !reader->search;
+}
 
-	return (reader->filter & choices) == PERF_BRANCH_EVERYTHING && !reader->types &&
-	       !reader->search;
+/* It may do so for a reader that only wants all, if it asks this first, and then minds the room. */
+static __always_inline bool perf_branch_drops(struct perf_branch_reader *reader, u64 from, u64 to)
+{
+	return IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && unlikely(reader->search) &&
+	       perf_branch_skip(reader, from, to, &(u32) { 0 });
 }
 
 void perf_branch_select(struct perf_branch_reader *reader, const struct perf_branch_reader *all);

@@ -137,6 +137,9 @@ void __perf_branch_release(const void *id);
 void __perf_branch_enter_timer(struct pt_regs *regs);
 long perf_branch_snapshot_held(const void *id, void *buf, u32 size);
 bool perf_branch_can_hold(void);
+unsigned int perf_branch_read_piece(const void *id, struct perf_branch_entry *entries,
+				    unsigned int room, u32 resume);
+unsigned int perf_branch_depth(void);
 
 int perf_branch_arm_all(enum perf_branch_trigger trigger, struct tracepoint *tp);
 void perf_branch_disarm_all(enum perf_branch_trigger trigger, struct tracepoint *tp);

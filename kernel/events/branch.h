@@ -153,6 +153,8 @@ enum perf_branch_progress {
  * @return_hook_at: optional: if @addr is inside a tracer of function returns, the
  *	address at which functions return into that tracer; otherwise 0
  * @progress: how far the search has come
+ * @resume: if not 0, the read ends where the previous trigger has gone on with the traced code.
+ *	This is the low half of that address.
  */
 struct perf_branch_search {
 	struct perf_branch_cut			cut;
@@ -161,11 +163,18 @@ struct perf_branch_search {
 	bool					from_user;
 	unsigned long				(*return_hook_at)(u64 addr);
 	enum perf_branch_progress		progress;
+	u32					resume;
 };
 
 struct perf_branch_search *perf_branch_begin_search(struct perf_branch_search *search);
 bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, u32 types);
 void perf_branch_cancel_hold(void);
+
+/* After a read: was the traced code's last branch there?  @search is NULL if none was needed. */
+static __always_inline bool perf_branch_has_found(const struct perf_branch_search *search)
+{
+	return !search || search->progress == PERF_BRANCH_PAST_CUT;
+}
 
 int perf_branch_arm_event(struct perf_event *event);
 void perf_branch_disarm_event(struct perf_event *event);
@@ -206,6 +215,7 @@ static __always_inline void perf_branch_hold_swevent(u32 event_id, struct pt_reg
 #else
 
 static inline void perf_branch_cancel_hold(void) { }
+static inline bool perf_branch_has_found(const struct perf_branch_search *search) { return true; }
 static inline bool perf_branch_can_read(const void *id) { return false; }
 static inline int perf_branch_arm_event(struct perf_event *event) { return 0; }
 static inline void perf_branch_disarm_event(struct perf_event *event) { }

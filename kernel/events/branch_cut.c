@@ -22,6 +22,7 @@
 #include <linux/cpu.h>
 #include <linux/perf_branch_hold.h>
 #include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
 
 #include <asm/sections.h>
 
@@ -165,23 +166,39 @@ bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, 
 	return search->progress != PERF_BRANCH_PAST_CUT;
 }
 
-/*
- * Should perf_branch_add() drop this entry as the tracer's?  If @reader->search is
- * still set after the last entry, the traced code's last branch was not found.
- */
+/* A loop in the traced function can arrive where a trigger resumes too, but not from so far. */
+static bool perf_branch_resumes(const struct perf_branch_search *search, u64 from, u64 to)
+{
+	return (u32)to == search->resume && abs_diff(from, to) > SZ_8K;
+}
+
+/* Should perf_branch_add() drop this entry as the tracer's? */
 bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *types)
 {
 	struct perf_branch_search *search = reader->search;
 
-	if (perf_branch_search_on(search, from, to, *types))
-		return true;
+	if (search->progress != PERF_BRANCH_PAST_CUT) {
+		if (perf_branch_search_on(search, from, to, *types))
+			return true;
 
-	/* If the function returned through a thunk, this is the jump there.  Call it a return. */
-	if (search->cut.kind == PERF_BRANCH_RETURNING && (search->filter & PERF_SAMPLE_BRANCH_ANY))
-		*types |= PERF_SAMPLE_BRANCH_ANY_RETURN;
+		/* If the function returned through a thunk, call the jump there a return. */
+		if (search->cut.kind == PERF_BRANCH_RETURNING &&
+		    (search->filter & PERF_SAMPLE_BRANCH_ANY))
+			*types |= PERF_SAMPLE_BRANCH_ANY_RETURN;
+	}
 
-	reader->search = NULL;
+	if (!search->resume)
+		reader->search = NULL;
+	else if (perf_branch_resumes(search, from, to))
+		reader->room = reader->nr + 1;
+
 	return false;
+}
+
+/* Are the entries that @reader is being offered still the tracer's, as far as it knows? */
+bool perf_branch_seeks_cut(const struct perf_branch_reader *reader)
+{
+	return !perf_branch_has_found(reader->search);
 }
 
 /* Set up @search for this CPU's hold.  NULL if the tracer's branches are not recorded. */

@@ -111,7 +111,7 @@ static __always_inline int perf_branch_copy(void *buf, u32 size, struct perf_bra
 		return -ENOENT;
 
 	perf_recorder->read(&reader);
-	return reader.room && !reader.search ? reader.nr : -ENOENT;
+	return reader.room && perf_branch_has_found(search) ? reader.nr : -ENOENT;
 }
 
 /* Give a snapshot's result for @nr entries in @buf, or for the error @nr, and zero the rest. */
@@ -219,6 +219,29 @@ long perf_branch_snapshot_stack(void *buf, u32 size)
 }
 
 #ifdef CONFIG_PERF_BRANCH_HOLD
+static __always_inline int perf_branch_copy_held(const void *id, void *buf, u32 size, u32 resume)
+{
+	struct perf_branch_search search, *wanted;
+	unsigned long flags;
+	int nr = -ENOENT;
+
+	if (!perf_branch_holder())
+		return nr;
+
+	flags = arch_perf_branch_mask();
+	scoped_guard(perf_branch_masked, flags) {
+		if (!perf_branch_can_read(id) || !perf_branch_as_asked())
+			break;
+
+		wanted = perf_branch_begin_search(&search);
+		search.resume = resume;
+		nr = perf_branch_copy(buf, size, wanted);
+	}
+	arch_perf_branch_unmask(flags);
+
+	return nr;
+}
+
 /**
  * perf_branch_snapshot_held - the history as it stood when a trigger fired
  * @id: the trigger's hold
@@ -230,19 +253,28 @@ long perf_branch_snapshot_stack(void *buf, u32 size)
  */
 long perf_branch_snapshot_held(const void *id, void *buf, u32 size)
 {
-	struct perf_branch_search search;
-	unsigned long flags;
-	int nr = -ENOENT;
-
-	if (!perf_branch_holder())
-		return perf_branch_pad(buf, size, nr);
-
-	flags = arch_perf_branch_mask();
-	scoped_guard(perf_branch_masked, flags)
-		if (perf_branch_can_read(id) && perf_branch_as_asked())
-			nr = perf_branch_copy(buf, size, perf_branch_begin_search(&search));
-	arch_perf_branch_unmask(flags);
-
-	return perf_branch_pad(buf, size, nr);
+	return perf_branch_pad(buf, size, perf_branch_copy_held(id, buf, size, 0));
 }
+
+#ifdef CONFIG_PERF_BRANCH_LOG
+/**
+ * perf_branch_read_piece - the branches between two triggers
+ * @id: the later one's hold
+ * @entries: where they go, newest first
+ * @room: how many fit there.  The recorder has up to perf_branch_depth().
+ * @resume: the low half of the address at which the earlier one has gone on with the traced code
+ *
+ * Return: how many there are.  The last arrives at @resume, if the recorder reaches that far back.
+ */
+unsigned int perf_branch_read_piece(const void *id, struct perf_branch_entry *entries,
+				    unsigned int room, u32 resume)
+{
+	return max(perf_branch_copy_held(id, entries, room * sizeof(*entries), resume), 0);
+}
+
+unsigned int perf_branch_depth(void)
+{
+	return perf_recorder->depth;
+}
+#endif
 #endif

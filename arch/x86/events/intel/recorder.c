@@ -128,16 +128,46 @@ static noinline void intel_lbr_append_ring(struct perf_branch_reader *reader, u3
 	reader->nr = entry - reader->entries;
 }
 
+/* The same from @tos back, for as long as @reader searches.  Return: how many slots are done. */
+static noinline u32 intel_lbr_search_ring(struct perf_branch_reader *reader, u32 tos)
+{
+	u64 mark_size = perf_branch_mark_size(reader->filter), valid = intel_lbr_info_mask();
+	u32 i, nr = x86_pmu.lbr_nr;
+
+	for (i = 0; i < nr && reader->search && perf_branch_has_room(reader); i++) {
+		u32 slot = (tos - i) & (nr - 1);
+		u64 from = native_rdmsrq(x86_pmu.lbr_from + slot);
+		u64 to = native_rdmsrq(x86_pmu.lbr_to + slot);
+
+		if (!(from | to))
+			return nr;
+		if (perf_branch_drops(reader, from, to))
+			continue;
+
+		intel_lbr_fill(&reader->entries[reader->nr++], from, to,
+			       native_rdmsrq(x86_pmu.lbr_info + slot) & valid);
+		if (unlikely(from - perf_branch_marker.start < mark_size))
+			return nr;
+	}
+
+	return i;
+}
+
 void intel_pmu_lbr_read_64(struct perf_branch_reader *reader)
 {
 	bool has_info = x86_pmu.lbr_has_info && (reader->filter & NO_INFO) != NO_INFO;
 	bool decode = perf_branch_needs_types(reader);
 	u32 tos = native_rdmsrq(x86_pmu.lbr_tos);
 	bool taken = false;
+	u32 i = 0;
 
 	reader->hw_idx = tos;
 
-	for (u32 i = 0; i < x86_pmu.lbr_nr && perf_branch_has_room(reader); i++) {
+	if (reader->search && has_info && !x86_pmu.lbr_double_abort &&
+	    perf_branch_wants_all(reader))
+		i = intel_lbr_search_ring(reader, tos);
+
+	for (; i < x86_pmu.lbr_nr && perf_branch_has_room(reader); i++) {
 		u32 slot = (tos - i) & (x86_pmu.lbr_nr - 1);
 		struct perf_branch_entry entry;
 		u64 from, to;
@@ -216,7 +246,7 @@ static __always_inline void intel_lbr_read_list(struct perf_branch_reader *reade
 	bool arch = cpu_feature_enabled(X86_FEATURE_ARCH_LBR);
 	unsigned int nr_types = x86_pmu.lbr_br_type ? ARRAY_SIZE(arch_lbr_types) : 0;
 	bool counters = reader->filter & PERF_SAMPLE_BRANCH_COUNTERS;
-	bool append = !counters && perf_branch_takes_all(reader);
+	bool append = !counters && perf_branch_wants_all(reader);
 	u64 mark = perf_branch_marker.start, mark_size = perf_branch_mark_size(reader->filter);
 	u64 valid = ~0ULL;
 
@@ -240,15 +270,18 @@ static __always_inline void intel_lbr_read_list(struct perf_branch_reader *reade
 
 		type = FIELD_GET(LBR_INFO_BR_TYPE, info);
 		if (likely(append && type < nr_types)) {
-			struct perf_branch_entry *next = &reader->entries[reader->nr++];
+			struct perf_branch_entry *next = &reader->entries[reader->nr];
 
+			if (perf_branch_drops(reader, from, to))
+				continue;
+
+			reader->nr++;
 			intel_lbr_fill(next, from, to, info);
 			next->type = arch_lbr_types[type].type;
 			if (unlikely(from - mark < mark_size))
 				break;
 		} else {
 			intel_lbr_add_slot(reader, from, to, info);
-			append = !counters && perf_branch_takes_all(reader);
 		}
 	}
 }
