@@ -5,6 +5,7 @@
  */
 #include "capture/changes.bpf.h"
 #include "capture/flat.bpf.h"
+#include "capture/follow.bpf.h"
 #include "capture/forks.bpf.h"
 #include "capture/kallsyms.bpf.h"
 #include "capture/probes.bpf.h"
@@ -38,6 +39,10 @@ int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 	/* Always set the mark: the child may reuse the ID of a process that we followed. */
 	if (child->group_leader == child)
 		*mark_of(child) = *mark_of(parent) == MARK_FOLLOW ? MARK_FOLLOW : MARK_NONE;
+
+	/* follow_targets() may have run in the middle of this fork. */
+	if (settings.branch_logs && *mark_of(child) == MARK_FOLLOW)
+		bpf_branch_log_follow((struct bpf_map *)&threads, child, true);
 	return 0;
 }
 

@@ -18,8 +18,6 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_tracing.h>
 
-#include "capture/messages.h"
-
 #define EPERM			1
 #define ENOENT			2
 #define EINTR			4
@@ -47,6 +45,8 @@ enum result_kind {
 	RESULT_NONE, RESULT_BOOL, RESULT_UNSIGNED, RESULT_INT, RESULT_LONG, RESULT_POINTER,
 	RESULT_UNKNOWN
 };
+
+#include "capture/messages.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -175,20 +175,30 @@ static __always_inline struct upid *number_at(struct pid *pid, unsigned int leve
 	       level * bpf_core_type_size(struct upid);
 }
 
-/* The task's ID in the tool's PID namespace, or 0 if it has none there. */
-static __always_inline __u32 id_of(struct task_struct *task)
+/* The verifier's time grows with the code, so what many places need and few run is not inline. */
+__noinline __u32 id_in_namespace(__u64 address)
 {
-	struct upid *number;
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)address, thread_pid);
+	struct upid *number = number_at(pid, our_level);
 
-	if (!our_level)
-		return task->pid;
-
-	number = number_at(BPF_CORE_READ(task, thread_pid), our_level);
-	if (task->thread_pid->level < our_level ||
+	if (BPF_CORE_READ(pid, level) < our_level ||
 	    (__u64)BPF_CORE_READ(number, ns) != our_namespace)
 		return 0;
 
 	return BPF_CORE_READ(number, nr);
+}
+
+/* The task's ID in the tool's PID namespace, or 0 if it has none there. */
+static __always_inline __u32 id_of(struct task_struct *task)
+{
+	__u64 address;
+
+	if (!our_level)
+		return task->pid;
+
+	/* This makes a number of the pointer. */
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return id_in_namespace(address);
 }
 
 static __always_inline __u8 *mark_of(struct task_struct *task)
@@ -231,16 +241,6 @@ static __always_inline void read_saved_arguments(struct arguments *arguments)
 	for (int i = 1; i < NR_ARGUMENTS; i++)
 		bpf_probe_read_kernel(&arguments->values[i], sizeof(__u64),
 				      (void *)regs + settings.saved_at[i]);
-}
-
-static __always_inline __s64 narrow(__u64 result, enum result_kind kind)
-{
-	if (kind == RESULT_INT || (kind == RESULT_UNKNOWN && !(result >> 32)))
-		return (int)result;
-	if (kind == RESULT_UNSIGNED)
-		return (__u32)result;
-
-	return kind == RESULT_BOOL ? (__u8)result : result;
 }
 
 static __always_inline bool wanted_result(__s64 result)

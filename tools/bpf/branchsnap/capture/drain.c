@@ -129,6 +129,7 @@ void capture_again(void)
 {
 	memset(skel->bss->marks, MARK_NONE, sizeof(skel->bss->marks));
 	mark_process(request->pids[++run], MARK_BEFORE_EXEC);
+	follow_targets();
 	switch_function_events(true);
 	skel->bss->stopped = false;
 }
@@ -205,6 +206,7 @@ static void *drain(void *unused)
 	end.missed = at_most(count_misses(on_syscall_exit) - early_misses);
 	take_some(INT_MAX);
 
+	close_tracepoints();
 	detach_everywhere();
 	detach_probes();
 	detach_hooks();
@@ -213,7 +215,9 @@ static void *drain(void *unused)
 	take_some(INT_MAX);
 
 	end.skipped = at_most(count_probe_misses());
-	end.forks = at_most(count_misses(bpf_program__fd(skel->progs.follow_fork)));
+	end.forks = at_most(count_misses(bpf_program__fd(skel->progs.follow_fork)) +
+			    count_misses(bpf_program__fd(skel->progs.follow_migration)) +
+			    count_misses(bpf_program__fd(skel->progs.follow_new_task)));
 	end.dropped = at_most(skel->bss->dropped + dropped);
 	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
 

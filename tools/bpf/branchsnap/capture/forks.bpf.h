@@ -23,6 +23,7 @@ static __always_inline void log_fork(struct thread *thread, __u32 index, __u64 t
 	if (settings.tracer == TRACER_SESSION || is_with_root(thread, stack)) {
 		thread->fork_at = log_hit(thread, &hit, NULL);
 		thread->fork_stack = stack;
+		set_log_mode(thread);
 	}
 
 	thread->busy = false;

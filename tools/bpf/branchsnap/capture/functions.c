@@ -177,11 +177,15 @@ void load_functions(void)
 	int fd = open_in_tracefs("available_filter_functions_addrs");
 	FILE *file = fdopen(fd < 0 ? open_in_tracefs("available_filter_functions") : fd, "r");
 	const char *module = "vmlinux";
+	static char buffer[256 << 10];
 	char *line = NULL;
 	size_t size;
 
 	if (!file)
 		die_without("list the kernel's functions", "DYNAMIC_FTRACE");
+
+	/* ftrace goes through its list from the start for each read. */
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 
 	/* [ADDRESS] NAME [MODULE] */
 	for (int number = 1; getline(&line, &size, file) > 0; number++) {

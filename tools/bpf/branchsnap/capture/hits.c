@@ -14,7 +14,7 @@ static int piece_size(const union item *item)
 {
 	int nr = 0;
 
-	while (nr < item->hit.nr && !item->hit.arguments &&
+	while (nr < item->hit.nr && !has_arguments(&item->hit) &&
 	       (item[1 + nr].branch.from || item[1 + nr].branch.to))
 		nr++;
 
@@ -51,11 +51,11 @@ static __u16 ordinal_of(__u32 *cpus, __u32 *nr, __u32 cpu)
 
 static __u64 result_in(const struct raw_hit *hit)
 {
-	/* A function without a result leaves anything in the register, so no two logs match. */
-	if (functions[hit->function].is_void)
-		return RESULT_LARGE;
+	const struct function *function = &functions[hit->function];
+	__s64 result = narrow(hit->value, function->kind);
 
-	return is_small(hit->value) ? hit->value : RESULT_LARGE;
+	/* A function without a result leaves anything in the register, so no two logs match. */
+	return !function->is_void && is_small(result) ? result : RESULT_LARGE;
 }
 
 /* Counts and flags are what checks look at.  Any other number could be a part of an address. */
@@ -79,7 +79,7 @@ static int add_arguments(struct hit *hits, const union item *item)
 				.value		= arguments->values[i],
 				.entry		= saved ? saved_arguments[i] :
 							  argument_registers[i],
-				.kind		= item->hit.arguments,
+				.kind		= saved ? HIT_SAVED_ARGUMENT : HIT_ARGUMENT,
 			};
 
 	return nr;
@@ -144,7 +144,7 @@ struct chunk *chunk_of(const struct excerpt *excerpt, bool with_arguments)
 
 		origins[nr++] = i;
 arguments:
-		if (raw->arguments && next < end &&
+		if (has_arguments(raw) && next < end &&
 		    (needs_arguments(raw) ||
 		     (with_arguments && items[next].hit.kind != HIT_UNIMPORTANT_RETURN)))
 			for (int left = add_arguments(&hits[nr], &items[i]); left; left--)

@@ -98,7 +98,7 @@ static __always_inline int last_type_in(struct nameidata *walk)
 }
 
 /* The text of a link may have been freed by now, so only that of the path itself is read. */
-static __always_inline void note_walk(struct thread *thread)
+__noinline int note_walk(struct thread *thread)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct nameidata *walk = BPF_CORE_READ(task, nameidata);
@@ -107,17 +107,21 @@ static __always_inline void note_walk(struct thread *thread)
 	__u64 size = start + BPF_CORE_READ(walk, last.len) + 1;
 	struct notes *notes;
 
+	if (!thread)
+		return 0;
+
 	thread->noted &= ~NOTED_WALK;
 	if (!path || last_type_in(walk) == LAST_ROOT || (start < MAX_DETAIL && size > MAX_WALKED))
-		return;
+		return 0;
 
 	notes = notes_for(thread, NOTED_WALK);
 	if (!notes)
-		return;
+		return 0;
 
 	notes->in_link = start >= MAX_DETAIL;
 	barrier_var(size);
 	bpf_probe_read_kernel_str(notes->walked, size <= MAX_WALKED ? size : 1, path);
+	return 0;
 }
 
 static __always_inline void note_chain(struct thread *thread, const struct nft_chain *chain)
@@ -181,9 +185,12 @@ static __always_inline void send_draft(struct thread *thread, enum hook hook, vo
 	send_failure(thread, PAGE_DRAFT);
 }
 
-static __always_inline void end_side_log(struct thread *thread)
+__noinline int end_side_log(struct thread *thread)
 {
 	struct head head;
+
+	if (!thread)
+		return 0;
 
 	if (thread->completed) {
 		fill_head(&head, MESSAGE_PAGE, 0, thread->completed);
@@ -195,12 +202,17 @@ static __always_inline void end_side_log(struct thread *thread)
 	drop_log(thread);
 	thread->state = CALL_NONE;
 	thread->side = HOOK_NONE;
+	return 0;
 }
 
 /* Begin a log at this hook, if it is outside of any other.  Return: true if so. */
 static __always_inline bool begin_side_log(struct thread *thread, union cookie cookie)
 {
 	struct raw_hit handler = { .function = FAULT_HANDLER, .kind = HIT_ENTRY };
+
+	/* A filter begins a system call.  The kernel does not tell of the end of an ignored one. */
+	if (settings.ignores_calls && cookie.hook == HOOK_FILTER && thread->state != CALL_LOGGED)
+		thread->state = CALL_NONE;
 
 	if (cookie.hook < HOOK_SUBMIT || thread->state != CALL_NONE)
 		return false;
@@ -232,6 +244,8 @@ __noinline int on_hook(struct thread *thread, __u64 all, const struct arguments 
 
 	if (cookie.hook == HOOK_WALKED)
 		note_walk(thread);
+	if (cookie.hook == HOOK_REQUESTS)
+		thread->thorough = true;
 	if (cookie.hook == HOOK_FOUND && thread->side >= HOOK_SEARCH)
 		end_side_log(thread);
 	if (!given)

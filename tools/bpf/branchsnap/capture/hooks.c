@@ -20,6 +20,7 @@ static const struct {
 } hooks[] = {
 	{ "terminate_walk",		HOOK_WALKED,		NEEDS_NOTHING,		false },
 	{ "nft_do_chain",		HOOK_CHAIN,		NEEDS_ARGUMENTS,	false },
+	{ "netlink_sendmsg",		HOOK_REQUESTS,		NEEDS_NOTHING,		false },
 	{ "do_trace_netlink_extack",	HOOK_EXTACK,		NEEDS_ARGUMENTS,	false },
 	{ "netlink_ack",		HOOK_ACK,		NEEDS_ARGUMENTS,	false },
 	{ "netlink_dump",		HOOK_DUMP,		NEEDS_RESULT,		false },

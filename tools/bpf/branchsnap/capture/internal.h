@@ -29,6 +29,7 @@
 #include "capture/messages.h"
 
 #define PRIVILEGES	(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)
+#define FOLLOWED_EXIT	"bpf_branch_log/followed_sys_exit"
 
 #if defined(__x86_64__)
 #define NATIVE_ARCH	ARCH_X86
@@ -83,6 +84,8 @@ void take_user_registers(struct stack_chunk *stack, const __u64 *words);
 
 int mark_descendants(pid_t **pids, int nr);
 int open_cgroup(const char *name);
+int chosen_cgroup(void);
+__u64 id_of_cgroup(void);
 void choose_cgroup(void);
 bool cgroup_has_gone(int events);
 
@@ -96,8 +99,10 @@ extern struct branchsnap *skel;
 
 void load_programs(const struct request *request, const struct settings *settings);
 void mark_process(pid_t pid, enum mark mark);
+void follow_targets(void);
 size_t read_kernel(void *bytes, __u64 addr, size_t size);
 __u64 count_misses(int program);
+void close_tracepoints(void);
 void detach_programs(void);
 
 /* recorder.c */
@@ -176,6 +181,7 @@ bool take_message(void (*take)(void *message));
 
 enum role ksym_role(const struct ksym *ksym);
 bool is_denied(const char *name, bool named);
+bool is_beside_calls(const char *name);
 bool serves_perf(const char *name);
 
 /* functions.c */
@@ -258,6 +264,7 @@ int number_of_syscall(const char *syscall);
 bool names_syscalls(const struct request *request);
 bool name_syscall(const struct log_page *page, char *name, size_t size);
 void check_syscalls(void);
+bool list_ignored_syscalls(__u64 *bits);
 union cookie cookie_for(int function);
 
 /* signatures.c */

@@ -15,9 +15,10 @@
 /* Some thread has begun a system call without a struct thread, for lack of memory. */
 bool lacked_memory;
 
-static __always_inline bool send_page(struct log_page *page, enum page_kind kind)
+static __always_inline bool send_page(struct thread *thread, enum page_kind kind)
 {
-	__u64 nr = kind == PAGE_DISCARD || page->lost ? 0 : page->nr;
+	struct log_page *page = &thread->page;
+	__u64 nr = kind == PAGE_DISCARD || page->lost ? 0 : thread->log.nr;
 
 	barrier_var(nr);
 	if (nr > PAGE_ITEMS)
@@ -26,22 +27,29 @@ static __always_inline bool send_page(struct log_page *page, enum page_kind kind
 	page->head.type = MESSAGE_PAGE;
 	page->task = (__u64)bpf_get_current_task_btf();
 	page->kind = kind;
+	page->first = thread->log.first;
+	page->nr = nr;
 	return !bpf_ringbuf_output(&messages, page,
 				   offsetof(struct log_page, items) + nr * sizeof(union item),
 				   wakeup_for(kind >= PAGE_FAILED));
 }
 
 /* Most calls will succeed, so their pages leave the last quarter of the ring to failures. */
-static __always_inline void turn_page(struct thread *thread)
+__noinline int turn_page(struct thread *thread)
 {
-	struct log_page *page = &thread->page;
+	struct branch_log *log;
 
-	if (page->first > MAX_ITEMS || sixteenths_in_use() >= 12 || !send_page(page, PAGE_MORE))
-		page->lost = true;
+	if (!thread)
+		return 0;
+
+	log = &thread->log;
+	if (log->first > MAX_ITEMS || sixteenths_in_use() >= 12 || !send_page(thread, PAGE_MORE))
+		thread->page.lost = true;
 
 	thread->sent = true;
-	page->first += page->nr;
-	page->nr = 0;
+	log->first += log->nr;
+	log->nr = 0;
+	return 0;
 }
 
 static __always_inline bool resumes(const struct perf_branch_entry *branch, __u32 resume)
@@ -85,34 +93,35 @@ static __always_inline __u32 read_piece(struct perf_branch_entry *branches, __u3
 __noinline __u32 log_hit(struct thread *thread, const struct raw_hit *hit,
 			 const struct arguments *arguments)
 {
-	struct log_page *page;
+	struct branch_log *log;
 	union item *item;
 	__u64 at;
 
 	if (!thread || !hit)
 		return 0;
 
-	page = &thread->page;
-	if (page->nr >= PAGE_ITEMS - MAX_ENTRIES)
+	/* The kernel needs as much room for a hit, and the arguments too. */
+	log = &thread->log;
+	if (log->nr >= PAGE_ITEMS - MAX_ENTRIES - 3)
 		turn_page(thread);
 
-	at = page->nr;
+	at = log->nr;
 	barrier_var(at);
 	if (at >= PAGE_ITEMS - MAX_ENTRIES)
 		return 0;
 
-	item = &page->items[at];
+	item = &thread->page.items[at];
 	item->hit = *hit;
 	item->hit.cpu = bpf_get_smp_processor_id();
 	if (settings.kernel_branches && hit->kind <= HIT_RETURN)
-		item->hit.nr = read_piece(&item[1].branch, thread->resume);
-	else if (arguments && hit->arguments)
+		item->hit.nr = read_piece(&item[1].branch, log->resume);
+	else if (arguments && has_arguments(hit))
 		*(struct arguments *)&item[1] = *arguments;
 	else if (settings.plain_snapshots && hit->nr)
 		bpf_probe_read_kernel(&item[1], sizeof(*early), early[item->hit.cpu % MAX_CPUS]);
 
-	page->nr += 1 + item->hit.nr;
-	return page->first + at;
+	log->nr += 1 + item->hit.nr;
+	return log->first + at;
 }
 
 static __always_inline struct arguments arguments_in(const struct pt_regs *r)
@@ -133,7 +142,7 @@ static __always_inline __u32 log_entry(struct thread *thread, struct raw_hit *hi
 				       union cookie cookie, struct pt_regs *regs)
 {
 	struct arguments arguments = {};
-	bool first = !thread->page.first && !thread->page.nr;
+	bool first = !thread->log.first && !thread->log.nr;
 	__u32 index;
 
 	hit->kind = HIT_ENTRY;
@@ -170,7 +179,7 @@ static __always_inline void log_arguments(struct thread *thread, union cookie co
 {
 	struct arguments arguments = arguments_in(regs);
 	struct raw_hit hit = {
-		.function = cookie.index, .kind = HIT_ARGUMENT, .arguments = HIT_ARGUMENT,
+		.function = cookie.index, .kind = HIT_ARGUMENT,
 		.nr = sizeof(arguments) / sizeof(union item)
 	};
 
@@ -186,14 +195,15 @@ static __always_inline void begin_log(struct thread *thread, __u32 root, enum ho
 	thread->noted = 0;
 	thread->request = NULL;
 	thread->sent = false;
-	thread->resume = 0;
+	thread->thorough = side;
+	thread->log.resume = 0;
 	thread->fork_at = 0;
 	thread->fork_changes = fork_changes;
 	thread->cpu_changes_taken = cpu_changes_taken;
 	thread->page.root = root;
 	thread->page.lost = false;
-	thread->page.first = 0;
-	thread->page.nr = 0;
+	thread->log.first = 0;
+	thread->log.nr = 0;
 }
 
 static __always_inline bool wanted_failure(__s64 result)
@@ -207,16 +217,17 @@ static __always_inline bool wanted_failure(__s64 result)
 }
 
 /* Say in the thread's page that @function has failed. */
-static __always_inline struct head *set_failure(struct thread *thread, __u32 function, __s64 result,
-						enum via via, enum log_end end)
+__noinline int set_failure(struct thread *thread, __u32 function, __s64 result, enum via via,
+			   enum log_end end)
 {
-	struct log_page *page = &thread->page;
+	if (!thread)
+		return 0;
 
-	fill_head(&page->head, MESSAGE_PAGE, function, result);
-	page->progress = thread->progress;
-	page->via = via;
-	page->end = end;
-	return &page->head;
+	fill_head(&thread->page.head, MESSAGE_PAGE, function, result);
+	thread->page.progress = thread->progress;
+	thread->page.via = via;
+	thread->page.end = end;
+	return 0;
 }
 
 /* Send the failure that has been set. */
@@ -235,7 +246,7 @@ __noinline int send_failure(struct thread *thread, enum page_kind kind)
 	/* The thread may have run on a CPU that had no event yet. */
 	if (settings.tracer == TRACER_PERF && cpu_changes != thread->cpu_changes_taken)
 		page->lost = true;
-	if (send_page(page, kind))
+	if (send_page(thread, kind))
 		thread->sent = kind != PAGE_FAILED;
 	else if (kind != PAGE_DRAFT)
 		count_dropped();
@@ -252,7 +263,7 @@ static __always_inline void send_inner(struct thread *thread, const struct raw_h
 static __always_inline void drop_log(struct thread *thread)
 {
 	if (thread->sent)
-		send_page(&thread->page, PAGE_DISCARD);
+		send_page(thread, PAGE_DISCARD);
 	thread->sent = false;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the BPF programs and the rest of capture/ agree on.  format.h defines the words.
+ * What the BPF programs and the rest of capture/ agree on.  format.h defines the words, and
+ * its enums must come before this.
  *
  * The programs send MESSAGES through a BPF ring buffer.  Those have real addresses, so none
  * of them leaves capture/.  A log is kept and sent in parts, called PAGES.
@@ -36,6 +37,7 @@ enum hook {
 	HOOK_NONE,
 	HOOK_WALKED,		/* a path has been looked up */
 	HOOK_CHAIN,		/* a base chain of nftables runs */
+	HOOK_REQUESTS,		/* netlink or io_uring may serve requests from here on */
 	HOOK_EXTACK,		/* the kernel words a message for netlink */
 	HOOK_ACK,		/* it answers a netlink request */
 	HOOK_DUMP,		/* it goes on with a netlink dump */
@@ -55,18 +57,47 @@ enum hook {
 /* Stands for that handler's index, as it may have no probe. */
 #define FAULT_HANDLER	((1 << 20) - 1)
 
+/* These are from <linux/bpf_branch_log.h> and <linux/bpf.h>, which installed headers may lack. */
+#define LINK_BRANCH_LOG	2
+
+enum { KEEP_ALL = 1, KEEP_ERRNO = 2, KEEP_ONE = 4, KEEP_ERR_OR_NULL = 8, KEEP_BOOL = 16 };
+enum { KERNEL_LOGS = 128 };
+enum log_mode { LOG_BY_NOBODY, LOG_BY_PROGRAM, LOG_BY_KERNEL, LOG_BRIEFLY };
+
+#define SYSCALL_WORDS	8
+
+/**
+ * struct branch_log - the state of a thread's log, which a kernel with branch logs shares
+ * @mode: an enum log_mode, for the functions that are neither roots nor hooks
+ * @offset: of the page's items
+ * @first: as in a page
+ * @nr: likewise
+ * @resume: the low half of the address at which the thread has resumed after the last hit
+ * @reserved: 0
+ * @ignored: a bit for each system call that the user does not want
+ */
+struct branch_log {
+	__u32 mode, offset, first, nr, resume, reserved;
+	__u64 ignored[SYSCALL_WORDS];
+};
+
 /**
  * union cookie - what a probe knows of its function or tracepoint
  * @index: in probes[], or in functions[] when logs are kept
  * @kind: an enum result_kind
  * @root: an enum root
  * @hook: an enum hook
- * @resume: the low half of the address at which the function goes on after ftrace's call
+ * @rule: 0, or KERNEL_LOGS and the KEEP_* for the results that are important
  */
 union cookie {
 	struct {
-		__u32 index:20, kind:4, root:4, hook:4;
-		__u32 resume;
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+		__u32 index;
+		__u8 kind, root, hook, rule;
+#else
+		__u8 rule, hook, root, kind;
+		__u32 index;
+#endif
 	};
 	__u64 all;
 };
@@ -93,6 +124,7 @@ enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
  * struct settings - what the programs are loaded for
  * @have_holds: the kernel can hold the recorder
  * @kernel_branches: logs get pieces from holds.  Otherwise they get arguments.
+ * @branch_logs: the kernel probes only the tasks that we follow, and does most of the logging
  * @plain_snapshots: a return of an errno gets what is left of its piece without a hold
  * @user_branches: threads keep their last user branches, in case a signal kills them
  * @task_events: the recorder runs by perf events on the traced tasks
@@ -102,9 +134,12 @@ enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
  * @in_cgroup: only tasks in the chosen cgroup are traced
  * @clues: the programs send what tells which failure has mattered
  * @user_stacks: and each failure's user stack
+ * @ignores_calls: @ignored has some bit
  * @wanted: an errno, or WANT_*
  * @tracer: an enum tracer
  * @tag: the config1 of our perf events for TRACER_PERF
+ * @cgroup_id: that of the chosen cgroup
+ * @ignored: as in a branch_log
  * @saved_at: the offsets of a system call's arguments in pt_regs
  * @nr_write: the number of that system call
  * @nr_writev: the same
@@ -113,6 +148,7 @@ enum mark { MARK_NONE, MARK_IGNORE, MARK_BEFORE_EXEC, MARK_FOLLOW };
 struct settings {
 	bool have_holds;
 	bool kernel_branches;
+	bool branch_logs;
 	bool plain_snapshots;
 	bool user_branches;
 	bool task_events;
@@ -122,9 +158,12 @@ struct settings {
 	bool in_cgroup;
 	bool clues;
 	bool user_stacks;
+	bool ignores_calls;
 	int wanted;
 	int tracer;
 	__u64 tag;
+	__u64 cgroup_id;
+	__u64 ignored[SYSCALL_WORDS];
 	__u16 saved_at[NR_ARGUMENTS];
 	__u16 nr_write, nr_writev, nr_getsockopt;
 };
@@ -261,14 +300,14 @@ struct listed_symbol {
 };
 
 /**
- * struct raw_hit - a struct hit as the programs log it
- * @value: at the entry, the return address; at the return, the result; what a fork tests
+ * struct raw_hit - a struct hit as the programs and the kernel log it
+ * @value: at the entry, the return address; at the return, the result's register; what a fork tests
  * @function: its cookie's index
  * @entry: at the return, the index of the entry's item in the log.  At the entry in a flat log,
  *	how much deeper the stack is than at the root.  For a fork, 1 if this only says that
  *	it has a breakpoint.
  * @kind: an enum hit_kind.  A HIT_ARGUMENT has those of the entry before it, which has a piece.
- * @arguments: HIT_ARGUMENT or HIT_SAVED_ARGUMENT if a struct arguments follows, or else 0
+ * @arguments: for an entry, HIT_ARGUMENT or HIT_SAVED_ARGUMENT if a struct arguments follows
  * @nr: how many items follow this in the log: those, or branches, newest first
  * @cpu: where it happened
  */
@@ -282,9 +321,25 @@ struct raw_hit {
 	__u32 cpu;
 };
 
+/* A function's result, from its register. */
+static inline __s64 narrow(__u64 result, enum result_kind kind)
+{
+	if (kind == RESULT_INT || (kind == RESULT_UNKNOWN && !(result >> 32)))
+		return (int)result;
+	if (kind == RESULT_UNSIGNED)
+		return (__u32)result;
+
+	return kind == RESULT_BOOL ? (__u8)result : result;
+}
+
 struct arguments {
 	__u64 values[NR_ARGUMENTS];
 };
+
+static inline bool has_arguments(const struct raw_hit *hit)
+{
+	return hit->arguments || hit->kind == HIT_ARGUMENT;
+}
 
 union item {
 	struct raw_hit hit;
@@ -292,7 +347,7 @@ union item {
 };
 
 /* Each traced thread has a page, and a probe can allocate no more than 4 kB with its header. */
-#define PAGE_ITEMS	154
+#define PAGE_ITEMS	150
 #define MAX_ITEMS	(1024 * 1024)
 
 /*

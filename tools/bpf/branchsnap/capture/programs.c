@@ -4,6 +4,7 @@
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -24,12 +25,7 @@ static int events[5], nr_events;
 /* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
 static __u32 ring_size(bool logs)
 {
-	__u32 size = logs ? 32 * MB : 4 * MB;
-
-	while (logs && size < 64 * MB && size < sysconf(_SC_NPROCESSORS_ONLN) * MB / 2)
-		size *= 2;
-
-	return size;
+	return (!logs ? 4 : sysconf(_SC_NPROCESSORS_ONLN) <= 64 ? 32 : 64) * MB;
 }
 
 /*
@@ -82,6 +78,9 @@ void load_programs(const struct request *request, const struct settings *setting
 	bpf_map__set_max_entries(skel->maps.cookies, by_perf ? nr_functions + MORE_FUNCTIONS : 1);
 
 	load(skel->progs.follow_fork, request->nr_pids, true);
+	load(skel->progs.follow_targets, settings->branch_logs, false);
+	load(skel->progs.follow_migration, settings->branch_logs && settings->in_cgroup, true);
+	load(skel->progs.follow_new_task, settings->branch_logs && settings->in_cgroup, true);
 	load(skel->progs.follow_exec, request->command || settings->task_events || settings->clues,
 	     false);
 	load(skel->progs.on_module_load, modules, true);
@@ -119,7 +118,8 @@ void load_programs(const struct request *request, const struct settings *setting
 				      "BPF_JIT, and is 6.1 or later");
 
 	attach_to_event(skel->progs.follow_exec, "sched/sched_process_exec");
-	attach_to_event(skel->progs.on_syscall_exit, "raw_syscalls/sys_exit");
+	attach_to_event(skel->progs.on_syscall_exit,
+			settings->branch_logs ? FOLLOWED_EXIT : "raw_syscalls/sys_exit");
 	attach_to_event(skel->progs.on_signal, "signal/signal_deliver");
 	attach_to_event(skel->progs.on_task_exit, "sched/sched_process_exit");
 	attach_to_event(skel->progs.on_completion, COMPLETION);
@@ -128,6 +128,16 @@ void load_programs(const struct request *request, const struct settings *setting
 void mark_process(pid_t pid, enum mark mark)
 {
 	skel->bss->marks[pid] = mark;
+}
+
+/* Have a kernel with branch logs follow the tasks that are marked or in the cgroup. */
+void follow_targets(void)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (skel->rodata->settings.branch_logs &&
+	    bpf_prog_test_run_opts(bpf_program__fd(skel->progs.follow_targets), &run))
+		die_errno("cannot tell the kernel which tasks to trace");
 }
 
 /*
@@ -170,9 +180,28 @@ __u64 count_misses(int program)
 	return info.recursion_misses;
 }
 
+static void *close_event(void *fd)
+{
+	close((long)fd);
+	return NULL;
+}
+
+/* Each waits for RCU, so let them do that together, and while the probes go. */
+void close_tracepoints(void)
+{
+	pthread_t thread;
+
+	while (nr_events) {
+		long fd = events[--nr_events];
+
+		if (pthread_create(&thread, NULL, close_event, (void *)fd))
+			close(fd);
+		else
+			pthread_detach(thread);
+	}
+}
+
 void detach_programs(void)
 {
-	while (nr_events)
-		close(events[--nr_events]);
 	branchsnap__detach(skel);
 }

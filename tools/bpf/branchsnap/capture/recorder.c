@@ -30,6 +30,7 @@ static __u64 chosen_filter;
 /* Their file descriptors.  A CPU that has none has a negative errno. */
 static int *cpu_events, *thread_events, nr_cpus, nr_threads;
 
+/* @tid is the directory of a cgroup if @cpu is not -1 either. */
 static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 {
 	static const int configs[] = {
@@ -42,10 +43,11 @@ static int open_event(enum event event, __u64 filter, pid_t tid, int cpu)
 		.sample_period		= event == PAGE_FAULTS,
 		.sample_type		= PERF_SAMPLE_BRANCH_STACK,
 		.exclude_kernel		= event == PAGE_FAULTS,
-		.inherit		= tid > 0,
+		.inherit		= cpu < 0,
 		.branch_sample_type	= filter,
 	};
-	int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, &attr, tid, cpu, -1,
+			 PERF_FLAG_FD_CLOEXEC | (tid >= 0 && cpu >= 0 ? PERF_FLAG_PID_CGROUP : 0));
 
 	return fd < 0 ? -errno : fd;
 }
@@ -114,12 +116,20 @@ static int open_chosen(pid_t tid, int cpu)
 	return -error;
 }
 
+/* perf may not know cgroups, and then the recorder runs for all tasks. */
+static int open_on_cpu(int cpu)
+{
+	int fd = open_chosen(chosen_cgroup(), cpu);
+
+	return fd < 0 && chosen_cgroup() >= 0 ? open_chosen(-1, cpu) : fd;
+}
+
 static void open_on_cpus(void)
 {
 	nr_cpus = libbpf_num_possible_cpus();
 	cpu_events = must(calloc(nr_cpus, sizeof(*cpu_events)));
 	for (int cpu = 0; cpu < nr_cpus; cpu++)
-		cpu_events[cpu] = open_chosen(-1, cpu);
+		cpu_events[cpu] = open_on_cpu(cpu);
 }
 
 /* @cpu may have come online.  If it has been offline meanwhile, its old event is dead for good. */
@@ -131,7 +141,7 @@ void record_cpu(int cpu)
 		return;
 
 	old = cpu_events[cpu];
-	cpu_events[cpu] = open_chosen(-1, cpu);
+	cpu_events[cpu] = open_on_cpu(cpu);
 	if (old >= 0)
 		close(old);
 }

@@ -7,6 +7,13 @@
 
 #include "capture/internal.h"
 
+static const char *const tracers[] = {
+	"__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_e*", "bpf_branch_*", "*perf_branch_*",
+	"bpf_trace_run*", "__bpf_trace_*", "fprobe_*", "ftrace_graph_func", "function_graph_enter*",
+	"*ftrace_return_to_handler", "*ftrace_ops_list_func", "ftrace_ops_assist_func",
+	"kprobe_multi_link_*", "branch_log_*", NULL
+};
+
 static const struct {
 	enum role role;
 	const char *globs[20];
@@ -21,11 +28,6 @@ static const struct {
 			     "ftrace_regs_call*", "ftrace_ool_stub*", "ftrace_tramp_*",
 			     "ftrace_stub_direct_tramp", "ftrace_no_trace", "return_to_handler",
 			     "arch_rethook_trampoline" } },
-	{ ROLE_TRACER, { "__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_e*", "bpf_branch_*",
-			 "*perf_branch_*", "bpf_trace_run*", "__bpf_trace_*", "fprobe_*",
-			 "ftrace_graph_func", "function_graph_enter*", "*ftrace_return_to_handler",
-			 "*ftrace_ops_list_func", "ftrace_ops_assist_func",
-			 "kprobe_multi_link_*" } },
 	{ ROLE_FATAL, { "panic", "vpanic", "__stack_chk_fail", "fortify_panic", "__fortify_panic",
 			"usercopy_abort", "skb_panic", "do_exit", "do_group_exit", "do_task_dead",
 			"make_task_dead", "rewind_stack_and_make_dead", "kthread_exit",
@@ -54,6 +56,11 @@ static const char *const ours[] = {
 	"*raise_softirq_irqoff", "*brbe*", "get_brb*_reg", "brbinf_*",
 	"bpf_current_task_under_cgroup", "bpf_ktime_get_boot_ns", "bpf_probe_read_*",
 	"arch_ftrace_get_symaddr", "*_snapshot_branch_stack", "*_snapshot_arch_branch_stack", NULL
+};
+
+/* These run around each system call, and have no part in its result. */
+static const char *const around_calls[] = {
+	"trace_syscall_exit", "syscall_trace_exit", "fpregs_assert_state_consistent", NULL
 };
 
 /* Each hit of perf's ftrace:function calls these, on the way to our program or from it. */
@@ -91,7 +98,8 @@ static bool may_match(const char *glob, const char *name)
 static bool matches_any(const char *const *globs, const char *name)
 {
 	for (; *globs; globs++)
-		if (may_match(*globs, name) && !fnmatch(*globs, name, 0))
+		if ((**globs == *name || **globs == '*') && may_match(*globs, name) &&
+		    !fnmatch(*globs, name, 0))
 			return true;
 
 	return false;
@@ -103,7 +111,7 @@ static enum role role_named(const char *name)
 		if (matches_any(roles[i].globs, name))
 			return roles[i].role;
 
-	return ROLE_CODE;
+	return matches_any(tracers, name) ? ROLE_TRACER : ROLE_CODE;
 }
 
 enum role ksym_role(const struct ksym *ksym)
@@ -122,7 +130,13 @@ enum role ksym_role(const struct ksym *ksym)
 bool is_denied(const char *name, bool named)
 {
 	return matches_any(dangerous, name) ||
-	       (!named && (matches_any(ours, name) || role_named(name) == ROLE_TRACER));
+	       (!named && (matches_any(ours, name) || matches_any(tracers, name)));
+}
+
+/* Is a probe on this function of no use to the log of a system call? */
+bool is_beside_calls(const char *name)
+{
+	return matches_any(around_calls, name);
 }
 
 bool serves_perf(const char *name)

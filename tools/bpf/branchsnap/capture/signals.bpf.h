@@ -85,6 +85,7 @@ int on_page_fault(void *ctx)
 	if (!new || !thread)
 		return 0;
 
+	set_log_mode(thread);
 	for (int i = 0; i < MAX_ENTRIES; i++) {
 		new->entries[i].from = 0;
 		new->entries[i].to = 0;

@@ -98,6 +98,7 @@ static const char *choose_means(const struct request *request, bool plain,
 		return no_kernel ?: "the recorder is of no use without probes on all returns";
 	}
 
+	settings->branch_logs = settings->syscalls && tracepoint_id(FOLLOWED_EXIT);
 	settings->kernel_branches = holds && !no_kernel;
 	settings->plain_snapshots = !holds && !no_kernel;
 	return no_kernel;
@@ -166,6 +167,8 @@ enum yield capture_start(const struct request *given)
 	settings.whole_system = !request.nr_pids;
 	settings.searches_path = request.command && !strchr(request.command, '/');
 	settings.in_cgroup = request.cgroup;
+	settings.cgroup_id = id_of_cgroup();
+	settings.ignores_calls = settings.branch_logs && list_ignored_syscalls(settings.ignored);
 	settings.clues = settings.syscalls && !is_narrowed(&request);
 	settings.user_stacks = request.user_stacks;
 	settings.nr_write = SYS_write;
@@ -201,6 +204,7 @@ enum yield capture_start(const struct request *given)
 		attach_hooks();
 	if (settings.tracer)
 		attach_everywhere(settings.tracer);
+	follow_targets();
 
 	start_drain(&request, sideband);
 	return !settings.tracer ? YIELD_SNAPSHOTS :

@@ -5,7 +5,8 @@
  *
  * Nearly every function that ftrace can see has a probe on its entry and its return.  Each
  * hit logs the branches since the one before, so a log can be far longer than the recorder.
- * When a call turns out to be unimportant, its hits are taken out again.
+ * When a call turns out to be unimportant, its hits are taken out again.  A kernel with branch
+ * logs does all that itself, and runs the program only for roots, hooks and a full page.
  *
  * A log begins at the entry of a root, and gets its result at the return of that same call.
  * So whichever programs the kernel skips, no result can join the log of another system call.
@@ -28,7 +29,7 @@ __u64 *bpf_session_cookie___old(void)
 	(bpf_ksym_exists(bpf_session_##what) ? bpf_session_##what(ctx) :	\
 					       bpf_session_##what##___old())
 
-/* The session cookie: what the probe on a function's entry leaves for that on its return. */
+/* The session cookie, as the kernel has it too: what a function's entry leaves for its return. */
 union visit {
 	struct {
 		__u32 entry:25;	/* the index of the entry's hit in the log, or OUTSIDE */
@@ -44,23 +45,16 @@ union visit {
 #define MAX_STACK	65536
 
 /* Return: 0 to be called at the return too. */
-static __always_inline int on_function_entry(struct pt_regs *regs, union visit *visit)
+static __always_inline int on_function_entry(struct thread *thread, union cookie cookie,
+					     struct pt_regs *regs, union visit *visit)
 {
 	struct raw_hit hit = {};
-	struct thread *thread;
-	union cookie cookie;
-
-	cookie.all = bpf_get_attach_cookie(regs);
-	thread = this_thread(cookie.root || cookie.hook >= HOOK_SUBMIT);
-	if (!thread) {
-		if (cookie.root)
-			lacked_memory = true;
-		return 1;
-	}
 
 	/* This entry into the kernel may end in a signal, so save the user branches in time. */
 	if (settings.user_branches && thread->state == CALL_NONE && !thread->outside) {
-		look_back(thread);
+		/* The way to a system call has a function of its own, which has looked already. */
+		if (!cookie.root || thread->user_age || thread->user_address != user_address())
+			look_back(thread);
 		if (!cookie.root && cookie.hook < HOOK_SUBMIT) {
 			thread->outside = true;
 			visit->entry = OUTSIDE;
@@ -86,15 +80,15 @@ static __always_inline int on_function_entry(struct pt_regs *regs, union visit *
 
 	hit.value = return_address_in(regs);
 	visit->entry = log_entry(thread, &hit, cookie, regs);
-	visit->nr = thread->page.first + thread->page.nr - visit->entry - 1;
+	visit->nr = thread->log.first + thread->log.nr - visit->entry - 1;
 	visit->resume = hit.value;
-	thread->resume = cookie.resume;
+	thread->log.resume = address_in(regs);
 	if (settings.kernel_branches)
 		log_arguments(thread, cookie, regs);
 
 	/* The errnos of a batch's earlier answers tell which of its requests a later one is for. */
 	if (cookie.hook == HOOK_ACK)
-		visit->nr = thread->page.first + thread->page.nr - visit->entry - 1;
+		visit->nr = thread->log.first + thread->log.nr - visit->entry - 1;
 
 	/* An interrupt may run nftables for a packet that is none of the task's. */
 	if (cookie.hook && (cookie.hook != HOOK_CHAIN || is_on_task_stack(stack_in(regs)))) {
@@ -138,23 +132,18 @@ static __always_inline bool handles_fork(const struct thread *thread, union visi
 	return visit.entry < thread->fork_at && stack_in(regs) - thread->fork_stack >= MAX_STACK;
 }
 
-static __always_inline void on_function_return(struct pt_regs *regs, union visit visit, long size)
+static __always_inline void on_function_return(struct thread *thread, union cookie cookie,
+					       struct pt_regs *regs, union visit visit, long size)
 {
 	struct raw_hit hit = { .kind = HIT_RETURN, .entry = visit.entry };
-	struct thread *thread = this_thread(false);
 	struct log_page *page;
-	union cookie cookie;
 	bool logged;
-
-	if (!thread)
-		return;
 
 	if (visit.entry == OUTSIDE) {
 		thread->outside = false;
 		return;
 	}
 
-	cookie.all = bpf_get_attach_cookie(regs);
 	hit.function = cookie.index;
 	hit.value = narrow(result_in(regs), cookie.kind);
 	if (size > 0 && is_important(hit.value, cookie.kind))
@@ -163,8 +152,10 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	logged = cookie.hook && thread->state == CALL_LOGGED &&
 		 on_hook_return(thread, cookie.all, &hit);
 
-	if (!visit.entry && !cookie.root)
-		return end_side_log(thread);
+	if (!visit.entry && !cookie.root) {
+		end_side_log(thread);
+		return;
+	}
 
 	if (!visit.entry) {
 		if (thread->state == CALL_LOGGED)
@@ -174,7 +165,7 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 	}
 
 	page = &thread->page;
-	thread->resume = logged ? visit.resume : thread->resume;
+	thread->log.resume = logged ? visit.resume : thread->log.resume;
 	if (logged || thread->state != CALL_LOGGED)
 		return;
 
@@ -183,9 +174,9 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 		__u32 end = visit.entry + 1 + visit.nr;
 
 		hit.kind = HIT_UNIMPORTANT_RETURN;
-		if (end < page->first)
-			page->first = end;
-		page->nr = end - page->first;
+		if (end < thread->log.first)
+			thread->log.first = end;
+		thread->log.nr = end - thread->log.first;
 		if (thread->fork_at >= end)
 			thread->fork_at = 0;
 	}
@@ -194,14 +185,18 @@ static __always_inline void on_function_return(struct pt_regs *regs, union visit
 		log_hit(thread, &hit, NULL);
 	if (!settings.syscalls && cookie.root && wanted_result(hit.value))
 		send_inner(thread, &hit);
-	thread->resume = visit.resume;
+	thread->log.resume = visit.resume;
 }
 
 SEC("?kprobe.session")
 int on_function(struct pt_regs *regs)
 {
+	struct thread *thread;
+	union cookie cookie;
 	union visit *visit;
+	bool is_return;
 	long size = 0;
+	int done = 0;
 
 	/* Without a hold, each branch that we take before the snapshot costs an entry. */
 	if (settings.plain_snapshots && is_errno((int)result_in(regs)) && session(is_return, regs))
@@ -214,11 +209,24 @@ int on_function(struct pt_regs *regs)
 	visit = (union visit *)session(cookie, regs);
 	if (!visit)
 		return 1;
-	if (!session(is_return, regs))
-		return on_function_entry(regs, visit);
 
-	on_function_return(regs, *visit, size);
-	return 0;
+	is_return = session(is_return, regs);
+	/* The kernel searches all the functions for a cookie. */
+	cookie.all = is_return && visit->entry == OUTSIDE ? 0 : bpf_get_attach_cookie(regs);
+	thread = this_thread(!is_return && (cookie.root || cookie.hook >= HOOK_SUBMIT));
+	if (!thread) {
+		if (!is_return && cookie.root)
+			lacked_memory = true;
+		return 1;
+	}
+
+	if (is_return)
+		on_function_return(thread, cookie, regs, *visit, size);
+	else
+		done = on_function_entry(thread, cookie, regs, visit);
+
+	set_log_mode(thread);
+	return done;
 }
 
 /* The fields of the tracepoint, as its format file in tracefs has them. */
@@ -241,12 +249,12 @@ static __always_inline int error_read(void)
 	return -error;
 }
 
-static __always_inline void send_numbered(__u32 number, __s64 result, enum via via, bool lost)
+__noinline int send_numbered(__u32 number, __s64 result, enum via via, bool lost)
 {
 	struct head head;
 
 	if (!is_errno(result) || !wanted_failure(result))
-		return;
+		return 0;
 
 	fill_head(&head, MESSAGE_PAGE, number, result);
 	send_arguments(&head, BY_NUMBER | number);
@@ -254,6 +262,7 @@ static __always_inline void send_numbered(__u32 number, __s64 result, enum via v
 		send_notes(&head, 0);
 	send_without_log(&head, via, via == VIA_SECCOMP ? (__u64)bpf_get_current_task_btf() : 0,
 			 lost);
+	return 0;
 }
 
 /*
@@ -278,6 +287,12 @@ int on_syscall_exit(struct sys_exit_fields *fields)
 		state = thread->state;
 		thread->state = CALL_NONE;
 		thread->user_age++;
+		set_log_mode(thread);
+
+		/* Not before now, or the call under way might end without this program. */
+		for (int i = 0; settings.ignores_calls && i < SYSCALL_WORDS; i++)
+			thread->log.ignored[i] = settings.ignored[i];
+
 		via = thread->drafted == HOOK_FILTER ? VIA_SECCOMP : VIA_RESULT;
 
 		/* If the filter has sent a signal, the call has no result. */

@@ -190,6 +190,16 @@ static enum root root_for(const char *syscall)
 	return is_wanted(syscall) ? ROOT_LOGGED : ROOT_IGNORED;
 }
 
+/* As is_important() has it in syscalls.bpf.h. */
+static const __u8 important_results[] = {
+	[RESULT_BOOL]		= KEEP_ALL,
+	[RESULT_UNSIGNED]	= KEEP_ERRNO | KEEP_ONE,
+	[RESULT_INT]		= KEEP_ERRNO | KEEP_ONE,
+	[RESULT_LONG]		= KEEP_ERRNO | KEEP_ONE,
+	[RESULT_POINTER]	= KEEP_ERR_OR_NULL,
+	[RESULT_UNKNOWN]	= KEEP_ERRNO | KEEP_BOOL,
+};
+
 /* What the probe that logs the calls of functions[@index] has to know. */
 union cookie cookie_for(int index)
 {
@@ -200,17 +210,44 @@ union cookie cookie_for(int index)
 		.kind	= function->kind,
 		.root	= function->named ? ROOT_LOGGED : ROOT_NONE,
 		.hook	= hook_named(function->name),
-		.resume	= function->site + arch_with(NATIVE_ARCH)->probe_size,
 	};
 
 	/* One function stands for all missing calls, so leave those to their numbers. */
 	if (skel->rodata->settings.syscalls && syscall && strcmp(syscall, "ni_syscall"))
 		cookie.root = root_for(syscall);
+	if (cookie.root && syscall && !strncmp(syscall, "io_uring_", strlen("io_uring_")))
+		cookie.hook = HOOK_REQUESTS;
 	/* A system call's function has aliases, and BTF knows only one of them. */
 	if (syscall && function->kind == RESULT_UNKNOWN)
 		cookie.kind = RESULT_LONG;
+	if (!cookie.root && !cookie.hook)
+		cookie.rule = KERNEL_LOGS | important_results[cookie.kind];
 
 	return cookie;
+}
+
+/*
+ * Set the bits of the calls that the user does not want.  A number can have another name than its
+ * function, so go by the functions.  Return: true if there may be any.
+ */
+bool list_ignored_syscalls(__u64 *bits)
+{
+	/* io_uring completes requests on the way out of any call. */
+	if (is_wanted("io_uring_enter"))
+		return false;
+
+	for (int i = 0; i < nr_functions; i++) {
+		const char *syscall = native_syscall_of(functions[i].name);
+		int number = syscall && !is_wanted(syscall) ? number_of_syscall(syscall) : -1;
+		bool ignored = number >= 0 && number < 64 * SYSCALL_WORDS;
+
+		for (int j = 0; j < nr_names && ignored; j++)
+			ignored = !has_name(number, names[j]);
+		if (ignored)
+			bits[number / 64] |= 1ULL << number % 64;
+	}
+
+	return true;
 }
 
 void check_syscalls(void)

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -99,6 +100,19 @@ int open_cgroup(const char *name)
 	inotify_add_watch(events, strndupa(cgroup_path, strrchr(cgroup_path, '/') - cgroup_path),
 			  IN_DELETE);
 	return events;
+}
+
+/* Return: its directory, or -1 if the user has chosen none. */
+int chosen_cgroup(void)
+{
+	return cgroup_fd;
+}
+
+__u64 id_of_cgroup(void)
+{
+	struct stat status;
+
+	return fstat(cgroup_fd, &status) ? 0 : status.st_ino;
 }
 
 void choose_cgroup(void)

@@ -19,10 +19,12 @@ enum call_state { CALL_NONE, CALL_LOGGED, CALL_IGNORED, CALL_RETURNED, CALL_WAIT
 
 /**
  * struct thread - a traced thread
+ * @log: comes first, where the kernel looks for it
  * @state: an enum call_state
  * @outside: it is in some function outside of any system call
  * @sent: the tool has pages of its log
  * @busy: a program is changing its log, so the functions that run are that program's helpers
+ * @thorough: a hook may matter even inside a function that has no result
  * @side: the hook that has begun its log outside of a system call, or HOOK_NONE
  * @drafted: the hook that has made its last draft for a signal or a refused call, or HOOK_NONE
  * @noted: NOTED_* for those of its notes that are of this log
@@ -37,17 +39,18 @@ enum call_state { CALL_NONE, CALL_LOGGED, CALL_IGNORED, CALL_RETURNED, CALL_WAIT
  * @fork_stack: and the stack pointer there
  * @nr_roots: in a flat log, how many roots have not returned
  * @stack: and the stack pointer at the first
- * @resume: the low half of the address at which it resumed after the last hit
  * @nr_user: how many user branches it has saved
  * @user_age: how many of its system calls have ended since then
  * @user_address: where it then entered the kernel
- * @page: the part of its log that has not been sent
+ * @page: the part of its log that has not been sent.  Its size is in @log until it is.
  */
 struct thread {
+	struct branch_log log;
 	__u8 state;
 	bool outside;
 	bool sent;
 	bool busy;
+	bool thorough;
 	__u8 side, drafted, noted;
 	__u32 progress;
 	int completed;
@@ -58,7 +61,6 @@ struct thread {
 	__u64 fork_stack;
 	__u32 nr_roots;
 	__u64 stack;
-	__u32 resume;
 	__u32 nr_user;
 	__u32 user_age;
 	__u64 user_address;
@@ -154,6 +156,27 @@ static __always_inline void *storage_in(void *map, bool create)
 static __always_inline struct thread *this_thread(bool create)
 {
 	return storage_in(&threads, create);
+}
+
+/* Tell the kernel what is to happen at the functions that are neither roots nor hooks. */
+static __always_inline void set_log_mode(struct thread *thread)
+{
+	struct branch_log *log = &thread->log;
+
+	if (!settings.branch_logs)
+		return;
+
+	log->offset = offsetof(struct thread, page.items);
+
+	/* In some calls, more than a function's result decides whether it is important. */
+	if (thread->state == CALL_LOGGED && !thread->page.lost)
+		log->mode = !settings.kernel_branches || thread->fork_at || thread->request ||
+			    thread->side == HOOK_PAGE ? LOG_BY_PROGRAM :
+			    thread->thorough ? LOG_BY_KERNEL : LOG_BRIEFLY;
+	else if (settings.user_branches && thread->state == CALL_NONE && !thread->outside)
+		log->mode = LOG_BY_PROGRAM;
+	else
+		log->mode = LOG_BY_NOBODY;
 }
 
 #endif /* BRANCHSNAP_THREADS_BPF_H */

@@ -7,6 +7,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "capture/internal.h"
 #include "branchsnap.skel.h"
@@ -19,7 +20,7 @@ struct attachment {
 	unsigned long *addrs;
 	__u64 *cookies;
 	size_t nr;
-	struct bpf_link *link;
+	int link;
 	pthread_t thread;
 	int error;
 };
@@ -75,6 +76,7 @@ static struct attachment *prepare(int first, bool in_time)
 
 		/* A function has no symbol if its module has gone since ftrace listed it. */
 		if (is_denied(function->name, false) || !ksym_at(function->site) ||
+		    (skel->rodata->settings.syscalls && is_beside_calls(function->name)) ||
 		    (tracer == TRACER_PERF && serves_perf(function->name)))
 			continue;
 
@@ -87,23 +89,33 @@ static struct attachment *prepare(int first, bool in_time)
 	return group;
 }
 
+static int link_to(const struct attachment *group)
+{
+	struct bpf_program *program = tracer == TRACER_SESSION ? skel->progs.on_function :
+								 skel->progs.on_any_entry;
+	bool logs = skel->rodata->settings.branch_logs;
+
+	LIBBPF_OPTS(bpf_link_create_opts, create, .kprobe_multi = {
+		.flags = logs ? LINK_BRANCH_LOG : 0, .cnt = group->nr, .addrs = group->addrs,
+		.cookies = group->cookies
+	});
+
+	return bpf_link_create(bpf_program__fd(program), logs ? bpf_map__fd(skel->maps.threads) : 0,
+			       bpf_program__expected_attach_type(program), &create);
+}
+
 static void *attach(void *attachment)
 {
 	struct attachment *group = attachment;
 	__u32 nr = group->nr;
 
-	LIBBPF_OPTS(bpf_kprobe_multi_opts, multi, .addrs = group->addrs, .cookies = group->cookies,
-		    .cnt = nr, .session = tracer == TRACER_SESSION);
-
+	group->link = -1;
 	if (nr && tracer == TRACER_PERF) {
 		group->error = -bpf_map_update_batch(bpf_map__fd(skel->maps.cookies), group->addrs,
 						     group->cookies, &nr, NULL);
 	} else if (nr) {
-		group->link = bpf_program__attach_kprobe_multi_opts(multi.session ?
-								    skel->progs.on_function :
-								    skel->progs.on_any_entry,
-								    NULL, &multi);
-		group->error = group->link ? 0 : errno;
+		group->link = link_to(group);
+		group->error = group->link < 0 ? errno : 0;
 	}
 
 	free(group->addrs);
@@ -159,11 +171,11 @@ void detach_everywhere(void)
 {
 	/* The kernel's probes go first, as they make all else slow. */
 	if (at_start)
-		bpf_link__destroy(at_start->link);
+		close(at_start->link);
 	close_function_events();
 
 	for (struct attachment *group = for_modules; group; group = group->next) {
 		pthread_join(group->thread, NULL);
-		bpf_link__destroy(group->link);
+		close(group->link);
 	}
 }
