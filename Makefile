@@ -64,7 +64,7 @@ run: check-files $(call guests,$(ONE_CPU)) ## Run CMD= in the guest, and fail if
 calibrate: guest-x86-stock guest-x86-lean-stock guest-arm64 guest-arm64-stock ## Check the lab against traces from real hardware
 	@lab/calibrate/run
 
-bench: $(call guests,$(RECORDERS)) $(addsuffix -stock,$(call guests,$(RECORDERS))) ## Measure stock against patched [CPU=]
+bench: $(call guests,$(RECORDERS)) $(addsuffix -stock,$(call guests,$(RECORDERS))) $(if $(filter skylake,$(RECORDERS)),guest-x86-debian-7.3) ## Measure stock against patched [CPU=]
 	@lab/bench/run $(RECORDERS)
 
 stress: $(addsuffix -debug,$(call guests,$(RECORDERS))) ## Run debug kernels under load [CPU=] [SEED=]

@@ -43,6 +43,7 @@ is_cpu() {
 
 # Start branchsnap in the background, as $tracer, and wait until it traces.
 start() {
+	: >$err
 	branchsnap "$@" >$out 2>$err &
 	tracer=$!
 	until grep -q 'tracing;' $err; do usleep 10000; kill -0 $tracer; done

@@ -10,20 +10,21 @@ HELPERS := $(addprefix $(SELFTESTS)/,branch_helpers.o branch_workloads.o testing
 
 all: plain out/deep-calls out/cost out/stress out/waste
 # These need nothing of a kernel's tree.
-plain: out/addresses out/detours out/failures out/mistake out/known-branches out/loads
+plain: out/addresses out/detours out/failures out/mistake out/known-branches out/loads out/work
 
 # Bound at load, or the dynamic linker would fill the recorder before each first call.
 out/detours out/failures out/mistake out/known-branches out/deep-calls: out/%: %.c Makefile | out
 	$(CC) $(CFLAGS) -Wl,-z,now $< -o $@
 
-out/loads out/addresses: out/%: %.c Makefile | out
+out/loads out/addresses out/work: out/%: %.c Makefile | out
 	$(CC) $(CFLAGS) -pthread $< -o $@
 
 out/deep-calls: CFLAGS += -fomit-frame-pointer
 
 out/cost: cost.c
 out/waste: waste.c
-out/stress: stress.c stress-checks.c stress-events.c stress.h stress-message.h stress.skel.h
+out/stress: stress.c stress-checks.c stress-events.c stress-logs.c stress.h stress-message.h \
+	stress.skel.h $(SELFTESTS)/branch_logs.skel.h
 out/cost out/waste out/stress: $(HELPERS) $(SELFTESTS)/branch_probes.skel.h Makefile | out
 	$(CC) $(CFLAGS) $(INCLUDES) $(UAPI) $(LDFLAGS) $(filter %.c,$^) $(HELPERS) -lelf -lz -o $@
 

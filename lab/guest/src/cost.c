@@ -355,12 +355,11 @@ static void open_and_close(void)
 	close(open("/tmp", O_RDONLY));
 }
 
-/* Measure system calls that succeed, while branchsnap traces this process or another. */
+/* While branchsnap traces this process or another. */
 static int system_calls(void)
 {
 	pin_to_cpu(0);
-	printf("%.0f %.0f %.0f\n", measure(instructions, system_call),
-	       measure(instructions, open_and_close), measure_accesses(system_call));
+	printf("%.0f\n", measure_accesses(open_and_close));
 	return 0;
 }
 

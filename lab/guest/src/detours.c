@@ -9,11 +9,13 @@
 #include <linux/io_uring.h>
 #include <linux/rtnetlink.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -79,7 +81,7 @@ static int dump_addresses(void)
 	return -message.error;
 }
 
-static int filtered(unsigned int action)
+static void install_filter(unsigned int action)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -88,10 +90,48 @@ static int filtered(unsigned int action)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
-	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog) { 4, filter }))
+	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+		    &(struct sock_fprog) { 4, filter }))
 		err(2, "cannot install a filter");
+}
 
+static int make_directory(void)
+{
 	return mkdirat(AT_FDCWD, "/tmp/denied", 0700) ? errno : 0;
+}
+
+static int filtered(unsigned int action)
+{
+	install_filter(action);
+	return make_directory();
+}
+
+static atomic_int stage;
+
+static void *filter_others(void *unused)
+{
+	while (stage != 1)
+		sched_yield();
+
+	install_filter(SECCOMP_RET_ERRNO | EPERM);
+	stage = 2;
+	return NULL;
+}
+
+/* This thread makes no call between its last one without a filter and the refused one. */
+static int refused_by_sibling(void)
+{
+	pthread_t sibling;
+
+	if (pthread_create(&sibling, NULL, filter_others, NULL))
+		errx(2, "cannot start a thread");
+
+	getppid();
+	stage = 1;
+	while (stage != 2)
+		;
+
+	return make_directory();
 }
 
 static int refused_call(void)
@@ -143,6 +183,7 @@ static const struct {
 	{ "open", open_below_file },
 	{ "dump", dump_addresses },
 	{ "refused", refused_call },
+	{ "sibling", refused_by_sibling },
 	{ "forbidden", forbidden_call },
 	{ "past-file", read_past_file },
 	{ "unmapped", read_nothing },

@@ -140,7 +140,7 @@ static void probe_ourselves(void)
 		"perf_branch_begin_search", "perf_branch_sample",
 		"perf_branch_copy_history", "trace_return_hook_at", "perf_branch_snapshot_held",
 		"__perf_branch_release", "x86_branch_add", "bhrb_decode", "power_pmu_needs_pmi",
-		"brbe_read", "select_brbe_bank", "brbe_recorder_start",
+		"perf_branch_read_piece", "brbe_read", "select_brbe_bank", "brbe_recorder_start",
 	};
 	struct event event;
 
@@ -215,7 +215,7 @@ static const struct {
 	{ churn_probes, SPINS }, { churn_probes, STORES },
 	{ keep_hooks_on }, { triggers }, { triggers }, { pmis, SPINS },
 	{ attach_and_detach }, { probe_ourselves }, { fork_and_exec }, { hotplug },
-	{ sample_call_stacks },
+	{ sample_call_stacks }, { log_branches },
 };
 
 static long kernel_memory_kb(void)
@@ -358,14 +358,14 @@ int main(int argc, char **argv)
 	       totals->own_snapshots, totals->own_samples, totals->interrupted);
 	printf("stress: %ld attaches, %ld probes on our code, %ld forks, %ld hotplugs\n",
 	       totals->attaches, totals->own_probes, totals->forks, totals->hotplugs);
-	printf("stress: %+ld kB of kernel memory\n", memory);
+	printf("stress: %ld logs checked, %+ld kB of kernel memory\n", totals->logs, memory);
 
 	if (!passed)
 		errx(1, "a load failed, or found one of %llu wrong snapshots",
 		     (unsigned long long)skel->bss->faults);
 	if (totals->accepted < totals->opens / 4)
 		errx(1, "the kernel refused too many opens for this to be a test");
-	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots ||
+	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots || !totals->logs ||
 	    (opens && (!reached(opens, snapshots) || !totals->own_probes ||
 		       !totals->own_samples || (machine.kernel && !totals->own_snapshots) ||
 		       (totals->has_stacks && !totals->stacks))))

@@ -21,7 +21,7 @@ extern bool asks_for_all;
 /* Shared by all the processes of a run. */
 extern struct totals {
 	long opens, accepted, samples, entries, attaches, own_probes, forks, hotplugs, stacks;
-	long own_snapshots, own_samples, interrupted;
+	long own_snapshots, own_samples, interrupted, logs;
 	pthread_rwlock_t unplug;
 	bool stop, has_stacks;
 } *totals;
@@ -50,5 +50,6 @@ void churn_probes(void);
 void sample_call_stacks(void);
 void keep_hooks_on(void);
 void take_pmis(int program);
+void log_branches(void);
 
 #endif /* LAB_STRESS_H */
