@@ -21,8 +21,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Return: the errno of @request's completion. */
-static int submit(struct io_uring_sqe request)
+/* Submit @request so many @times to a ring for two completions.  Return: the first one's errno. */
+static int submit_often(struct io_uring_sqe request, int times)
 {
 	struct io_uring_params params = {};
 	int ring = syscall(SYS_io_uring_setup, 1, &params);
@@ -35,9 +35,22 @@ static int submit(struct io_uring_sqe request)
 		err(2, "cannot set io_uring up");
 
 	*requests = request;
-	*(unsigned int *)(queues + params.sq_off.tail) = 1;
-	syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0);
+	while (times--) {
+		++*(unsigned int *)(queues + params.sq_off.tail);
+		syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0);
+	}
+
 	return -((struct io_uring_cqe *)(queues + params.cq_off.cqes))->res;
+}
+
+static int submit(struct io_uring_sqe request)
+{
+	return submit_often(request, 1);
+}
+
+static int overflow_ring(void)
+{
+	return submit_often((struct io_uring_sqe) { .opcode = IORING_OP_FSYNC, .fd = 99 }, 3);
 }
 
 static int unknown_operation(void)
@@ -181,6 +194,7 @@ static const struct {
 	{ "operation", unknown_operation },
 	{ "worker", write_in_worker },
 	{ "open", open_below_file },
+	{ "overflow", overflow_ring },
 	{ "dump", dump_addresses },
 	{ "refused", refused_call },
 	{ "sibling", refused_by_sibling },

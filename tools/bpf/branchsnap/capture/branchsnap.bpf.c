@@ -40,9 +40,9 @@ int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 	if (child->group_leader == child)
 		*mark_of(child) = *mark_of(parent) == MARK_FOLLOW ? MARK_FOLLOW : MARK_NONE;
 
-	/* follow_targets() may have run in the middle of this fork. */
-	if (settings.branch_logs && *mark_of(child) == MARK_FOLLOW)
-		bpf_branch_log_follow((struct bpf_map *)&threads, child, true);
+	/* follow_targets() may have run during this fork, and clone3() can change the cgroup. */
+	if (settings.branch_logs)
+		follow(child, settings.in_cgroup);
 	return 0;
 }
 

@@ -68,7 +68,7 @@ struct thread_info {
 struct task_struct {
 	struct thread_info thread_info;
 	void *stack;
-	unsigned int flags;
+	unsigned int flags, ptrace;
 	int pid;
 	__u64 start_time;
 	struct pid *thread_pid;
@@ -140,6 +140,8 @@ bool stopped;
 /* The drain will not look at the ring buffer soon, unless it is woken. */
 bool drain_sleeps;
 __u64 dropped;
+/* The system calls that a debugger has cancelled. */
+__u64 cancelled;
 __u64 our_namespace;
 unsigned int our_level;
 /* The tool adds 1 to this before it changes its probes on forks, and 1 after that. */

@@ -214,10 +214,13 @@ static void *drain(void *unused)
 	/* These are from programs that were running when we stopped them. */
 	take_some(INT_MAX);
 
+	if (skel->bss->cancelled)
+		warnx("system calls that a debugger has cancelled, and may have made fail: %llu",
+		      (unsigned long long)skel->bss->cancelled);
+
 	end.skipped = at_most(count_probe_misses());
 	end.forks = at_most(count_misses(bpf_program__fd(skel->progs.follow_fork)) +
-			    count_misses(bpf_program__fd(skel->progs.follow_migration)) +
-			    count_misses(bpf_program__fd(skel->progs.follow_new_task)));
+			    count_misses(bpf_program__fd(skel->progs.follow_migration)));
 	end.dropped = at_most(skel->bss->dropped + dropped);
 	queue_chunk(append(new_chunk(CHUNK_END, 0), &end, sizeof(end)));
 

@@ -83,11 +83,3 @@ int BPF_PROG(follow_migration, struct cgroup *to, const char *path, struct task_
 {
 	return follow_threads(task, THREADS_OF_PROCESS);
 }
-
-/* clone3() can start a task in another cgroup than its parent's. */
-SEC("?tp_btf/sched_process_fork")
-int BPF_PROG(follow_new_task, struct task_struct *parent, struct task_struct *child)
-{
-	follow(child, true);
-	return 0;
-}

@@ -405,6 +405,25 @@ int on_completion(struct io_uring_complete_fields *fields)
 	return PASS_ON;
 }
 
+struct io_uring_cqe_overflow_fields {
+	__u64 common, ring, user_data;
+	int result;
+};
+
+/* A completion that finds the ring full comes only here, and without its request. */
+SEC("?tracepoint")
+int on_overflow(struct io_uring_cqe_overflow_fields *fields)
+{
+	struct head head;
+
+	if (is_errno(fields->result) && wanted_result(fields->result) && wanted_task()) {
+		fill_head(&head, MESSAGE_PAGE, 0, fields->result);
+		send_without_log(&head, VIA_IO_URING, 0, false);
+	}
+
+	return PASS_ON;
+}
+
 /* This mostly runs in an interrupt of some other task. */
 SEC("?raw_tp/inet_sk_error_report")
 int BPF_PROG(on_socket_error, const struct sock *socket)

@@ -16,11 +16,12 @@
 #define MB		(1024 * 1024)
 #define MORE_FUNCTIONS	32768
 #define COMPLETION	"io_uring/io_uring_complete"
+#define OVERFLOW	"io_uring/io_uring_cqe_overflow"
 
 struct branchsnap *skel;
 
 /* The perf events of tracepoints. */
-static int events[5], nr_events;
+static int events[6], nr_events;
 
 /* Logs come from all CPUs at once, and those of long calls come even if they succeed. */
 static __u32 ring_size(bool logs)
@@ -77,10 +78,10 @@ void load_programs(const struct request *request, const struct settings *setting
 	/* Leave room for the modules that are still to come. */
 	bpf_map__set_max_entries(skel->maps.cookies, by_perf ? nr_functions + MORE_FUNCTIONS : 1);
 
-	load(skel->progs.follow_fork, request->nr_pids, true);
+	load(skel->progs.follow_fork,
+	     request->nr_pids || (settings->branch_logs && settings->in_cgroup), true);
 	load(skel->progs.follow_targets, settings->branch_logs, false);
 	load(skel->progs.follow_migration, settings->branch_logs && settings->in_cgroup, true);
-	load(skel->progs.follow_new_task, settings->branch_logs && settings->in_cgroup, true);
 	load(skel->progs.follow_exec, request->command || settings->task_events || settings->clues,
 	     false);
 	load(skel->progs.on_module_load, modules, true);
@@ -103,6 +104,7 @@ void load_programs(const struct request *request, const struct settings *setting
 	load(skel->progs.on_flat_hook, syscalls && flat, false);
 	load(skel->progs.on_flat_hook_return, syscalls && flat, false);
 	load(skel->progs.on_completion, syscalls && tracepoint_id(COMPLETION), false);
+	load(skel->progs.on_overflow, syscalls && tracepoint_id(OVERFLOW), false);
 	load(skel->progs.on_socket_error, syscalls && tracepoint_id("sock/inet_sk_error_report"),
 	     true);
 	load(skel->progs.on_signal_sent, syscalls, true);
@@ -123,6 +125,7 @@ void load_programs(const struct request *request, const struct settings *setting
 	attach_to_event(skel->progs.on_signal, "signal/signal_deliver");
 	attach_to_event(skel->progs.on_task_exit, "sched/sched_process_exit");
 	attach_to_event(skel->progs.on_completion, COMPLETION);
+	attach_to_event(skel->progs.on_overflow, OVERFLOW);
 }
 
 void mark_process(pid_t pid, enum mark mark)

@@ -14,6 +14,7 @@
 #include "capture/clues.bpf.h"
 #include "capture/signals.bpf.h"
 
+#define NO_SUCH_CALL	38	/* the errno */
 #define SOL_SOCKET	1
 #define SO_ERROR	4
 
@@ -308,6 +309,11 @@ int on_syscall_exit(struct sys_exit_fields *fields)
 		});
 	else if (state != CALL_RETURNED && state != CALL_IGNORED && number >= 0)
 		send_numbered(number, result, via, thread ? state == CALL_LOGGED : lacked_memory);
+
+	/* The debugger gives such a call its result later.  sigreturn() has this number too. */
+	if (number == -1 && bpf_get_current_task_btf()->ptrace && state == CALL_NONE &&
+	    (!settings.ignores_calls || result == -NO_SUCH_CALL))
+		__sync_fetch_and_add(&cancelled, 1);
 
 	if (number == settings.nr_getsockopt && !result && !via)
 		send_numbered(number, error_read(), VIA_SOCKET, false);

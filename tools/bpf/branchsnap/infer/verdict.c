@@ -16,7 +16,7 @@
 #define REASON_NO_LOG \
 	"its function did not run: a filter or a debugger has refused it, there is no such call, or it began before the tracing"
 #define REASON_NO_REQUEST \
-	"no check was seen to give the request its error, which may be from a device, a timer or a cancellation"
+	"no check was seen to give the request its error, which may be from a device, a timer or a cancellation, or have found the ring full"
 #define REASON_LOST	"a part of its log was lost, as there was too much to keep"
 #define REASON_CALLS	"the calls that it has made do not tell, and no branches were recorded"
 #define REASON_POINTER	"it has called a function without a probe, through a pointer"
