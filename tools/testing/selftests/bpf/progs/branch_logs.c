@@ -10,12 +10,20 @@
 
 char _license[] SEC("license") = "GPL";
 
+/* vmlinux.h has the kernel's types and this function only with CONFIG_PERF_BRANCH_LOG. */
+int bpf_branch_log_follow(struct bpf_map *logs, struct task_struct *task, bool on) __ksym __weak;
+
+struct log_head {
+	__u32 mode, offset, first, nr, resume, reserved;
+	__u64 ignored_syscalls[8];
+};
+
 struct log_value {
-	struct bpf_branch_log log;
+	struct log_head log;
 #ifdef __TARGET_ARCH_x86
-	union bpf_branch_log_item items[160];
+	__u64 items[160][3];
 #else
-	union bpf_branch_log_item items[320];
+	__u64 items[320][3];
 #endif
 };
 
@@ -39,7 +47,7 @@ SEC(".rodata") bool stored;
 SEC(".rodata") bool recycles;
 
 static struct log_value empty = {
-	.log = { .mode = LOG_BRIEF, .offset = sizeof(struct bpf_branch_log) }
+	.log = { .mode = LOG_BRIEF, .offset = sizeof(struct log_head) }
 };
 
 __u64 follower, runs, returns, session, other_runs;
