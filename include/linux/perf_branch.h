@@ -24,6 +24,9 @@
  * Each start is followed by a branch out of perf_branch_resume().  That is the
  * MARK, at which a reader stops, so that it never has entries from both sides.
  *
+ * On STANDBY, the recorder runs only in case the kernel fails.  To events, triggers
+ * and snapshots it is then as good as off.
+ *
  * A driver reads its registers like this:
  *
  *	for (i = 0; i < depth && perf_branch_has_room(reader); i++) {
@@ -67,10 +70,14 @@
 
 /* In a filter: a guest or user space drives the recorder, so the core must not read or wipe it. */
 #define PERF_BRANCH_FOREIGN	BIT_ULL(63)
-/* In a reader's filter: read on past a mark. */
-#define PERF_BRANCH_PAST_GAPS	BIT_ULL(62)
+/* In the recorder's filter: it is on standby. */
+#define PERF_BRANCH_STANDBY	BIT_ULL(62)
 /* In the recorder's filter: hardware events have chosen it, and software events read it too. */
 #define PERF_BRANCH_SHARED	BIT_ULL(61)
+/* In a reader's filter: read on past a mark. */
+#define PERF_BRANCH_PAST_GAPS	BIT_ULL(60)
+/* In a reader's filter: also take an entry whose source was not recorded, and is all ones. */
+#define PERF_BRANCH_NO_SOURCE	BIT_ULL(59)
 /* In an entry's types: the kernel or its firmware took this branch, whatever the addresses are. */
 #define PERF_BRANCH_IN_KERNEL	BIT(31)
 
@@ -233,7 +240,8 @@ enum perf_branch_kernel {
  *	NMI may call @read in the middle of another @read.  If this is NULL, there
  *	are no snapshots.
  * @reserve: admit a software event with @filter on @cpu, which is -1 for any CPU;
- *	may sleep.  If this is NULL, software events are refused.
+ *	may sleep.  If this is NULL, software events are refused.  For a @filter with
+ *	PERF_BRANCH_STANDBY, only check it and take nothing: no @release follows.
  * @release: undo @reserve
  * @pmu: return this CPU's core PMU, or NULL if this CPU has no recorder.  That
  *	PMU's ->pmu_enable() must run the recorder even if the PMU has no events.
@@ -273,6 +281,12 @@ struct perf_branch_recorder {
 int perf_branch_register(const struct perf_branch_recorder *recorder);
 u64 perf_branch_update(u64 hardware);
 
+#ifdef CONFIG_PERF_BRANCH_OOPS
+void perf_branch_count_rivals(int delta);
+#else
+static inline void perf_branch_count_rivals(int delta) { }
+#endif
+
 /**
  * struct perf_branch_cpu - the core's state of one CPU's recorder
  * @filter: what the recorder runs with
@@ -285,6 +299,7 @@ u64 perf_branch_update(u64 hardware);
  *	previous one in a context switch, or a guest.  Otherwise NULL.
  * @hardware: what the scheduled hardware events ask for
  * @software: what the scheduled software events ask for
+ * @standby: the filter for when there is no event, or 0
  * @guest: a guest has the whole PMU
  * @blanked: ->blank() has hidden old entries, and they are still in the registers
  * @records_kernel: kernel branches are recorded, so a tracer's overwrite entries
@@ -300,6 +315,7 @@ struct perf_branch_cpu {
 	void		*owner;
 	u64		hardware;
 	u64		software;
+	u64		standby;
 	bool		guest;
 	bool		blanked;
 	bool		records_kernel;
@@ -358,7 +374,9 @@ static inline void perf_branch_cannot_exclude_kernel(void)
 /* Call this with true before a guest runs with the recorder on, and with false after a wipe. */
 static inline void perf_branch_share_with_guest(bool shared)
 {
-	__this_cpu_write(perf_branch_cpu.owner, shared ? &perf_branch_marker : NULL);
+	void *owner = shared ? &perf_branch_marker : NULL;
+
+	__this_cpu_write(perf_branch_cpu.owner, owner);
 }
 
 /*
@@ -380,6 +398,15 @@ static inline void perf_branch_keep_for_host(bool keep)
 static __always_inline bool perf_branch_on(void)
 {
 	return (s64)perf_branch_filter() > 0;
+}
+
+/* Is it on for an event, and not on standby? */
+static __always_inline bool perf_branch_in_use(void)
+{
+	if (!IS_ENABLED(CONFIG_PERF_BRANCH_OOPS))
+		return perf_branch_on();
+
+	return perf_branch_filter() - 1 < PERF_BRANCH_STANDBY - 1;
 }
 
 /*

@@ -54,11 +54,12 @@ enum perf_branch_cut_kind {
 	PERF_BRANCH_LEAVING,
 	PERF_BRANCH_ENTERING,
 	PERF_BRANCH_RETURNING,
+	PERF_BRANCH_CALLING,
 };
 
 /**
  * struct perf_branch_cut - where the tracer's entries end
- * @kind: which of the three functions below has described the cut
+ * @kind: which of the functions below has described the cut
  * @start: the address that was given to that function
  * @end: for PERF_BRANCH_LEAVING, the end of the code at @start
  * @hook: the function that takes the hold.  A filter for calls records the call of
@@ -90,6 +91,12 @@ static __always_inline struct perf_branch_cut
 perf_branch_returning(const void *addr, const void *hook)
 {
 	return (struct perf_branch_cut) { PERF_BRANCH_RETURNING, (unsigned long)addr, 0, hook };
+}
+
+/* The traced code's last branch is its call of @func, which takes the hold. */
+static __always_inline struct perf_branch_cut perf_branch_calling(const void *func)
+{
+	return (struct perf_branch_cut) { PERF_BRANCH_CALLING, (unsigned long)func, 0, func };
 }
 
 #ifdef CONFIG_PERF_BRANCH_HOLD
@@ -204,19 +211,14 @@ static __always_inline bool perf_branch_ftrace_armed(unsigned long ip)
 	       perf_branch_site_armed(PERF_BRANCH_AT_FENTRY, ip);
 }
 
-/**
- * perf_branch_hold - stop the recorder until perf_branch_release()
- * @id: names the hold
- * @cut: where the tracer's entries end
- *
- * Context: any, including entry code.
- * Return: @id, or NULL if the recorder is off or in a pause.
- */
-static __always_inline const void *perf_branch_hold(const void *id, struct perf_branch_cut cut)
+/* perf_branch_hold(), but with @standby it also stops a recorder that is on standby. */
+static __always_inline const void *perf_branch_take_hold(const void *id, struct perf_branch_cut cut,
+							 bool standby)
 {
 	unsigned long flags = arch_perf_branch_mask();
 
-	if (unlikely(!perf_branch_on() || perf_branch_paused())) {
+	if (unlikely(!(standby ? perf_branch_on() : perf_branch_in_use()) ||
+		     perf_branch_paused())) {
 		arch_perf_branch_unmask(flags);
 		return NULL;
 	}
@@ -224,6 +226,19 @@ static __always_inline const void *perf_branch_hold(const void *id, struct perf_
 	perf_branch_pause();
 	__perf_branch_hold(flags, id, cut.kind, cut.start, cut.end, cut.hook);
 	return id;
+}
+
+/**
+ * perf_branch_hold - stop the recorder until perf_branch_release()
+ * @id: names the hold
+ * @cut: where the tracer's entries end
+ *
+ * Context: any, including entry code.
+ * Return: @id, or NULL if the recorder is off, on standby or in a pause.
+ */
+static __always_inline const void *perf_branch_hold(const void *id, struct perf_branch_cut cut)
+{
+	return perf_branch_take_hold(id, cut, false);
 }
 
 /*

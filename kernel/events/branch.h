@@ -24,6 +24,7 @@ static inline u64 perf_branch_in_mode(u64 software, bool stack)
 
 void perf_branch_reprogram(void);
 void perf_branch_snapshot_init(void);
+int perf_branch_start_keeping(void);
 long perf_branch_pad(void *buf, u32 size, int nr);
 void perf_iterate_this_cpu(void (*func)(struct perf_event *event, void *data), void *data);
 
@@ -120,10 +121,11 @@ DECLARE_PER_CPU(struct perf_branch_overflow, perf_branch_overflow);
 static inline void perf_branch_note_overflow(struct perf_event *event, const void *regs)
 {
 #ifdef CONFIG_BPF_SYSCALL
+	const void *trigger = event && perf_branch_is_stopper(event) ? PERF_BRANCH_STOPPER : regs;
+
 	__this_cpu_write(perf_branch_overflow.bpf_ctx, current->bpf_ctx);
 	barrier();
-	__this_cpu_write(perf_branch_overflow.trigger,
-			 event && perf_branch_is_stopper(event) ? PERF_BRANCH_STOPPER : regs);
+	__this_cpu_write(perf_branch_overflow.trigger, trigger);
 #endif
 }
 

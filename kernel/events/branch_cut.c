@@ -69,6 +69,7 @@ static bool perf_branch_is_cut(const struct perf_branch_search *search, u64 from
 	case PERF_BRANCH_LEAVING:
 		return from >= search->cut.start && from < search->cut.end;
 	case PERF_BRANCH_ENTERING:
+	case PERF_BRANCH_CALLING:
 		return perf_branch_enters(search->recorder, to, search->cut.start);
 	default:
 		return to == search->cut.start;
@@ -147,6 +148,8 @@ bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, 
 			search->progress = perf_branch_before_cut(search, from, to, types);
 		else if (returning)
 			search->progress = perf_branch_in_return(search, from);
+		else if (search->cut.kind == PERF_BRANCH_CALLING)
+			search->progress = PERF_BRANCH_PAST_CUT;
 		else
 			search->progress = PERF_BRANCH_AT_CUT;
 		break;

@@ -137,7 +137,7 @@ void perf_branch_set_guest(bool loaded)
 	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
 
 	cpu->guest = loaded;
-	if (cpu->software)
+	if (cpu->software || cpu->standby)
 		perf_branch_reprogram();
 }
 

@@ -47,7 +47,7 @@ u64 perf_branch_union(u64 a, u64 b)
  */
 bool perf_branch_covers(u64 filter, u64 wanted)
 {
-	if (!filter || (filter & PERF_BRANCH_FOREIGN))
+	if (!filter || (filter & (PERF_BRANCH_FOREIGN | PERF_BRANCH_STANDBY)))
 		return false;
 
 	/* A return removes the newest entry of any type, so a stack must match exactly. */
@@ -130,6 +130,7 @@ static void perf_branch_pause_and_wipe(struct perf_branch_cpu *cpu)
  * The hardware events' filter wins, and software events see only what it covers.
  * So no software event can make a hardware event fail, multiplex, or lose depth.
  * Among software events, one that wants a history wins over one that wants a stack.
+ * Any event wins over standby.
  */
 static u64 perf_branch_choose(struct perf_branch_cpu *cpu)
 {
@@ -139,7 +140,10 @@ static u64 perf_branch_choose(struct perf_branch_cpu *cpu)
 		return cpu->hardware | (software & PERF_SAMPLE_BRANCH_TYPE_SAVE) |
 		       (software & PERF_BRANCH_TYPES ? PERF_BRANCH_SHARED : 0);
 
-	return software ? perf_branch_in_mode(software, !(software & PERF_BRANCH_TYPES)) : 0;
+	if (software)
+		return perf_branch_in_mode(software, !(software & PERF_BRANCH_TYPES));
+
+	return cpu->guest ? 0 : cpu->standby;
 }
 
 static bool perf_branch_records_kernel(u64 filter)
@@ -245,7 +249,7 @@ void perf_branch_sched_out(void)
 {
 	struct perf_branch_cpu *cpu = this_cpu_ptr(&perf_branch_cpu);
 
-	if (!cpu->filter)
+	if (!cpu->filter || (cpu->filter & PERF_BRANCH_STANDBY))
 		return;
 
 	perf_branch_cancel_hold();
@@ -267,7 +271,7 @@ void perf_branch_sched_in(void)
 	perf_branch_recheck();
 
 	/* With a hardware event, the driver's ->sched_task() has wiped it. */
-	if (cpu->filter && !cpu->hardware && perf_branch_stale())
+	if (perf_branch_in_use() && !cpu->hardware && perf_branch_stale())
 		perf_branch_pause_and_wipe(cpu);
 
 	WRITE_ONCE(cpu->owner, NULL);

@@ -169,7 +169,7 @@ static noinstr long perf_branch_snapshot(void *buf, u32 size)
 	unsigned long flags = arch_perf_branch_mask();
 	long ret = -ENOENT;
 
-	if (likely(perf_branch_on())) {
+	if (likely(perf_branch_in_use())) {
 		perf_branch_pause();
 		instrumentation_begin();
 		ret = perf_branch_copy_history(buf, size, flags);

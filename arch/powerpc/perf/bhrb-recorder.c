@@ -192,7 +192,10 @@ static bool bhrb_in_entry(u64 addr)
 
 static int bhrb_reserve(u64 filter, int cpu)
 {
-	return bhrb_supports(filter) ? power_pmu_reserve() : -EOPNOTSUPP;
+	if (!bhrb_supports(filter))
+		return -EOPNOTSUPP;
+
+	return filter & PERF_BRANCH_STANDBY ? 0 : power_pmu_reserve();
 }
 
 static struct pmu *bhrb_core_pmu(void)

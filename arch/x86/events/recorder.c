@@ -38,7 +38,11 @@ int x86_recorder_reserve(u64 filter, int cpu)
 	if (cpu >= 0 && !per_cpu(cpu_hw_events, cpu).pmu)
 		return -EOPNOTSUPP;
 
-	err = x86_pmu.lbr_config(filter, &config) ?: x86_add_exclusive(x86_lbr_exclusive_lbr);
+	err = x86_pmu.lbr_config(filter, &config);
+	if (err || (filter & PERF_BRANCH_STANDBY))
+		return err;
+
+	err = x86_add_exclusive(x86_lbr_exclusive_lbr);
 	if (err)
 		return err;
 
@@ -181,6 +185,10 @@ bool x86_recorder_enters(u64 to, unsigned long func)
 		return to == (unsigned long)asm_fred_entrypoint_user ||
 		       to == (unsigned long)asm_fred_entrypoint_kernel;
 #endif
+	/* The start of all the IDT stubs stands for any of them. */
+	if (func == (unsigned long)__irqentry_text_start)
+		return to >= func && to < (unsigned long)__irqentry_text_end;
+
 #ifdef CONFIG_CALL_PADDING
 	/* With call depth tracking, calls go to the code in the padding before the function. */
 	padding = CONFIG_FUNCTION_PADDING_BYTES;

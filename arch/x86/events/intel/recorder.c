@@ -235,7 +235,8 @@ static noinline void intel_lbr_add_slot(struct perf_branch_reader *reader, u64 f
 	}
 
 	/* Arch LBR gives all ones for a source at a privilege level that it does not record. */
-	if (intel_lbr_add(reader, entry, decode) && from == U64_MAX)
+	if (intel_lbr_add(reader, entry, decode) && from == U64_MAX &&
+	    !(reader->filter & PERF_BRANCH_NO_SOURCE))
 		reader->nr--;
 }
 

@@ -23,6 +23,10 @@ extern struct x86_lbr_switch x86_lbr_switch;
 void x86_lbr_enter_guest(void);
 void x86_lbr_leave_guest(void);
 
+/* In entry_64.S, for the last branches in an oops. */
+void error_entry_keep(void);
+extern const char nmi_paranoid_return[];
+
 static __always_inline unsigned long arch_perf_branch_mask(void)
 {
 	return native_local_irq_save();

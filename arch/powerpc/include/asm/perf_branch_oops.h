@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Keeping the last branches at an interrupt in the kernel.
+ */
+#ifndef _ASM_POWERPC_PERF_BRANCH_OOPS_H
+#define _ASM_POWERPC_PERF_BRANCH_OOPS_H
+
+#include <linux/perf_branch_oops.h>
+
+#include <asm/interrupt.h>
+#include <asm/probes.h>
+
+/* An interrupt is no branch, so the cut is the first branch out of its vector. */
+static __always_inline struct perf_branch_cut interrupt_cut(struct pt_regs *regs, void *handler)
+{
+	return perf_branch_leaving(INTERRUPT_VIRT_VECTOR(TRAP(regs)), INTERRUPT_VECTOR_SIZE,
+				   handler);
+}
+
+/* Call this first in a @handler that can die, but after any hold for perf's users. */
+static __always_inline void interrupt_keep_branches(struct pt_regs *regs, void *handler)
+{
+	if (perf_branch_keeping() && likely(!user_mode(regs)))
+		perf_branch_keep(PERF_BRANCH_TRAP, regs, interrupt_cut(regs, handler));
+}
+
+/* A kprobe's trap is no failure, and a hold there would cut the history that its users see. */
+static __always_inline bool interrupt_is_kprobe(struct pt_regs *regs)
+{
+	return IS_ENABLED(CONFIG_KPROBES) && likely(regs->msr & SRR1_PROGTRAP) &&
+	       likely(regs->msr & MSR_IR) && likely(!user_mode(regs)) &&
+	       *(u32 *)regs->nip == BREAKPOINT_INSTRUCTION;
+}
+
+#endif /* _ASM_POWERPC_PERF_BRANCH_OOPS_H */
