@@ -10,7 +10,7 @@ $1 == "table:" || $1 == "cost:" {
 		figure[kernel, row, i - ($1 == "table:" ? 3 : 1)] = $i
 }
 
-$1 == "idle:" || $1 == "software:" {
+$1 == "idle:" || $1 == "standby:" || $1 == "software:" {
 	if (kernel == "patched")
 		others[++nr_others] = $1 " " $2
 	figure[kernel, $1 " " $2, 1] = $3

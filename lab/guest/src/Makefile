@@ -21,7 +21,8 @@ out/loads out/addresses out/work: out/%: %.c Makefile | out
 
 out/deep-calls: CFLAGS += -fomit-frame-pointer
 
-out/cost: cost.c
+out/work: meter.h
+out/cost: cost.c meter.h
 out/waste: waste.c
 out/stress: stress.c stress-checks.c stress-events.c stress-logs.c stress.h stress-message.h \
 	stress.skel.h $(SELFTESTS)/branch_logs.skel.h

@@ -3,29 +3,23 @@
  * Count register accesses and guest instructions.
  *
  * Usage: cost [accesses|syscall]
- *
- * Guest time advances by one nanosecond for each instruction.  Each figure is the
- * least of several batches, which leaves out the timer and the other CPU.
  */
 #include <err.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "branch_probes.h"
+#include "meter.h"
 
-#define BATCHES		15
 #define BATCH		20
 #define TRIGGER		1
 #define CALL_STACK	(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK)
@@ -36,14 +30,6 @@ static struct event slot_reads = NO_EVENT;
 
 /* Leave out the figures that only the benchmark wants, and that take long. */
 static bool only_accesses;
-
-static long instructions(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static long accesses(void)
 {
@@ -64,18 +50,7 @@ static long accesses(void)
 
 static double measure(long (*meter)(void), void (*action)(void))
 {
-	long least = LONG_MAX;
-
-	for (int i = 0; i < BATCHES; i++) {
-		long start = meter();
-
-		for (int j = 0; j < BATCH; j++)
-			action();
-		start = meter() - start;
-		least = MIN(least, start);
-	}
-
-	return (double)least / BATCH;
+	return least_cost(meter, action, BATCH);
 }
 
 static double measure_accesses(void (*action)(void))
@@ -118,11 +93,18 @@ static void fault_after_loop(void)
 	page_fault();
 }
 
+/* The kernel takes the fault, as it writes to a new page. */
+static void kernel_fault(void)
+{
+	syscall(SYS_getcpu, pages, NULL, NULL);
+	pages += getpagesize();
+}
+
 static void map_pages(void)
 {
 	size_t size = 2L * BATCHES * BATCH * getpagesize();
 
-	pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise(pages, size, MADV_NOHUGEPAGE);
 }
 
@@ -156,20 +138,43 @@ static void stop_partner(pid_t partner)
 	sched_setscheduler(0, SCHED_OTHER, &normal);
 }
 
-static void hot_paths(void)
+static void hot_paths(const char *kind, const char *unit, double (*cost)(void (*action)(void)))
 {
 	pid_t partner;
 
-	/* perf leaves its scheduler hooks on for a second after the last event. */
-	sleep(2);
-
-	printf("idle: system-call %.1f\n", measure(instructions, system_call));
+	printf("%s: system-call%s %.1f\n", kind, unit, cost(system_call));
 	map_pages();
-	printf("idle: page-fault %.1f\n", measure(instructions, page_fault));
+	printf("%s: page-fault%s %.1f\n", kind, unit, cost(page_fault));
+	map_pages();
+	printf("%s: kernel-page-fault%s %.1f\n", kind, unit, cost(kernel_fault));
 
 	partner = start_partner();
-	printf("idle: context-switch %.1f\n", measure(instructions, yield) / 2);
+	printf("%s: context-switch%s %.1f\n", kind, unit, cost(yield) / 2);
 	stop_partner(partner);
+}
+
+static double measure_instructions(void (*action)(void))
+{
+	return measure(instructions, action);
+}
+
+/* With nothing attached, and then with the recorder on standby for an oops. */
+static void without_users(void)
+{
+	int fd = open("/proc/sys/kernel/oops_branches", O_WRONLY);
+
+	/* perf leaves its scheduler hooks on for a second after the last event. */
+	sleep(2);
+	hot_paths("idle", "", measure_instructions);
+
+	if (pwrite(fd, "1", 1, 0) == 1) {
+		hot_paths("standby", "", measure_instructions);
+		hot_paths("standby", "-accesses", measure_accesses);
+		if (pwrite(fd, "0", 1, 0) != 1)
+			err(1, "cannot turn oops_branches off");
+	}
+
+	close(fd);
 }
 
 /* A context switch with a dummy event on the CPU, on one of the two tasks, and on each. */
@@ -373,7 +378,7 @@ int main(int argc, char **argv)
 		errx(1, "cannot load bpf_test_branches.ko from this directory");
 
 	if (!only_accesses)
-		hot_paths();
+		without_users();
 	snapshots(0);
 	snapshots(TRIGGER);
 	context_switches();

@@ -23,7 +23,7 @@ __u64 snapshots, refusals, faults, pmis;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH_OF_MAPS);
-	__uint(max_entries, 32);
+	__uint(max_entries, 64);
 	__type(key, int);
 	__array(values, struct {
 		__uint(type, BPF_MAP_TYPE_RINGBUF);

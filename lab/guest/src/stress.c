@@ -141,6 +141,7 @@ static void probe_ourselves(void)
 		"perf_branch_copy_history", "trace_return_hook_at", "perf_branch_snapshot_held",
 		"__perf_branch_release", "x86_branch_add", "bhrb_decode", "power_pmu_needs_pmi",
 		"perf_branch_read_piece", "brbe_read", "select_brbe_bank", "brbe_recorder_start",
+		"search_exception_tables", "__perf_branch_forget",
 	};
 	struct event event;
 
@@ -206,6 +207,22 @@ static void hotplug(void)
 	}
 }
 
+/* Switch the standby for oopses on and off.  POWER10 refuses it. */
+static void toggle_standby(void)
+{
+	int fd = open("/proc/sys/kernel/oops_branches", O_WRONLY);
+
+	while (running()) {
+		if (pwrite(fd, "1", 1, 0) != 1 && machine.kernel)
+			err(1, "cannot turn oops_branches on");
+		sleep(2);
+		rest(500);
+		if (pwrite(fd, "0", 1, 0) != 1)
+			err(1, "cannot turn oops_branches off");
+		rest(100);
+	}
+}
+
 static const struct {
 	void (*run)(void);
 	enum work work;
@@ -215,7 +232,7 @@ static const struct {
 	{ churn_probes, SPINS }, { churn_probes, STORES },
 	{ keep_hooks_on }, { triggers }, { triggers }, { pmis, SPINS },
 	{ attach_and_detach }, { probe_ourselves }, { fork_and_exec }, { hotplug },
-	{ sample_call_stacks }, { log_branches },
+	{ sample_call_stacks }, { log_branches }, { toggle_standby },
 };
 
 static long kernel_memory_kb(void)

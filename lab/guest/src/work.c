@@ -5,26 +5,21 @@
  * Usage: work [-w] LOAD...
  *
  * With -w it first waits for its input, so that a tracer sees no failure of its start.
- *
- * Guest time advances by one nanosecond for each instruction.  Each figure is the least of several
- * batches, which leaves out the timer and the other CPU.
  */
 #include <err.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#define BATCHES		15
+#include "meter.h"
+
 #define BATCH		10
 #define REQUESTS	8
 #define READ_WRITE	(PROT_READ | PROT_WRITE)
@@ -127,30 +122,6 @@ static const struct load {
 	{ "tcp", converse }, { "io_uring", submit_reads }, {}
 };
 
-static long instructions(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-static long measure(void (*round)(void))
-{
-	long least = LONG_MAX;
-
-	for (int i = 0; i < BATCHES; i++) {
-		long start = instructions();
-
-		for (int j = 0; j < BATCH; j++)
-			round();
-		start = instructions() - start;
-		least = MIN(least, start);
-	}
-
-	return least / BATCH;
-}
-
 int main(int argc, char **argv)
 {
 	int waits = argc > 1 && !strcmp(argv[1], "-w");
@@ -171,7 +142,8 @@ int main(int argc, char **argv)
 		if (!load->name)
 			errx(2, "usage: work [-w] getppid|open|ext4|tcp|io_uring...");
 
-		printf("%ld%c", measure(load->round), i + 1 < argc ? ' ' : '\n');
+		printf("%ld%c", (long)least_cost(instructions, load->round, BATCH),
+		       i + 1 < argc ? ' ' : '\n');
 	}
 
 	return 0;
