@@ -29,7 +29,7 @@ help: ## List the commands
 	@echo 'KERNEL=  one of $(DEBIAN_SERIES): boots that prebuilt kernel, by default'
 	@echo '         with CPU=none.  For arm64, give CPU=brbe-none and debian-6.12.'
 	@echo 'FILES=   a directory to copy to /files in the guest: make run FILES=dir CMD=/files/prog'
-	@echo '         An x86 guest is Debian 13.  The others have only busybox, glibc, libelf and zlib.'
+	@echo '         An x86 guest is Debian 13.  The others have only busybox, perf, glibc, libelf, libdw and zlib.'
 	@echo '         Build for its architecture, and with -static if you need other libraries.'
 	@echo "OUT=     a directory that gets the guest's /out: make run OUT=dir CMD='dmesg >/out/log'"
 	@echo "APPEND=  more of the kernel's command line, such as mitigations=auto (the lab's is off)"
