@@ -130,7 +130,10 @@ static bool perf_branch_in_relay(u64 addr)
 /* Reduce the @nr entries that have been read to those that a report shows. */
 static void perf_branch_tidy(struct perf_branch_kept *kept, unsigned int nr)
 {
+	bool all_types = kept->filter & PERF_SAMPLE_BRANCH_ANY;
 	struct perf_branch_entry *entries = kept->entries;
+	/* Where the code has run to from the next entry's target.  A call has no such place. */
+	u64 next = kept->regs ? kept->ip : entries[0].to;
 
 	for (int i = 0; i < nr; i++) {
 		if (entries[i].spec == PERF_BR_SPEC_WRONG_PATH)
@@ -141,9 +144,13 @@ static void perf_branch_tidy(struct perf_branch_kept *kept, unsigned int nr)
 		    entries[i].from == U64_MAX)
 			break;
 
+		/* Power records no interrupt, nor the return from one.  End at such a jump. */
+		if (all_types && next - entries[i].to > SZ_8K)
+			break;
+		next = entries[i].from;
+
 		/* If the last branch went through a relay, entry 0 is the whole of that way. */
-		if (kept->nr == 1 && (kept->filter & PERF_SAMPLE_BRANCH_ANY) &&
-		    perf_branch_in_relay(entries[0].from))
+		if (kept->nr == 1 && all_types && perf_branch_in_relay(entries[0].from))
 			entries[0].from = entries[i].from;
 		else
 			entries[kept->nr++] = entries[i];
@@ -181,10 +188,6 @@ static const char *perf_branch_read_kept(struct perf_branch_kept *kept, const vo
 	perf_recorder->read(&reader);
 	if (perf_branch_has_found(&search))
 		perf_branch_tidy(kept, reader.nr);
-
-	/* Nor is the return from an earlier one, so check that entry 0 leads to the failure. */
-	if (kept->nr && kept->regs && all_types && kept->ip - kept->entries[0].to > SZ_8K)
-		kept->nr = 0;
 
 	return "the way to the report has overwritten them";
 }
