@@ -24,7 +24,6 @@ static inline u64 perf_branch_in_mode(u64 software, bool stack)
 
 void perf_branch_reprogram(void);
 void perf_branch_snapshot_init(void);
-int perf_branch_start_keeping(void);
 long perf_branch_pad(void *buf, u32 size, int nr);
 void perf_iterate_this_cpu(void (*func)(struct perf_event *event, void *data), void *data);
 

@@ -43,6 +43,13 @@ static bool perf_branch_at_exception(const struct perf_branch_search *search)
 	return search->recorder->in_entry && search->recorder->in_entry(search->cut.start);
 }
 
+/* A nested exception returns to the cut's address too, if it has come just there. */
+static bool perf_branch_is_false_cut(const struct perf_branch_search *search, u64 from)
+{
+	return search->cut.kind != PERF_BRANCH_LEAVING && search->recorder->in_entry &&
+	       search->recorder->in_entry(from);
+}
+
 /* An exception's C handler is such code.  So are the idle loop and a mark, which must stay. */
 static bool perf_branch_in_noinstr(u64 addr)
 {
@@ -146,6 +153,8 @@ bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, 
 			search->progress = PERF_BRANCH_CUT_LOST;
 		else if (!perf_branch_is_cut(search, from, to))
 			search->progress = perf_branch_before_cut(search, from, to, types);
+		else if (perf_branch_is_false_cut(search, from))
+			search->progress = PERF_BRANCH_CUT_LOST;
 		else if (returning)
 			search->progress = perf_branch_in_return(search, from);
 		else if (search->cut.kind == PERF_BRANCH_CALLING)

@@ -18,6 +18,7 @@
 #define HOOK		FUNC(4)
 #define THUNK		FUNC(5)
 #define STUB		FUNC(6)
+#define ENTRY		FUNC(7)
 #define USER		0x10000UL
 
 #define CALL		PERF_SAMPLE_BRANCH_ANY_CALL
@@ -65,6 +66,8 @@ static const struct cut_case {
 	    { TRACED + 8, TRACED + 16 } } },
 	{ "exception", ENTERING_TRACER, ANY, 2,
 	  { { TRACER + 9, HOOK }, { USER + 32, TRACER }, { USER, USER + 8 } } },
+	{ "interrupt_at_the_cut", ENTERING_TRACER, ANY, LOST,
+	  { { TRACER + 9, HOOK }, { ENTRY + 32, TRACER }, { CALLER + 8, ENTRY + 16 } } },
 	{ "returning", BACK_IN_TRACER, ANY, 1,
 	  { { TRACER + 16, HOOK }, { TRACED + 32, TRACER + 8 }, { TRACED + 8, TRACED + 24 } } },
 	{ "returning_by_thunk", BACK_IN_TRACER, ANY, 4,
@@ -103,6 +106,11 @@ static bool fake_in_tracer(u64 addr)
 	return addr - STUB < FUNC_SIZE;
 }
 
+static bool fake_in_entry(u64 addr)
+{
+	return addr - ENTRY < FUNC_SIZE;
+}
+
 static unsigned long fake_return_hook_at(u64 addr)
 {
 	return addr - OTHER_TRACER < FUNC_SIZE ? OTHER_TRACER : 0;
@@ -114,6 +122,7 @@ static void cut(struct kunit *test)
 		.enters		= fake_enters,
 		.in_thunk	= fake_in_thunk,
 		.in_tracer	= fake_in_tracer,
+		.in_entry	= fake_in_entry,
 	};
 	const struct cut_case *c = test->param_value;
 	struct perf_branch_search search = {

@@ -7,6 +7,7 @@
 #include <linux/sysctl.h>
 
 #include "branch.h"
+#include "branch_keep.h"
 
 #define PERF_BRANCH_STANDBY_FILTER \
 	(PERF_BRANCH_STANDBY | PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL)

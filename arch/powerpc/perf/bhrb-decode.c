@@ -224,8 +224,11 @@ void bhrb_decode(struct perf_branch_reader *reader, unsigned int slots, u64 reco
 			continue;
 		}
 
+		/* A slot without an address stands for branches that the CPU has failed to log. */
 		if (slot & BHRB_ADDRESS)
 			bhrb_offer(reader, slot, target, recorded);
+		else if (!(reader->filter & PERF_BRANCH_PAST_GAPS))
+			break;
 		target = 0;
 	}
 }

@@ -6,6 +6,7 @@
 #include <linux/delay.h>
 
 #include <asm/fpu/types.h>
+#include <asm/traps.h>
 
 #include "perf_event.h"
 
@@ -180,11 +181,21 @@ static void guest_exit_call_stack(struct kunit *test)
 }
 #endif
 
+/* A hook is an INT3 while it is being patched.  That handler's return must not pass for the cut. */
+static void cut_between_stubs(struct kunit *test)
+{
+	unsigned long stub = (unsigned long)asm_exc_page_fault;
+
+	for (u64 to = stub - 32; to < stub; to++)
+		KUNIT_EXPECT_FALSE(test, x86_recorder_enters(to, stub));
+}
+
 static struct kunit_case lbr_cases[] = {
 #ifdef CONFIG_CPU_SUP_INTEL
 	KUNIT_CASE(pebs_in_pause),
 	KUNIT_CASE(pebs_beside_types),
 #endif
+	KUNIT_CASE(cut_between_stubs),
 	KUNIT_CASE(guest_xss),
 	KUNIT_CASE(wipe_after_blank),
 	KUNIT_CASE(stopped_for_guest),

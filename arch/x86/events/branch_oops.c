@@ -17,8 +17,8 @@
 #include <asm/sections.h>
 #include <asm/traps.h>
 
-/* An IDT stub is longer than this, and calls error_entry_keep() within it. */
-#define IDT_STUB_CALLS_WITHIN	24
+/* An IDT stub is aligned to this, and its call of error_entry_keep() ends within so many bytes. */
+#define IDT_STUB_ALIGN	16
 
 /**
  * struct x86_hook_frame - the stack of a hook in entry code, from its frame pointer up
@@ -46,7 +46,8 @@ static __always_inline void x86_restore_cr2(unsigned long cr2)
 		native_write_cr2(cr2);
 }
 
-static __always_inline void x86_keep(struct pt_regs *regs, bool timer, bool page_fault, void *hook)
+static __always_inline void x86_keep(struct pt_regs *regs, bool timer, bool page_fault,
+				     struct perf_branch_cut cut)
 {
 	bool stuck = perf_branch_is_stuck();
 	unsigned long cr2;
@@ -54,7 +55,7 @@ static __always_inline void x86_keep(struct pt_regs *regs, bool timer, bool page
 	if (unlikely(timer) && !stuck && !x86_wants_hold(PERF_BRANCH_AT_TIMER))
 		return;
 
-	perf_branch_hold_to_keep(regs, perf_branch_entering(__irqentry_text_start, hook));
+	perf_branch_hold_to_keep(regs, cut);
 
 	cr2 = native_read_cr2();
 	if (!timer || stuck)
@@ -86,17 +87,13 @@ static __always_inline void x86_keep_nmi(struct pt_regs *regs, void *hook)
 	perf_branch_release(regs);
 }
 
-static __always_inline bool idt_is_stub(unsigned long caller, void (*stub)(void))
-{
-	return caller - (unsigned long)stub < IDT_STUB_CALLS_WITHIN;
-}
-
 static noinstr void x86_keep_at_vector(void)
 {
 	struct x86_hook_frame *frame = __builtin_frame_address(0);
+	void *stub = (void *)ALIGN_DOWN(frame->in_stub - 1, IDT_STUB_ALIGN);
 
-	x86_keep(&frame->regs, idt_is_stub(frame->in_stub, asm_sysvec_apic_timer_interrupt),
-		 idt_is_stub(frame->in_stub, asm_exc_page_fault), x86_keep_at_vector);
+	x86_keep(&frame->regs, stub == asm_sysvec_apic_timer_interrupt, stub == asm_exc_page_fault,
+		 perf_branch_entering(stub, x86_keep_at_vector));
 }
 
 static noinstr void x86_keep_at_nmi(void)
@@ -125,7 +122,8 @@ noinstr void fred_keep_branches(struct pt_regs *regs)
 	bool timer = type == EVENT_TYPE_EXTINT && vector == LOCAL_TIMER_VECTOR;
 
 	if (likely(type == EVENT_TYPE_HWEXC && !(others & BIT(vector % 32))) || timer)
-		x86_keep(regs, timer, vector == X86_TRAP_PF, fred_keep_branches);
+		x86_keep(regs, timer, vector == X86_TRAP_PF,
+			 perf_branch_entering(asm_fred_entrypoint_kernel, fred_keep_branches));
 	else if (type == EVENT_TYPE_NMI)
 		x86_keep_nmi(regs, fred_keep_branches);
 }

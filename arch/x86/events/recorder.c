@@ -2,6 +2,7 @@
 /*
  * What Intel's LBR and AMD's LBRv2 share as perf's branch recorder.
  */
+#include <linux/cc_platform.h>
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/kvm_types.h>
@@ -36,6 +37,10 @@ int x86_recorder_reserve(u64 filter, int cpu)
 
 	/* A hybrid CPU whose PMU failed to come up. */
 	if (cpu >= 0 && !per_cpu(cpu_hw_events, cpu).pmu)
+		return -EOPNOTSUPP;
+
+	/* Its hook in the NMI comes before sev_es_ist_enter(), and would raise #VC. */
+	if ((filter & PERF_BRANCH_STANDBY) && cc_platform_has(CC_ATTR_GUEST_STATE_ENCRYPT))
 		return -EOPNOTSUPP;
 
 	err = x86_pmu.lbr_config(filter, &config);
@@ -185,9 +190,9 @@ bool x86_recorder_enters(u64 to, unsigned long func)
 		return to == (unsigned long)asm_fred_entrypoint_user ||
 		       to == (unsigned long)asm_fred_entrypoint_kernel;
 #endif
-	/* The start of all the IDT stubs stands for any of them. */
-	if (func == (unsigned long)__irqentry_text_start)
-		return to >= func && to < (unsigned long)__irqentry_text_end;
+	/* A stub has no padding.  Just before it is another, to which a nested handler returns. */
+	if (x86_recorder_in_entry(func))
+		return to == func;
 
 #ifdef CONFIG_CALL_PADDING
 	/* With call depth tracking, calls go to the code in the padding before the function. */

@@ -10,18 +10,11 @@
 #include <asm/interrupt.h>
 #include <asm/probes.h>
 
-/* An interrupt is no branch, so the cut is the first branch out of its vector. */
-static __always_inline struct perf_branch_cut interrupt_cut(struct pt_regs *regs, void *handler)
-{
-	return perf_branch_leaving(INTERRUPT_VIRT_VECTOR(TRAP(regs)), INTERRUPT_VECTOR_SIZE,
-				   handler);
-}
-
 /* Call this first in a @handler that can die, but after any hold for perf's users. */
 static __always_inline void interrupt_keep_branches(struct pt_regs *regs, void *handler)
 {
 	if (perf_branch_keeping() && likely(!user_mode(regs)))
-		perf_branch_keep(PERF_BRANCH_TRAP, regs, interrupt_cut(regs, handler));
+		perf_branch_keep(PERF_BRANCH_TRAP, regs, interrupt_cut(TRAP(regs), handler));
 }
 
 /* A kprobe's trap is no failure, and a hold there would cut the history that its users see. */

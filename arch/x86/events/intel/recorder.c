@@ -304,7 +304,8 @@ void intel_pmu_arch_lbr_read_xsave(struct perf_branch_reader *reader)
 	struct cpu_hw_events *cpuc = this_cpu_ptr(&cpu_hw_events);
 	struct x86_perf_task_context_arch_lbr_xsave *area = cpuc->lbr_xsave;
 
-	if (!area || cpuc->lbr_xsave_busy) {
+	/* On standby no event keeps the buffer, which another CPU may be freeing. */
+	if (!area || cpuc->lbr_xsave_busy || (perf_branch_filter() & PERF_BRANCH_STANDBY)) {
 		intel_pmu_arch_lbr_read(reader);
 		return;
 	}
