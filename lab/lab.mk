@@ -157,7 +157,7 @@ needs-sections := $(call checkouts,x86-prefix ppc64le-prefix arm64-prefix) guest
 needs-tool := guest-x86 guest-ppc64le guest-arm64 guest-x86-debian-6.12
 needs-clang := guest-x86-clang
 needs-loads := guest-x86
-needs-debian := $(DEBIAN_KERNELS:%=guest-%)
+needs-debian := $(QEMU) $(DEBIAN_KERNELS:%=guest-%)
 needs-packages := guest-x86
 CHOSEN := $(or $(strip $(ONLY)),$(PARTS))
 CHECKS := $(foreach part,$(CHOSEN),$(needs-$(part)))

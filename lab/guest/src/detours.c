@@ -48,9 +48,10 @@ static int submit(struct io_uring_sqe request)
 	return submit_often(request, 1);
 }
 
+/* A read fails at once.  A worker might not get to a request before the program ends. */
 static int overflow_ring(void)
 {
-	return submit_often((struct io_uring_sqe) { .opcode = IORING_OP_FSYNC, .fd = 99 }, 3);
+	return submit_often((struct io_uring_sqe) { .opcode = IORING_OP_READ, .fd = 99 }, 3);
 }
 
 static int unknown_operation(void)

@@ -177,7 +177,7 @@ static bool ends_after_other_tracer(const struct stack *stack, enum function fun
 {
 	static const char * const hooks[] = { "bpf_branch_hold", "ftrace", "rethook", "probe" };
 
-	if (function != TARGET && function != CALLER)
+	if (function != TARGET && function != CALLER && function != SECURITY_HOOK)
 		return false;
 
 	for (int i = 0; i < stack->nr && i <= MAX_BEFORE_CUT; i++)
