@@ -256,7 +256,7 @@ enum perf_branch_kernel {
  * @in_thunk: optional: is @addr in a return thunk?
  * @in_tracer: optional: is @addr in a stub that a tracer runs before it reaches
  *	the cut, such as ftrace's?  Branches from there are not the traced code's.
- * @in_entry: optional: is @addr in the code that an exception runs first?
+ * @in_entry: optional: is @addr in the code that an exception runs first, or returns from?
  */
 struct perf_branch_recorder {
 	unsigned int	depth;

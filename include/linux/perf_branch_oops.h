@@ -36,6 +36,7 @@ void perf_branch_keep_held(enum perf_branch_cause cause, const void *id, struct 
 void __perf_branch_forget(struct pt_regs *regs);
 void perf_branch_enter_oops(void);
 void perf_branch_show(struct pt_regs *regs);
+void perf_branch_show_panic(struct pt_regs *regs);
 
 /* Optional: is @addr in a thunk for indirect branches, or in a module's stub for a far call? */
 bool arch_perf_branch_in_relay(unsigned long addr);
@@ -135,6 +136,7 @@ static __always_inline void perf_branch_forget_irq(struct pt_regs *regs) { }
 static inline void perf_branch_set_stuck(bool stuck) { }
 static inline void perf_branch_enter_oops(void) { }
 static inline void perf_branch_show(struct pt_regs *regs) { }
+static inline void perf_branch_show_panic(struct pt_regs *regs) { }
 
 static __always_inline const void *perf_branch_hold_to_keep(const void *id,
 							    struct perf_branch_cut cut)

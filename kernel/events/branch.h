@@ -150,7 +150,7 @@ enum perf_branch_progress {
  * @cut: what to look for
  * @filter: what the entries were recorded with
  * @recorder: for what it knows of the architecture's code
- * @from_user: if the trigger is an exception, it was taken in user space
+ * @regs: the hold's id.  If the trigger is an exception, that must be its registers.
  * @return_hook_at: optional: if @addr is inside a tracer of function returns, the
  *	address at which functions return into that tracer; otherwise 0
  * @progress: how far the search has come
@@ -161,7 +161,7 @@ struct perf_branch_search {
 	struct perf_branch_cut			cut;
 	u64					filter;
 	const struct perf_branch_recorder	*recorder;
-	bool					from_user;
+	struct pt_regs				*regs;
 	unsigned long				(*return_hook_at)(u64 addr);
 	enum perf_branch_progress		progress;
 	u32					resume;

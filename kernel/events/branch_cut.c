@@ -43,19 +43,31 @@ static bool perf_branch_at_exception(const struct perf_branch_search *search)
 	return search->recorder->in_entry && search->recorder->in_entry(search->cut.start);
 }
 
-/* A nested exception returns to the cut's address too, if it has come just there. */
-static bool perf_branch_is_false_cut(const struct perf_branch_search *search, u64 from)
-{
-	return search->cut.kind != PERF_BRANCH_LEAVING && search->recorder->in_entry &&
-	       search->recorder->in_entry(from);
-}
-
 /* An exception's C handler is such code.  So are the idle loop and a mark, which must stay. */
 static bool perf_branch_in_noinstr(u64 addr)
 {
 	return addr >= (unsigned long)__noinstr_text_start &&
 	       addr < (unsigned long)__noinstr_text_end && !cpu_in_idle(addr) &&
 	       addr - perf_branch_marker.start >= perf_branch_marker.size;
+}
+
+/*
+ * A nested exception returns to the cut's address if it has come just there, and it may begin at
+ * the same vector as the trigger.  Only the trigger's branch leaves the code that has failed.
+ */
+static bool perf_branch_is_false_cut(const struct perf_branch_search *search, u64 from)
+{
+	const u64 longest_insn = 16;
+
+	if (search->cut.kind == PERF_BRANCH_LEAVING || !search->recorder->in_entry)
+		return false;
+
+	if (!search->recorder->in_entry(from) &&
+	    !(perf_branch_in_noinstr(from) && perf_branch_at_exception(search)))
+		return false;
+
+	return !perf_branch_at_exception(search) || !search->regs ||
+	       abs_diff(from, (u64)instruction_pointer(search->regs)) > longest_insn;
 }
 
 /* If the trigger is an exception, is this branch part of the way to its hook? */
@@ -65,7 +77,7 @@ static bool perf_branch_in_entry(const struct perf_branch_search *search, u64 fr
 	    perf_branch_privilege(to) != PERF_SAMPLE_BRANCH_KERNEL)
 		return false;
 
-	return search->from_user || search->recorder->in_entry(from) ||
+	return search->regs == task_pt_regs(current) || search->recorder->in_entry(from) ||
 	       search->recorder->in_entry(to) ||
 	       (perf_branch_in_noinstr(from) && perf_branch_in_noinstr(to));
 }
@@ -220,7 +232,7 @@ noinline struct perf_branch_search *perf_branch_begin_search(struct perf_branch_
 		.cut		= *this_cpu_ptr(&perf_branch_held.cut),
 		.filter		= perf_branch_filter(),
 		.recorder	= perf_recorder,
-		.from_user	= perf_branch_holder() == task_pt_regs(current),
+		.regs		= (void *)perf_branch_holder(),
 		.return_hook_at	= IS_ENABLED(CONFIG_TRACEPOINTS) ? trace_return_hook_at : NULL,
 	};
 

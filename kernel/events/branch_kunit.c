@@ -6,6 +6,8 @@
 #include <kunit/perf_branch.h>
 #include <linux/hardirq.h>
 
+#include <asm/sections.h>
+
 #include "branch.h"
 
 /* A made-up kernel, whose functions each take FUNC_SIZE bytes. */
@@ -20,6 +22,7 @@
 #define STUB		FUNC(6)
 #define ENTRY		FUNC(7)
 #define USER		0x10000UL
+#define FAILED_AT	(ENTRY + 64)
 
 #define CALL		PERF_SAMPLE_BRANCH_ANY_CALL
 #define RET		PERF_SAMPLE_BRANCH_ANY_RETURN
@@ -28,6 +31,7 @@
 
 #define LEAVING_TRACED	{ PERF_BRANCH_LEAVING, TRACED + 4, TRACED + 5, (void *)HOOK }
 #define ENTERING_TRACER	{ PERF_BRANCH_ENTERING, TRACER, 0, (void *)HOOK }
+#define EXCEPTION	{ PERF_BRANCH_ENTERING, ENTRY, 0, (void *)HOOK }
 #define BACK_IN_TRACER	{ PERF_BRANCH_RETURNING, TRACER + 8, 0, (void *)HOOK }
 
 /*
@@ -68,6 +72,13 @@ static const struct cut_case {
 	  { { TRACER + 9, HOOK }, { USER + 32, TRACER }, { USER, USER + 8 } } },
 	{ "interrupt_at_the_cut", ENTERING_TRACER, ANY, LOST,
 	  { { TRACER + 9, HOOK }, { ENTRY + 32, TRACER }, { CALLER + 8, ENTRY + 16 } } },
+	{ "failure_in_entry_code", EXCEPTION, ANY, 2,
+	  { { ENTRY + 9, HOOK }, { FAILED_AT, ENTRY }, { CALLER, ENTRY + 48 } } },
+	{ "nested_in_entry_code", EXCEPTION, ANY, LOST,
+	  { { ENTRY + 9, HOOK }, { ENTRY + 8, ENTRY }, { FAILED_AT, ENTRY } } },
+	{ "nested_in_the_handler", EXCEPTION, ANY, LOST,
+	  { { ENTRY + 9, HOOK }, { (unsigned long)__noinstr_text_start, ENTRY },
+	    { FAILED_AT, ENTRY } } },
 	{ "returning", BACK_IN_TRACER, ANY, 1,
 	  { { TRACER + 16, HOOK }, { TRACED + 32, TRACER + 8 }, { TRACED + 8, TRACED + 24 } } },
 	{ "returning_by_thunk", BACK_IN_TRACER, ANY, 4,
@@ -125,14 +136,17 @@ static void cut(struct kunit *test)
 		.in_entry	= fake_in_entry,
 	};
 	const struct cut_case *c = test->param_value;
+	struct pt_regs regs = {};
 	struct perf_branch_search search = {
 		.cut		= c->cut,
 		.filter		= c->filter | PERF_BRANCH_PRIVILEGES,
 		.recorder	= &recorder,
+		.regs		= &regs,
 		.return_hook_at	= fake_return_hook_at,
 	};
 	int first = LOST;
 
+	instruction_pointer_set(&regs, FAILED_AT);
 	for (int i = 0; c->ring[i].from && first == LOST; i++)
 		if (!perf_branch_search_on(&search, c->ring[i].from, c->ring[i].to,
 					   c->ring[i].types))

@@ -65,7 +65,7 @@ static noinline void perf_branch_show_address(const char *label, unsigned long a
 
 /**
  * perf_branch_show - print the branches that have been kept for a failure
- * @regs: its registers, or NULL in a panic
+ * @regs: its registers, or NULL for a call of panic()
  */
 void perf_branch_show(struct pt_regs *regs)
 {
@@ -74,12 +74,6 @@ void perf_branch_show(struct pt_regs *regs)
 
 	if (!perf_branch_keeping() || (regs && user_mode(regs)))
 		return;
-
-	/* The way from an oops to its panic would only push that oops off the screen. */
-	if (!regs && READ_ONCE(perf_branch_last_oops) == current->start_time)
-		return;
-	if (!regs)
-		perf_branch_enter_oops();
 
 	kept = perf_branch_find_kept(regs);
 	if (kept)
@@ -118,4 +112,14 @@ void perf_branch_show(struct pt_regs *regs)
 
 	if (in_nmi())
 		kept->shown = true;
+}
+
+/* The way from an oops to its panic would only push that oops off the screen. */
+void perf_branch_show_panic(struct pt_regs *regs)
+{
+	if (READ_ONCE(perf_branch_last_oops) == current->start_time || (regs && user_mode(regs)))
+		return;
+
+	perf_branch_enter_oops();
+	perf_branch_show(regs);
 }

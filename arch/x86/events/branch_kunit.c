@@ -4,8 +4,10 @@
  */
 #include <kunit/perf_branch.h>
 #include <linux/delay.h>
+#include <linux/kallsyms.h>
 
 #include <asm/fpu/types.h>
+#include <asm/fred.h>
 #include <asm/traps.h>
 
 #include "perf_event.h"
@@ -190,12 +192,27 @@ static void cut_between_stubs(struct kunit *test)
 		KUNIT_EXPECT_FALSE(test, x86_recorder_enters(to, stub));
 }
 
+#ifdef CONFIG_X86_FRED
+static void fred_is_entry_code(struct kunit *test)
+{
+	unsigned long start = (unsigned long)asm_fred_entrypoint_kernel, size, offset;
+
+	KUNIT_ASSERT_TRUE(test, kallsyms_lookup_size_offset(start, &size, &offset));
+	KUNIT_EXPECT_TRUE(test, x86_recorder_in_entry((unsigned long)asm_fred_entrypoint_user));
+	KUNIT_EXPECT_TRUE(test, x86_recorder_in_entry(start + size - 1));
+	KUNIT_EXPECT_FALSE(test, x86_recorder_in_entry(start + size));
+}
+#endif
+
 static struct kunit_case lbr_cases[] = {
 #ifdef CONFIG_CPU_SUP_INTEL
 	KUNIT_CASE(pebs_in_pause),
 	KUNIT_CASE(pebs_beside_types),
 #endif
 	KUNIT_CASE(cut_between_stubs),
+#ifdef CONFIG_X86_FRED
+	KUNIT_CASE(fred_is_entry_code),
+#endif
 	KUNIT_CASE(guest_xss),
 	KUNIT_CASE(wipe_after_blank),
 	KUNIT_CASE(stopped_for_guest),

@@ -175,8 +175,27 @@ void x86_lbr_leave_guest(void)
 }
 EXPORT_SYMBOL_FOR_KVM(x86_lbr_leave_guest);
 
+#ifdef CONFIG_X86_FRED
+/* FRED's two entry points are not in the entry text.  This is where the second one ends. */
+static unsigned long x86_fred_entry_end __ro_after_init;
+
+static int __init x86_fred_entry_init(void)
+{
+	unsigned long start = (unsigned long)asm_fred_entrypoint_kernel, size = 0, offset;
+
+	kallsyms_lookup_size_offset(start, &size, &offset);
+	x86_fred_entry_end = start + size;
+	return 0;
+}
+early_initcall(x86_fred_entry_init);
+#endif
+
 bool x86_recorder_in_entry(u64 addr)
 {
+#ifdef CONFIG_X86_FRED
+	if (addr >= (unsigned long)asm_fred_entrypoint_user && addr < x86_fred_entry_end)
+		return true;
+#endif
 	return addr >= (unsigned long)__entry_text_start && addr < (unsigned long)__entry_text_end;
 }
 
