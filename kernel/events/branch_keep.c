@@ -110,6 +110,10 @@ static void perf_branch_tidy(struct perf_branch_kept *kept, unsigned int nr)
 	/* Where the code has run to from the next entry's target.  A call has no such place. */
 	u64 next = kept->regs ? kept->ip : entries[0].to;
 
+	/* Of an address that cannot be mapped, a recorder need not keep the top bits. */
+	if (!__kernel_text_address(next) && (u32)next == (u32)entries[0].to)
+		next = entries[0].to;
+
 	for (int i = 0; i < nr; i++) {
 		if (entries[i].spec == PERF_BR_SPEC_WRONG_PATH)
 			continue;
@@ -164,7 +168,8 @@ static const char *perf_branch_read_kept(struct perf_branch_kept *kept, const vo
 	if (perf_branch_has_found(&search))
 		perf_branch_tidy(kept, reader.nr);
 
-	return "the way to the report has overwritten them";
+	return all_types ? "the way to the report has overwritten them" :
+			   "perf's users have set a filter that has left none";
 }
 
 static void perf_branch_fill_kept(int record, const void *id, struct pt_regs *regs)

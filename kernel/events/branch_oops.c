@@ -46,21 +46,30 @@ static void perf_branch_show_filter(u64 filter)
 			list);
 }
 
-/* One symbol on a line, for decode_stacktrace.sh.  "(B)" tells it that the address is exact. */
-static noinline void perf_branch_show_address(const char *label, unsigned long addr)
+/* "(B)" tells decode_stacktrace.sh that the address is exact. */
+static const char *perf_branch_name(char *buf, unsigned long addr)
 {
-	char symbol[KSYM_SYMBOL_LEN];
-
 	/* For want of a symbol, this gives the address. */
-	sprint_symbol_build_id(symbol, addr);
+	sprint_symbol_build_id(buf, addr);
+	if (str_has_prefix(buf, "0x"))
+		return "(no kernel symbol)";
 
 	/* It takes the stubs that the loader has added to a module for its last function. */
 	if (is_module_text_address(addr) && arch_perf_branch_in_relay(addr))
-		pr_warn("%9s (a module's stub)\n", label);
-	else if (!str_has_prefix(symbol, "0x"))
-		pr_warn("%9s %s (B)\n", label, symbol);
-	else
-		pr_warn("%9s (no kernel symbol)\n", label);
+		return "(a module's stub)";
+
+	strlcat(buf, " (B)", KSYM_SYMBOL_LEN);
+	return buf;
+}
+
+/* That script takes one symbol on a line.  In one message, no other CPU's line comes between. */
+static noinline void perf_branch_show_entry(int i, struct perf_branch_entry *entry, bool to_null)
+{
+	char from[KSYM_SYMBOL_LEN], to[KSYM_SYMBOL_LEN];
+
+	pr_warn("%*s#%d from %s\n       to %s\n", 1 + (i < 10), "", i,
+		perf_branch_name(from, entry->from),
+		to_null ? "NULL" : perf_branch_name(to, entry->to));
 }
 
 /**
@@ -70,7 +79,6 @@ static noinline void perf_branch_show_address(const char *label, unsigned long a
 void perf_branch_show(struct pt_regs *regs)
 {
 	struct perf_branch_kept *kept, head;
-	char label[16];
 
 	if (!perf_branch_keeping() || (regs && user_mode(regs)))
 		return;
@@ -100,14 +108,9 @@ void perf_branch_show(struct pt_regs *regs)
 			return;
 		}
 
-		snprintf(label, sizeof(label), "#%d from", i);
-		perf_branch_show_address(label, entry.from);
-
 		/* Elsewhere, a target of 0 is one that the recorder does not know. */
-		if (!i && !entry.to && regs && !instruction_pointer(regs))
-			pr_warn("%9s NULL\n", "to");
-		else
-			perf_branch_show_address("to", entry.to);
+		perf_branch_show_entry(i, &entry,
+				       !i && !entry.to && regs && !instruction_pointer(regs));
 	}
 
 	if (in_nmi())

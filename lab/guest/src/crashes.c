@@ -33,6 +33,13 @@ static noinline void calls_null(void)
 #endif
 }
 
+/* No recorder need keep all the bits of such an address. */
+static noinline void calls_poison(void)
+{
+	WRITE_ONCE(no_function, (void *)0x6a6b6b6b6b6b6b68);
+	calls_null();
+}
+
 static noinline void overwrite(unsigned long *frame)
 {
 	unsigned long *slot = IS_ENABLED(CONFIG_PPC) ? (unsigned long *)frame[0] + 2 : frame + 1;
@@ -102,6 +109,7 @@ static const struct {
 	void (*run)(void);
 } failures[] = {
 	{ "null", calls_null },
+	{ "poison", calls_poison },
 	{ "return", returns_wild },
 	{ "console", locks_console },
 	{ "nested", nests },
@@ -118,6 +126,7 @@ static int run(const char *name, const struct kernel_param *param)
 		if (sysfs_streq(name, failures[i].name)) {
 			/* A task that dies must not leave the parameters locked. */
 			kernel_param_unlock(THIS_MODULE);
+			no_function = NULL;
 			failures[i].run();
 			kernel_param_lock(THIS_MODULE);
 			return 0;
