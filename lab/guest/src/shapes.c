@@ -96,8 +96,22 @@ static FUNCTION int computed(struct request *request)
 	return 0;
 }
 
+static FUNCTION int compare(int a, int b)
+{
+	return a < b ? -1 : a > b;
+}
+
+/* The callee's -1 is no errno.  This one is for a test without debug info. */
+static FUNCTION int compared(struct request *request)
+{
+	if (compare(request->big, 1))
+		return -EDOM;
+
+	return work();
+}
+
 static int (*const shapes[])(struct request *request) = {
-	after_printk, beside_variable, other_errno, conditional_move, computed,
+	after_printk, beside_variable, other_errno, conditional_move, computed, compared,
 };
 
 static int run(const char *text, const struct kernel_param *param)

@@ -163,6 +163,7 @@ struct witnesses {
  * @nr_values: how many those are
  * @is_place: the candidates are no tests, but statements that set the error or send the signal
  * @watched: the log has the directions of some forks
+ * @chain_guessed: the innermost of @returns may not be where the failure has come from
  * @request: what was asked of the kernel
  * @plan: what would settle the verdict.  It is empty if nothing would, or that is sure.
  * @proof: the branches from just before the best candidate back out to the system call
@@ -179,7 +180,7 @@ struct verdict {
 	struct witnesses witnesses;
 	struct seen_value values[MAX_VALUES];
 	int nr_values;
-	bool is_place, watched;
+	bool is_place, watched, chain_guessed;
 	struct request_seen request;
 	struct plan plan;
 	struct branch_list proof;

@@ -112,6 +112,12 @@ static void add_place(struct verdict *verdict, struct inquiry *inquiry, __u64 ad
 		add_candidate(verdict, line_at(inquiry, addr));
 }
 
+static void doubt_chain(struct verdict *verdict, const char *note)
+{
+	verdict->chain_guessed = true;
+	add_note(&verdict->proof, note);
+}
+
 /* Code that every part of the kernel calls, such as string functions and get_user(). */
 static bool is_library(struct inquiry *inquiry, __u64 function)
 {
@@ -172,6 +178,10 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 	answer->relayed = refused && !outcome.error;
 	if (answer->relayed || (!refused && !is_predicate(visit->inquiry, call)) ||
 	    visit->inquiry->wishes->nr)
+		return false;
+
+	/* Without lines, only the same errno shows a failure: strcmp() too returns -1. */
+	if (!cause->line.file && outcome.error && outcome.error != (int)call->result && refused)
 		return false;
 
 	explain_call(answer, visit->inquiry, call, outcome_for(call->result), depth);
@@ -324,7 +334,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 		add_place(verdict, inquiry, unknown[i].addr);
 
 	if (!verdict->nr_candidates && verdict->depth && possible > 1)
-		add_note(&verdict->proof, "the chain is a guess: another callee may have failed");
+		doubt_chain(verdict, "the chain is a guess: another callee may have failed");
 
 	if (inquiry->trace->flat)
 		verdict->witnesses = common;
@@ -409,8 +419,8 @@ static void follow_errno(struct answer *answer, struct visit *visit, struct outc
 	verdict->reason = reason;
 	verdict->proof.nr = 0;
 	if (!returns_result_of(visit, found, outcome))
-		add_note(&verdict->proof,
-			 "the chain is a guess: it follows the last callee with this errno");
+		doubt_chain(verdict,
+			    "the chain is a guess: it follows the last callee with this errno");
 }
 
 static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,

@@ -222,7 +222,8 @@ static void print_briefly(struct printer *printer, const struct failure *failure
 		fprintf(out, " %sin %s(), %s:%d", verdict->nr_candidates > 1 ? "perhaps " : "",
 			line->function, basename(line->file), line->line);
 	else if (verdict->depth)
-		fprintf(out, " from %.*s()", name_length(origin), origin);
+		fprintf(out, " %sfrom %.*s()", verdict->chain_guessed ? "perhaps " : "",
+			name_length(origin), origin);
 
 	fclose(out);
 	print_wrapped(printer->out, "  ", "%s", text);
