@@ -59,8 +59,8 @@ static bool is_in_vmlinux(const char *bytes, size_t size)
 	char *file;
 	int fd;
 
-	if (glob("/boot/vmlinux-*", 0, NULL, &paths))
-		errx(2, "there is no /boot/vmlinux-RELEASE");
+	if (glob("{,/usr/lib/debug}/boot/vmlinux-*", GLOB_BRACE, NULL, &paths))
+		errx(2, "there is no vmlinux-RELEASE in /boot or /usr/lib/debug/boot");
 
 	fd = open(paths.gl_pathv[0], O_RDONLY);
 	file = mmap(NULL, MAX_IMAGE, PROT_READ, MAP_PRIVATE, fd, 0);

@@ -13,8 +13,13 @@
 /* Call this first in a @handler that can die, but after any hold for perf's users. */
 static __always_inline void interrupt_keep_branches(struct pt_regs *regs, void *handler)
 {
-	if (perf_branch_keeping() && likely(!user_mode(regs)))
-		perf_branch_keep(PERF_BRANCH_TRAP, regs, interrupt_cut(TRAP(regs), handler));
+	if (perf_branch_keeping() && likely(!user_mode(regs))) {
+		struct perf_branch_cut cut = interrupt_cut(TRAP(regs), handler);
+
+		/* The vectors from 0xe00 on have 0x20 bytes.  A test of that would be a branch. */
+		cut.end -= 0x60 * ((TRAP(regs) + 0x200) >> 12);
+		perf_branch_keep(PERF_BRANCH_TRAP, regs, cut);
+	}
 }
 
 /* A kprobe's trap is no failure, and a hold there would cut the history that its users see. */
