@@ -62,11 +62,13 @@ static bool perf_branch_is_false_cut(const struct perf_branch_search *search, u6
 	if (search->cut.kind == PERF_BRANCH_LEAVING || !search->recorder->in_entry)
 		return false;
 
-	if (!search->recorder->in_entry(from) &&
-	    !(perf_branch_in_noinstr(from) && perf_branch_at_exception(search)))
+	if (search->cut.kind == PERF_BRANCH_RETURNING || !perf_branch_at_exception(search))
+		return search->recorder->in_entry(from);
+
+	if (!search->recorder->in_entry(from) && !perf_branch_in_noinstr(from))
 		return false;
 
-	return !perf_branch_at_exception(search) || !search->regs ||
+	return !search->regs ||
 	       abs_diff(from, (u64)instruction_pointer(search->regs)) > longest_insn;
 }
 

@@ -182,6 +182,7 @@ static void perf_branch_fill_kept(int record, const void *id, struct pt_regs *re
 
 	kept->regs = regs;
 	kept->ip = regs ? instruction_pointer(regs) : 0;
+	kept->cpu = raw_smp_processor_id();
 	kept->shown = false;
 	kept->filter = perf_branch_filter();
 	kept->nr = 0;

@@ -14,6 +14,7 @@
  * @task: whose failure it is; NULL while the record is unused or being filled
  * @regs: the failure's registers, or NULL for a call
  * @ip: their instruction pointer, as another exception may have its registers at @regs
+ * @cpu: where it has happened
  * @shown: it has been printed
  * @why_none: if there are no entries, the reason
  * @filter: what they were recorded with
@@ -24,6 +25,7 @@ struct perf_branch_kept {
 	struct task_struct		*task;
 	struct pt_regs			*regs;
 	unsigned long			ip;
+	int				cpu;
 	bool				shown;
 	const char			*why_none;
 	u64				filter;

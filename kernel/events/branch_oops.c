@@ -17,7 +17,7 @@ void perf_branch_enter_oops(void)
 	WRITE_ONCE(perf_branch_last_oops, current->start_time);
 }
 
-static void perf_branch_show_filter(u64 filter)
+static void perf_branch_show_heading(int cpu, u64 filter)
 {
 	/* The names that "perf record -j" takes. */
 	static const char * const names[] = {
@@ -40,10 +40,10 @@ static void perf_branch_show_filter(u64 filter)
 			len += scnprintf(list + len, sizeof(list) - len, " %s", names[i]);
 
 	if ((filter & (PERF_SAMPLE_BRANCH_ANY | PERF_BRANCH_TX)) == PERF_SAMPLE_BRANCH_ANY)
-		pr_warn("Last branches, newest first:\n");
+		pr_warn("Last branches of CPU%d, newest first:\n", cpu);
 	else
-		pr_warn("Last branches, newest first, only of the types that perf's users want:%s\n",
-			list);
+		pr_warn("Last branches of CPU%d, newest first, only of the types that perf's users want:%s\n",
+			cpu, list);
 }
 
 /* "(B)" tells decode_stacktrace.sh that the address is exact. */
@@ -62,14 +62,18 @@ static const char *perf_branch_name(char *buf, unsigned long addr)
 	return buf;
 }
 
-/* That script takes one symbol on a line.  In one message, no other CPU's line comes between. */
-static noinline void perf_branch_show_entry(int i, struct perf_branch_entry *entry, bool to_null)
+/*
+ * That script takes one symbol on a line.  The reports of CPUs that fail at once are mixed in
+ * the log, so each entry is one message, and names its CPU.
+ */
+static noinline void perf_branch_show_entry(int cpu, int i, struct perf_branch_entry *entry,
+					    bool to_null)
 {
 	char from[KSYM_SYMBOL_LEN], to[KSYM_SYMBOL_LEN];
 
-	pr_warn("%*s#%d from %s\n       to %s\n", 1 + (i < 10), "", i,
-		perf_branch_name(from, entry->from),
-		to_null ? "NULL" : perf_branch_name(to, entry->to));
+	pr_warn(" CPU%d #%-2d from %s\n CPU%d       to %s\n",
+		cpu, i, perf_branch_name(from, entry->from),
+		cpu, to_null ? "NULL" : perf_branch_name(to, entry->to));
 }
 
 /**
@@ -96,7 +100,7 @@ void perf_branch_show(struct pt_regs *regs)
 		return;
 
 	if (head.nr)
-		perf_branch_show_filter(head.filter);
+		perf_branch_show_heading(head.cpu, head.filter);
 	else
 		pr_warn("No last branches: %s\n", head.why_none);
 
@@ -109,7 +113,7 @@ void perf_branch_show(struct pt_regs *regs)
 		}
 
 		/* Elsewhere, a target of 0 is one that the recorder does not know. */
-		perf_branch_show_entry(i, &entry,
+		perf_branch_show_entry(head.cpu, i, &entry,
 				       !i && !entry.to && regs && !instruction_pointer(regs));
 	}
 

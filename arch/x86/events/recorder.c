@@ -175,25 +175,29 @@ void x86_lbr_leave_guest(void)
 }
 EXPORT_SYMBOL_FOR_KVM(x86_lbr_leave_guest);
 
-#ifdef CONFIG_X86_FRED
-/* FRED's two entry points are not in the entry text.  This is where the second one ends. */
-static unsigned long x86_fred_entry_end __ro_after_init;
+/* An assembly function, whose size only kallsyms knows. */
+struct x86_code {
+	unsigned long start, size;
+};
 
-static int __init x86_fred_entry_init(void)
+static void __init x86_code_init(struct x86_code *code, const void *start)
 {
-	unsigned long start = (unsigned long)asm_fred_entrypoint_kernel, size = 0, offset;
+	unsigned long offset;
 
-	kallsyms_lookup_size_offset(start, &size, &offset);
-	x86_fred_entry_end = start + size;
-	return 0;
+	code->start = (unsigned long)start;
+	kallsyms_lookup_size_offset(code->start, &code->size, &offset);
 }
-early_initcall(x86_fred_entry_init);
+
+#ifdef CONFIG_X86_FRED
+/* FRED's two entry points are not in the entry text.  This is the second. */
+static struct x86_code x86_fred_entry __ro_after_init;
 #endif
 
 bool x86_recorder_in_entry(u64 addr)
 {
 #ifdef CONFIG_X86_FRED
-	if (addr >= (unsigned long)asm_fred_entrypoint_user && addr < x86_fred_entry_end)
+	if (addr >= (unsigned long)asm_fred_entrypoint_user &&
+	    addr < x86_fred_entry.start + x86_fred_entry.size)
 		return true;
 #endif
 	return addr >= (unsigned long)__entry_text_start && addr < (unsigned long)__entry_text_end;
@@ -222,9 +226,7 @@ bool x86_recorder_enters(u64 to, unsigned long func)
 }
 
 /* The return thunk that the mitigations have chosen, and the code that it calls. */
-static struct x86_thunk {
-	unsigned long start, size;
-} x86_thunks[2] __ro_after_init;
+static struct x86_code x86_thunks[2] __ro_after_init;
 
 bool x86_recorder_in_thunk(u64 addr)
 {
@@ -232,23 +234,15 @@ bool x86_recorder_in_thunk(u64 addr)
 	       addr - x86_thunks[1].start < x86_thunks[1].size;
 }
 
-static void __init x86_thunk_init(struct x86_thunk *thunk, const u8 *code)
-{
-	unsigned long offset;
-
-	thunk->start = (unsigned long)code;
-	kallsyms_lookup_size_offset(thunk->start, &thunk->size, &offset);
-}
-
 static void __init x86_thunks_init(void)
 {
 	const u8 *code = (const u8 *)x86_return_thunk;
 
-	x86_thunk_init(&x86_thunks[0], code);
+	x86_code_init(&x86_thunks[0], code);
 
 	/* The SRSO thunks call the code that has the RET. */
 	if (*code == CALL_INSN_OPCODE)
-		x86_thunk_init(&x86_thunks[1], code + CALL_INSN_SIZE + *(const s32 *)(code + 1));
+		x86_code_init(&x86_thunks[1], code + CALL_INSN_SIZE + *(const s32 *)(code + 1));
 }
 
 /* Note that @bit of @msr enables the LBR.  Return false if we may not write it natively. */
@@ -264,6 +258,9 @@ bool __init x86_recorder_set_switch(u32 msr, u32 bit)
 /* Register the LBR, if the vendor's driver has found one.  The PMU has passed its checks. */
 void __init x86_recorder_register(void)
 {
+#ifdef CONFIG_X86_FRED
+	x86_code_init(&x86_fred_entry, asm_fred_entrypoint_kernel);
+#endif
 	if (IS_ENABLED(CONFIG_PERF_BRANCH_HOLD) && cpu_feature_enabled(X86_FEATURE_RETHUNK))
 		x86_thunks_init();
 

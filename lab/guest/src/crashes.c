@@ -102,6 +102,14 @@ static noinline void locks_up(void)
 	for (;;)
 		asm volatile(".rept 400; nop; .endr");
 }
+#elif defined(CONFIG_PPC)
+/* Not even the soft-NMI gets in, so only another CPU's system reset can report this. */
+static noinline void locks_up(void)
+{
+	hard_irq_disable();
+	for (;;)
+		cpu_relax();
+}
 #endif
 
 static const struct {
@@ -117,6 +125,8 @@ static const struct {
 #ifdef CONFIG_X86
 	{ "int3", hits_int3 },
 	{ "lockup", locks_up },
+#elif defined(CONFIG_PPC)
+	{ "deaf", locks_up },
 #endif
 };
 

@@ -7,8 +7,10 @@
 
 #include <linux/perf_branch_oops.h>
 
+#include <asm/firmware.h>
 #include <asm/interrupt.h>
 #include <asm/probes.h>
+#include <asm/sections.h>
 
 /* Call this first in a @handler that can die, but after any hold for perf's users. */
 static __always_inline void interrupt_keep_branches(struct pt_regs *regs, void *handler)
@@ -20,6 +22,25 @@ static __always_inline void interrupt_keep_branches(struct pt_regs *regs, void *
 		cut.end -= 0x60 * ((TRAP(regs) + 0x200) >> 12);
 		perf_branch_keep(PERF_BRANCH_TRAP, regs, cut);
 	}
+}
+
+/*
+ * Another CPU asks for a stuck one's report with a system reset.  That enters with relocation
+ * off, at its vector or at the address that the kernel has given to the firmware.
+ */
+static __always_inline void interrupt_keep_branches_at_reset(struct pt_regs *regs, void *handler)
+{
+	unsigned long entry = INTERRUPT_SYSTEM_RESET, size = 0x100;
+
+	if (!perf_branch_keeping())
+		return;
+
+	if (IS_ENABLED(CONFIG_PPC_PSERIES) && likely(fwnmi_active)) {
+		entry = (unsigned long)system_reset_fwnmi - (unsigned long)_stext;
+		size = 0x80;
+	}
+
+	perf_branch_keep_nmi(regs, perf_branch_leaving(entry, size, handler));
 }
 
 /* A kprobe's trap is no failure, and a hold there would cut the history that its users see. */
