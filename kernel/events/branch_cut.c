@@ -58,18 +58,26 @@ static bool perf_branch_in_noinstr(u64 addr)
 static bool perf_branch_is_false_cut(const struct perf_branch_search *search, u64 from)
 {
 	const u64 longest_insn = 16;
+	bool from_entry;
 
 	if (search->cut.kind == PERF_BRANCH_LEAVING || !search->recorder->in_entry)
 		return false;
 
-	if (search->cut.kind == PERF_BRANCH_RETURNING || !perf_branch_at_exception(search))
-		return search->recorder->in_entry(from);
-
-	if (!search->recorder->in_entry(from) && !perf_branch_in_noinstr(from))
-		return false;
+	from_entry = search->recorder->in_entry(from);
+	if ((!from_entry && !perf_branch_in_noinstr(from)) || !perf_branch_at_exception(search))
+		return from_entry;
 
 	return !search->regs ||
 	       abs_diff(from, (u64)instruction_pointer(search->regs)) > longest_insn;
+}
+
+/* Power's vectors may call a mitigation.  The branch at the cut is then that call. */
+static bool perf_branch_back_in_vector(const struct perf_branch_search *search, u64 from, u64 to)
+{
+	const struct perf_branch_cut *cut = &search->cut;
+
+	return to < cut->end && to >= cut->start && (from < cut->start || from >= cut->end) &&
+	       perf_branch_at_exception(search);
 }
 
 /* If the trigger is an exception, is this branch part of the way to its hook? */
@@ -179,6 +187,8 @@ bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, 
 	case PERF_BRANCH_AT_CUT:
 		if (returning)
 			search->progress = perf_branch_in_return(search, from);
+		else if (perf_branch_back_in_vector(search, from, to))
+			search->progress = PERF_BRANCH_BEFORE_CUT;
 		else if (search->cut.kind == PERF_BRANCH_LEAVING ||
 			 perf_branch_at_exception(search) ||
 			 !(perf_branch_in_tracer(search, from) ||
@@ -193,31 +203,38 @@ bool perf_branch_search_on(struct perf_branch_search *search, u64 from, u64 to, 
 }
 
 /* A loop in the traced function can arrive where a trigger resumes too, but not from so far. */
-static bool perf_branch_resumes(const struct perf_branch_search *search, u64 from, u64 to)
+static inline void perf_branch_end_at_resume(struct perf_branch_reader *reader, u64 from, u64 to)
 {
-	return (u32)to == search->resume && abs_diff(from, to) > SZ_8K;
+	if (!reader->search->resume)
+		reader->search = NULL;
+	else if ((u32)to == reader->search->resume && abs_diff(from, to) > SZ_8K)
+		reader->room = reader->nr + 1;
+}
+
+/* Out of line, or each entry past the cut would pay for this function's frame. */
+static noinline bool perf_branch_skip_to_cut(struct perf_branch_reader *reader, u64 from, u64 to,
+					     u32 *types)
+{
+	struct perf_branch_search *search = reader->search;
+
+	if (perf_branch_search_on(search, from, to, *types))
+		return true;
+
+	/* If the function returned through a thunk, this is the jump there.  Call it a return. */
+	if (search->cut.kind == PERF_BRANCH_RETURNING && (search->filter & PERF_SAMPLE_BRANCH_ANY))
+		*types |= PERF_SAMPLE_BRANCH_ANY_RETURN;
+
+	perf_branch_end_at_resume(reader, from, to);
+	return false;
 }
 
 /* Should perf_branch_add() drop this entry as the tracer's? */
 bool perf_branch_skip(struct perf_branch_reader *reader, u64 from, u64 to, u32 *types)
 {
-	struct perf_branch_search *search = reader->search;
+	if (reader->search->progress != PERF_BRANCH_PAST_CUT)
+		return perf_branch_skip_to_cut(reader, from, to, types);
 
-	if (search->progress != PERF_BRANCH_PAST_CUT) {
-		if (perf_branch_search_on(search, from, to, *types))
-			return true;
-
-		/* If the function returned through a thunk, call the jump there a return. */
-		if (search->cut.kind == PERF_BRANCH_RETURNING &&
-		    (search->filter & PERF_SAMPLE_BRANCH_ANY))
-			*types |= PERF_SAMPLE_BRANCH_ANY_RETURN;
-	}
-
-	if (!search->resume)
-		reader->search = NULL;
-	else if (perf_branch_resumes(search, from, to))
-		reader->room = reader->nr + 1;
-
+	perf_branch_end_at_resume(reader, from, to);
 	return false;
 }
 

@@ -112,7 +112,7 @@ static void perf_branch_tidy(struct perf_branch_kept *kept, unsigned int nr)
 
 	/* Of an address that cannot be mapped, a recorder need not keep the top bits. */
 	if (!__kernel_text_address(next) && (u32)next == (u32)entries[0].to)
-		next = entries[0].to;
+		entries[0].to = next;
 
 	for (int i = 0; i < nr; i++) {
 		if (entries[i].spec == PERF_BR_SPEC_WRONG_PATH)

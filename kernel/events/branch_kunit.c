@@ -32,6 +32,7 @@
 #define LEAVING_TRACED	{ PERF_BRANCH_LEAVING, TRACED + 4, TRACED + 5, (void *)HOOK }
 #define ENTERING_TRACER	{ PERF_BRANCH_ENTERING, TRACER, 0, (void *)HOOK }
 #define EXCEPTION	{ PERF_BRANCH_ENTERING, ENTRY, 0, (void *)HOOK }
+#define LEAVING_VECTOR	{ PERF_BRANCH_LEAVING, ENTRY, ENTRY + 32, (void *)HOOK }
 #define BACK_IN_TRACER	{ PERF_BRANCH_RETURNING, TRACER + 8, 0, (void *)HOOK }
 
 /*
@@ -79,6 +80,11 @@ static const struct cut_case {
 	{ "nested_in_the_handler", EXCEPTION, ANY, LOST,
 	  { { ENTRY + 9, HOOK }, { (unsigned long)__noinstr_text_start, ENTRY },
 	    { FAILED_AT, ENTRY } } },
+	{ "vector_with_a_call", LEAVING_VECTOR, ANY, 4,
+	  { { ENTRY + 24, HOOK }, { ENTRY + 72, ENTRY + 12 }, { ENTRY + 68, ENTRY + 64 },
+	    { ENTRY + 8, ENTRY + 64 }, { TRACED + 8, TRACED + 24 } } },
+	{ "overwritten_by_the_vector", LEAVING_VECTOR, ANY, LOST,
+	  { { ENTRY + 24, HOOK }, { ENTRY + 72, ENTRY + 12 }, { ENTRY + 68, ENTRY + 64 } } },
 	{ "returning", BACK_IN_TRACER, ANY, 1,
 	  { { TRACER + 16, HOOK }, { TRACED + 32, TRACER + 8 }, { TRACED + 8, TRACED + 24 } } },
 	{ "returning_by_thunk", BACK_IN_TRACER, ANY, 4,

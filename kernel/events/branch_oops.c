@@ -92,7 +92,8 @@ void perf_branch_show(struct pt_regs *regs)
 		head = data_race(*kept); /* checked next */
 
 	if (!kept || !perf_branch_still_for(kept, regs)) {
-		pr_warn("No last branches: %s\n", PERF_BRANCH_NOT_KEPT);
+		pr_warn("No last branches of CPU%d: %s\n", raw_smp_processor_id(),
+			PERF_BRANCH_NOT_KEPT);
 		return;
 	}
 
@@ -102,13 +103,13 @@ void perf_branch_show(struct pt_regs *regs)
 	if (head.nr)
 		perf_branch_show_heading(head.cpu, head.filter);
 	else
-		pr_warn("No last branches: %s\n", head.why_none);
+		pr_warn("No last branches of CPU%d: %s\n", head.cpu, head.why_none);
 
 	for (int i = 0; i < head.nr; i++) {
 		struct perf_branch_entry entry = data_race(kept->entries[i]); /* checked next */
 
 		if (!perf_branch_still_for(kept, regs)) {
-			pr_warn("Another failure has overwritten the older ones\n");
+			pr_warn(" CPU%d: another failure has overwritten the rest\n", head.cpu);
 			return;
 		}
 

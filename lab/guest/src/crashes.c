@@ -33,10 +33,10 @@ static noinline void calls_null(void)
 #endif
 }
 
-/* No recorder need keep all the bits of such an address. */
+/* A recorder need not keep the top bits, and without them this is a function's address. */
 static noinline void calls_poison(void)
 {
-	WRITE_ONCE(no_function, (void *)0x6a6b6b6b6b6b6b68);
+	WRITE_ONCE(no_function, (void *)((unsigned long)calls_null ^ (0x6aUL << 56)));
 	calls_null();
 }
 

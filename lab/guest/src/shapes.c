@@ -101,7 +101,7 @@ static FUNCTION int compare(int a, int b)
 	return a < b ? -1 : a > b;
 }
 
-/* The callee's -1 is no errno.  This one is for a test without debug info. */
+/* The callee's -1 is no errno.  These two are for a test without debug info. */
 static FUNCTION int compared(struct request *request)
 {
 	if (compare(request->big, 1))
@@ -110,8 +110,16 @@ static FUNCTION int compared(struct request *request)
 	return work();
 }
 
+static FUNCTION int forbidden(struct request *request)
+{
+	if (compare(request->big, 1))
+		return -EPERM;
+
+	return work();
+}
+
 static int (*const shapes[])(struct request *request) = {
-	after_printk, beside_variable, other_errno, conditional_move, computed, compared,
+	after_printk, beside_variable, other_errno, conditional_move, computed, compared, forbidden,
 };
 
 static int run(const char *text, const struct kernel_param *param)

@@ -423,6 +423,22 @@ static void follow_errno(struct answer *answer, struct visit *visit, struct outc
 			    "the chain is a guess: it follows the last callee with this errno");
 }
 
+/* Without a line, a callee's -EPERM may be a comparison's -1, unless @visit has passed it on. */
+static void doubt_minus_one(struct verdict *verdict, struct visit *visit, struct outcome outcome)
+{
+	const struct callee *callee = &verdict->returns[verdict->depth - 1];
+	int found = visit->nr_calls - 1;
+
+	if (callee->result != -1 || verdict->chain_guessed)
+		return;
+
+	while (found >= 0 && visit->calls[found].function != callee->function)
+		found--;
+
+	if (!returns_result_of(visit, found, outcome))
+		doubt_chain(verdict, "the chain is a guess: a callee's -1 need not be an errno");
+}
+
 static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,
 			 struct outcome outcome, int depth)
 {
@@ -446,8 +462,12 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 		admit_guess(verdict, &visit);
 	free_search(search);
 
-	if (!verdict->nr_candidates && !verdict->depth && !inquiry->wishes->nr)
-		follow_errno(answer, &visit, outcome, depth);
+	if (!verdict->nr_candidates && !inquiry->wishes->nr) {
+		if (verdict->depth)
+			doubt_minus_one(verdict, &visit, outcome);
+		else
+			follow_errno(answer, &visit, outcome, depth);
+	}
 
 	if (!verdict->depth &&
 	    (!outcome.error || outcome.error == -EPERM || outcome.error == -EACCES))
