@@ -64,16 +64,13 @@ static const char *perf_branch_name(char *buf, unsigned long addr)
 
 /*
  * That script takes one symbol on a line.  The reports of CPUs that fail at once are mixed in
- * the log, so each entry is one message, and names its CPU.
+ * the log, so each line names its CPU and its entry.
  */
-static noinline void perf_branch_show_entry(int cpu, int i, struct perf_branch_entry *entry,
-					    bool to_null)
+static noinline void perf_branch_show_line(int cpu, int i, const char *end, u64 addr, bool null)
 {
-	char from[KSYM_SYMBOL_LEN], to[KSYM_SYMBOL_LEN];
+	char buf[KSYM_SYMBOL_LEN];
 
-	pr_warn(" CPU%d #%-2d from %s\n CPU%d       to %s\n",
-		cpu, i, perf_branch_name(from, entry->from),
-		cpu, to_null ? "NULL" : perf_branch_name(to, entry->to));
+	pr_warn(" CPU%d #%-2d %4s %s\n", cpu, i, end, null ? "NULL" : perf_branch_name(buf, addr));
 }
 
 /**
@@ -113,9 +110,10 @@ void perf_branch_show(struct pt_regs *regs)
 			return;
 		}
 
+		perf_branch_show_line(head.cpu, i, "from", entry.from, false);
 		/* Elsewhere, a target of 0 is one that the recorder does not know. */
-		perf_branch_show_entry(head.cpu, i, &entry,
-				       !i && !entry.to && regs && !instruction_pointer(regs));
+		perf_branch_show_line(head.cpu, i, "to", entry.to,
+				      !i && !entry.to && regs && !instruction_pointer(regs));
 	}
 
 	if (in_nmi())
