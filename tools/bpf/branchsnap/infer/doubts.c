@@ -4,6 +4,8 @@
  * statement that names the errno.
  */
 #include <ctype.h>
+#include <errno.h>
+#include <string.h>
 
 #include "infer/causes.h"
 
@@ -29,6 +31,20 @@ static int count_makers(const struct refusals *refusals)
 		nr += has_its_errno(refusals, i);
 
 	return nr;
+}
+
+/* Has the function itself made a -1, as strcmp() does, which its source does not call -EPERM? */
+bool is_plain_minus_one(const struct search *search)
+{
+	if (search->outcome.error != -EPERM || !search->refusals.outline ||
+	    count_makers(&search->refusals))
+		return false;
+
+	for (const struct cause *at = search->causes; at < search->causes + search->nr; at++)
+		if (at->kind != CAUSE_CHECK && strcmp(at->reason ?: "", REASON_UNCLEAR))
+			return false;
+
+	return true;
 }
 
 /* Nothing is known of the path, so each refusal is a candidate, and something else is too. */

@@ -32,11 +32,12 @@
  * @relayed: the call is a predicate that has only passed on a callee's errno as a bool
  * @impossible: the call cannot have given the result
  * @always: the call was bound to fail from its start
+ * @no_errno: no line has made its result, which is a -1 that only looks like -EPERM
  * @ends_in_gap: the next branch of the proof comes after a gap
  */
 struct answer {
 	struct verdict verdict;
-	bool relayed, impossible, always, ends_in_gap;
+	bool relayed, impossible, always, no_errno, ends_in_gap;
 };
 
 static void explain_call(struct answer *answer, struct inquiry *inquiry, const struct call *call,
@@ -186,6 +187,7 @@ static bool enter_tested(struct answer *answer, struct visit *visit, const struc
 
 	explain_call(answer, visit->inquiry, call, outcome_for(call->result), depth);
 	if ((!refused && (answer->relayed || verdict->nr_candidates != 1)) ||
+	    answer->no_errno ||
 	    says_less(visit->inquiry, verdict, refused ? call->result : 0))
 		return false;
 
@@ -387,7 +389,7 @@ static bool returns_result_of(struct visit *visit, int call, struct outcome outc
 	find_paths(&graph, visit, &outcome);
 	found = graph.nr_endings && !graph.incomplete;
 	for (int i = 0; i < graph.nr_endings; i++)
-		found &= is_from_call(&graph.endings[i].result) &&
+		found &= graph.endings[i].result.origin == RETURNED &&
 			 graph.endings[i].result.source == call;
 
 	free_graph(&graph);
@@ -432,7 +434,9 @@ static void doubt_minus_one(struct verdict *verdict, struct visit *visit, struct
 	if (callee->result != -1 || verdict->chain_guessed)
 		return;
 
-	while (found >= 0 && visit->calls[found].function != callee->function)
+	while (found >= 0 && (visit->calls[found].function != callee->function ||
+			      (visit->calls[found].has_result &&
+			       !has_returned(&visit->calls[found], -EPERM))))
 		found--;
 
 	if (!returns_result_of(visit, found, outcome))
@@ -460,6 +464,8 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 	answer->always = search->always && search->nr == 1;
 	if (search->guessed)
 		admit_guess(verdict, &visit);
+	if (!verdict->depth && !verdict->nr_candidates)
+		answer->no_errno = is_plain_minus_one(search);
 	free_search(search);
 
 	if (!verdict->nr_candidates && !inquiry->wishes->nr) {

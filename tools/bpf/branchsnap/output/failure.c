@@ -80,7 +80,10 @@ static void print_values(struct printer *printer, const struct verdict *verdict)
 	for (const struct seen_value *seen = verdict->values;
 	     seen < verdict->values + verdict->nr_values; seen++) {
 		fprintf(out, "%s%s", seen > verdict->values ? " and " : "", seen->name);
-		if (strchr(seen->name, '('))
+		/* A callee's -EPERM would have been the answer, so this is no errno. */
+		if (strchr(seen->name, '(') && (int)seen->value == -1)
+			fputs(" = -1", out);
+		else if (strchr(seen->name, '('))
 			print_result(out, seen->value, RESULT_INT);
 		else if (seen->value > 9)
 			fprintf(out, " = %lld (%#llx)", (long long)seen->value,

@@ -6,6 +6,7 @@
 #
 #	sources		the rates of sure and of right answers must be met too
 #	no-sources	the tool finds vmlinux, but no source file
+#	misleading	the rate of right answers must be met
 #	calls-only	the recorder had another user's filter
 #	no-recorder	there was none; with -again, a second run has had kprobes on forks
 #	flat		the same, and no return was probed
@@ -24,6 +25,7 @@ for pass in ${PASSES:-sources no-sources}; do
 	case $pass in
 	sources) flags=(-s 80 -r 98) ;;
 	no-sources) kernel=bare ;;
+	misleading) flags=(-r 90) ;;
 	calls-only) capture=$pass.capture ;;
 	no-recorder | flat) capture=$pass.capture flags=(-r 95) ;;
 	*-again) capture=$pass.capture flags=(-s 75 -r 98) ;;

@@ -102,6 +102,56 @@ long sys_receive(struct object *obj, unsigned int cmd, int len, long pos, unsign
 	return IS_ERR(item) ? PTR_ERR(item) : 0;
 }
 
+static noinline int compare(unsigned long a, unsigned long b)
+{
+	if (a == b)
+		return 0;
+
+	touch(NULL);
+	return a < b ? -1 : 1;
+}
+
+long sys_name(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (compare(obj->mode, flags))	/* case 5 sys_name 1 */
+		return -EPERM;
+
+	touch(obj);
+	return 0;
+}
+
+long sys_type(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (compare(obj->mode, flags))	/* case 6 sys_type 22 */
+		return -EINVAL;
+
+	touch(obj);
+	return 0;
+}
+
+static noinline int parse(struct object *obj)
+{
+	if (!obj->limit)
+		return -1;
+
+	touch(obj);
+	return 0;
+}
+
+long sys_parse(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (parse(obj) < 0)		/* case 8 sys_parse 22 */
+		return -EINVAL;
+
+	touch(obj);
+	return 0;
+}
+
+long sys_order(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	return compare(obj->mode, flags) < 0 ? -EPERM : 0;	/* case 7 sys_order 1 */
+}
+
 #define INPUT(call) { .syscall = call, .flags = 2, .obj = &(struct object) {} }
 
 const struct input inputs[] = {
@@ -109,5 +159,9 @@ const struct input inputs[] = {
 	INPUT(sys_label),
 	INPUT(sys_search),
 	INPUT(sys_receive),
+	INPUT(sys_name),
+	INPUT(sys_type),
+	INPUT(sys_order),
+	INPUT(sys_parse),
 	{}
 };
