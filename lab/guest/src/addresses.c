@@ -16,6 +16,8 @@
 #define MAX_INPUT	(64 << 20)
 /* The part of vmlinux that has its code. */
 #define MAX_IMAGE	(32 << 20)
+/* The tool's CONCEALED_32, which replaces each address.  KASLR can put the kernel around it. */
+#define CONCEALED	0xffffffff9c3d9c3dUL
 
 static unsigned long symbols[MAX_SYMBOLS], kernel_end;
 static size_t nr_symbols;
@@ -86,7 +88,7 @@ int main(void)
 		    !is_in_vmlinux(input + i, sizeof(word)))
 			printf("%lx at %zu\n", word, i);
 		if ((word & 0xf8fffe00) == 0xc0c74800 && operand >= *symbols &&
-		    operand <= kernel_end)
+		    operand <= kernel_end && operand != CONCEALED)
 			printf("%lx at %zu\n", operand, i + 4);
 	}
 
