@@ -327,6 +327,7 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 		if (!possible++ || (!verdict->nr_candidates && other->verdict.nr_candidates))
 			*answer = *other;
 		answer->relayed |= other->relayed;
+		answer->no_errno &= other->no_errno;
 		join_plans(&plan, &other->verdict.plan);
 		for (int j = 0; j < other->verdict.nr_candidates; j++)
 			add_candidate(verdict, other->verdict.candidates[j]);
