@@ -26,7 +26,7 @@ override TREE := $(call switch,TREE)
 
 MAIN_CPUS := skylake arch-lbr zen4 power9 power10 brbe
 NO_RECORDER := none broken-pmu brbe-none
-ALL_CPUS := $(MAIN_CPUS) brbe-nmi broadwell skylake-vm unknown-intel power9-hash brbe-mixed brbe-acpi $(NO_RECORDER)
+ALL_CPUS := $(MAIN_CPUS) brbe-nmi broadwell skylake-vm unknown-intel power9-hash power9-old brbe-mixed brbe-acpi $(NO_RECORDER)
 CPUS := $(or $(CPU),$(ALL_CPUS))
 ONE_CPU := $(or $(firstword $(CPU)),$(if $(KERNEL),none,zen4))
 # What "make bench" and "make stress" run on.

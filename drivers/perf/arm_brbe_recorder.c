@@ -17,6 +17,7 @@
 #include <linux/rculist.h>
 
 #include <asm/debug-monitors.h>
+#include <asm/perf_branch_vectors.h>
 #include <asm/traps.h>
 #include <asm/vectors.h>
 #include <asm/virt.h>
@@ -110,6 +111,8 @@ static void brbe_run(struct brbe_cpu *cpu, u64 filter, u64 hardware)
 	/* Software events gain nothing from a freeze. */
 	if (!hardware)
 		brbcr &= ~BRBCR_ELx_FZP;
+
+	brbe_choose_vectors(brbcr);
 	if ((brbcr & BRBCR_ELx_ExBRE) && !perf_branch_may_start())
 		brbcr &= ~BRBCR_ELx_ExBRE;
 
@@ -132,6 +135,8 @@ void brbe_recorder_start(const struct arm_pmu *armpmu)
 	filter = in_nmi() ? perf_branch_filter() : perf_branch_update(hardware);
 	if (filter)
 		brbe_run(cpu, filter, hardware);
+	else
+		brbe_choose_vectors(0);
 
 	cpu->frozen = false;
 	WRITE_ONCE(cpu->disabled, false);

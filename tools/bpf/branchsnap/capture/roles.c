@@ -23,7 +23,7 @@ static const struct {
 	{ ROLE_INDIRECT_THUNK, { "__x86_indirect_*thunk*" } },
 	{ ROLE_SAVES_REGISTERS, { "*_thunk", "__raw_callee_save_*", "_savegpr*", "_restgpr1_*" } },
 	{ ROLE_INTERRUPT, { "asm_exc_*", "asm_sysvec_*", "*_entries_start", "asm_fred_entrypoint_*",
-			    "exc_virt_*", "exc_real_*", "vectors", "__bp_harden_el1_vectors" } },
+			    "exc_virt_*", "exc_real_*", "vectors", "__bp_harden_el1_vectors*" } },
 	{ ROLE_TRAMPOLINE, { "bpf_trampoline_[0-9]*", "ftrace_trampoline", "ftrace_call*",
 			     "ftrace_regs_call*", "ftrace_ool_stub*", "ftrace_tramp_*",
 			     "ftrace_stub_direct_tramp", "ftrace_no_trace", "return_to_handler",

@@ -143,7 +143,7 @@ static void calls_beside_kprobe(void)
 		print_stack(&stack);
 }
 
-/* Nor must the entry code's branches pass for those before a fault.  They may leave none. */
+/* Nor must the entry code's branches pass for those before a fault.  They can fill 16 slots. */
 static void expect_user_first(__u64 type)
 {
 	__u64 filter = BR_USER | BR_KERNEL | type;
@@ -162,7 +162,7 @@ static void expect_user_first(__u64 type)
 			if (stack.nr && is_kernel(stack.entry[0].to))
 				bad = stack;
 			else
-				good += stack.nr || machine.mitigated;
+				good += stack.nr || (machine.mitigated && machine.depth <= 16);
 		}
 	}
 
