@@ -135,7 +135,7 @@ void brbe_recorder_start(const struct arm_pmu *armpmu)
 	filter = in_nmi() ? perf_branch_filter() : perf_branch_update(hardware);
 	if (filter)
 		brbe_run(cpu, filter, hardware);
-	else
+	else if (!in_nmi())
 		brbe_choose_vectors(0);
 
 	cpu->frozen = false;

@@ -37,7 +37,7 @@ extern char __bp_harden_el1_vectors_brbe[];
 
 /*
  * Choose this CPU's vectors for @brbcr, which the caller is about to write.  Interrupts are off.
- * KPTI's vectors stay: they have no room, and no core with a BRBE needs them.
+ * KPTI's vectors stay, as they have no room for more instructions.
  */
 static inline void brbe_choose_vectors(u64 brbcr)
 {
