@@ -122,6 +122,14 @@ bool can_pass_on(struct visit *caller, int index)
 	       caller->outcome->stored || fits_caller(caller, index, caller->outcome->error, true);
 }
 
+/* The caller's own errno comes first.  A -1 comes last, as it may be no errno and hide one. */
+static bool is_likelier(const struct visit *caller, int result, int other)
+{
+	int own = caller->outcome ? caller->outcome->error : 0;
+
+	return result == own || (other == -1 && other != own);
+}
+
 /* A conditional move leaves no record.  But the caller's branches may show what it has chosen. */
 static void choose_result(struct visit *caller, struct call *call, const int *results, int nr)
 {
@@ -133,7 +141,7 @@ static void choose_result(struct visit *caller, struct call *call, const int *re
 
 		if (!is_errno(results[i]))
 			others++;
-		else if (!errnos++ || (caller->outcome && results[i] == caller->outcome->error))
+		else if (!errnos++ || is_likelier(caller, results[i], call->result))
 			call->result = results[i];
 	}
 

@@ -476,6 +476,9 @@ static void explain_call(struct answer *answer, struct inquiry *inquiry, const s
 			follow_errno(answer, &visit, outcome, depth);
 	}
 
+	/* A callee's plain -1 says nothing of a result that need not have come from there. */
+	answer->no_errno &= !verdict->chain_guessed;
+
 	if (!verdict->depth &&
 	    (!outcome.error || outcome.error == -EPERM || outcome.error == -EACCES))
 		note_last_callees(&verdict->witnesses, &visit);

@@ -65,6 +65,7 @@ LONG_BATCHES := $(addprefix $(CHECK)long$(SEED)/,$(shell seq 0 179))
 FEW_BATCHES := $(wordlist 1,6,$(BATCHES))
 ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
 MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
+MINUS := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/minus-$(cc)-,x86 arm64))
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 
 $(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
@@ -89,8 +90,8 @@ endef
 $(foreach means,no-recorder flat,$(eval $(call without_recorder,$(means))))
 NO_BRANCHES := no-recorder no-recorder-again flat flat-again
 
-CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading version-1 reader \
-			      explainer again clues fuzz layout decoders)
+CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading minus version-1 \
+			      reader explainer again clues fuzz layout decoders)
 
 .SECONDARY:
 .PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
@@ -119,6 +120,9 @@ check-opaque: $(CHECK)grade $(TOOL) $(OPAQUE:=/capture)
 
 check-misleading: $(CHECK)grade $(TOOL) $(MISLEADING:=/capture)
 	@PASSES=misleading tests/grade.sh $(CHECK) $(TOOL) $(MISLEADING)
+
+check-minus: $(CHECK)grade $(TOOL) $(MINUS:=/capture) $(MINUS:=/flat.capture)
+	@PASSES="minus minus-flat" tests/grade.sh $(CHECK) $(TOOL) $(MINUS)
 
 check-version-1: $(CHECK)branchsnap
 	@tests/version-1.sh $(CHECK)

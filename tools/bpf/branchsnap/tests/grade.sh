@@ -10,7 +10,7 @@
 #	calls-only	the recorder had another user's filter
 #	no-recorder	there was none; with -again, a second run has had kprobes on forks
 #	flat		the same, and no return was probed
-#	any other	as "sources", but at any rates
+#	any other	as "sources", but at any rates; with -flat, of the flat capture
 #
 # GRADE_FLAGS are options for grade/main.c.
 # Usage: [PASSES="sources no-sources"] [GRADE_FLAGS=-tm] grade.sh PROGRAMS TOOL BATCH...
@@ -28,6 +28,7 @@ for pass in ${PASSES:-sources no-sources}; do
 	misleading) flags=(-r 90) ;;
 	calls-only) capture=$pass.capture ;;
 	no-recorder | flat) capture=$pass.capture flags=(-r 95) ;;
+	*-flat) capture=flat.capture ;;
 	*-again) capture=$pass.capture flags=(-s 75 -r 98) ;;
 	esac
 

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A plain -1 beside a real -EPERM, or beside another errno.  Some of these can have no line.
+ * The comments are as in ordinary.c.
+ */
+#include <linux/kernel.h>
+
+struct object {
+	unsigned int mode, owner;
+	long limit;
+	int error;
+	int (*check)(struct object *obj);
+};
+
+static noinline int find(struct object *obj)
+{
+	if (!obj->limit)
+		return -1;
+
+	touch(obj);
+	return 0;
+}
+
+static noinline int admit(struct object *obj)
+{
+	if (!obj->owner) {		/* case 1 sys_admit 13 */
+		if (find(obj) >= 0)
+			notify(obj, 0);
+		return -EPERM;
+	}
+
+	touch(obj);
+	return 0;
+}
+
+long sys_admit(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (admit(obj))
+		return -EACCES;
+
+	touch(obj);
+	return 0;
+}
+
+long sys_both(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (!obj->limit)		/* case 2 sys_both 1 */
+		return -1;
+	if (obj->mode)			/* case 3 sys_both 1 */
+		return -EPERM;
+
+	touch(obj);
+	return 0;
+}
+
+static noinline int reserve(struct object *obj)
+{
+	if (obj->mode)
+		return -1;
+	if (!obj->limit)		/* case 4 sys_reserve 22 */
+		return -ENOMEM;
+
+	touch(obj);
+	return 0;
+}
+
+long sys_reserve(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (reserve(obj) < 0)
+		return -EINVAL;
+
+	touch(obj);
+	return 0;
+}
+
+static noinline int claim(struct object *obj)
+{
+	if (!obj->limit)		/* case 5 sys_claim 22 */
+		return -ENOMEM;
+	if (obj->mode)
+		return -1;
+
+	touch(obj);
+	return 0;
+}
+
+long sys_claim(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (claim(obj) < 0)
+		return -EINVAL;
+
+	touch(obj);
+	return 0;
+}
+
+static noinline int kept(struct object *obj)
+{
+	touch(obj);
+	return obj->error;		/* case 6 sys_either 22 */
+}
+
+static noinline int either(struct object *obj)
+{
+	int found = find(obj), error = kept(obj);
+
+	return obj->mode ? found : error;
+}
+
+long sys_either(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (either(obj) < 0)
+		return -EINVAL;
+
+	touch(obj);
+	return 0;
+}
+
+static noinline int check_notrace(struct object *obj)
+{
+	if (!obj->owner)		/* case 7 sys_ask 13 */
+		return -EPERM;
+
+	return 0;
+}
+
+static noinline int ask(struct object *obj)
+{
+	int error;
+
+	if (find(obj) >= 0)
+		notify(obj, 0);
+
+	error = obj->check(obj);
+	delay_notrace(100);
+	return error;
+}
+
+long sys_ask(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int error = ask(obj);
+
+	if (error)
+		return -EACCES;
+
+	touch(obj);
+	return 0;
+}
+
+#define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
+
+const struct input inputs[] = {
+	INPUT(sys_admit),
+	INPUT(sys_both),
+	INPUT(sys_both, .limit = 1, .mode = 1),
+	INPUT(sys_reserve),
+	INPUT(sys_claim),
+	INPUT(sys_either, .error = -EPERM),
+	INPUT(sys_ask, .check = check_notrace),
+	{}
+};
