@@ -46,7 +46,7 @@ start() {
 	: >$err
 	branchsnap "$@" >$out 2>$err &
 	tracer=$!
-	until grep -q 'tracing;' $err; do usleep 10000; kill -0 $tracer; done
+	until grep -q 'tracing;' $err; do usleep 10000; kill -0 $tracer || exit; done
 }
 
 # refuses NAME MESSAGE ARG...: branchsnap does.
