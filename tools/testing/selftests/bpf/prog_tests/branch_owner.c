@@ -386,7 +386,7 @@ static void after_debug_exception(void)
 	if (!fork()) {
 		owner->bss->pid = getpid();
 		signal(SIGTRAP, _exit);
-		asm volatile("int1");
+		asm volatile(".byte 0xf1");	/* INT1, which Clang does not know */
 		_exit(0);
 	}
 	wait(NULL);
