@@ -17,12 +17,14 @@
 	.macro	__mitigate_spectre_bhb_unrecorded, tmp
 	mrs_s	\tmp, SYS_BRBCR_EL1
 	bic	\tmp, \tmp, #BRBCR_ELx_ExBRE
-	msr_s	(SYS_BRBCR_EL1), \tmp
+	msr_s	SYS_BRBCR_EL1, \tmp
+
 	isb
 	__mitigate_spectre_bhb_loop \tmp
 	mrs_s	\tmp, SYS_BRBCR_EL1
 	orr	\tmp, \tmp, #BRBCR_ELx_ExBRE
-	msr_s	(SYS_BRBCR_EL1), \tmp
+	msr_s	SYS_BRBCR_EL1, \tmp
+
 	isb
 	.endm
 
