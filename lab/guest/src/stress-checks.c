@@ -4,6 +4,7 @@
  */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -58,6 +59,37 @@ static bool is_user_code(__u64 addr)
 	return is_mapped(addr);
 }
 
+#ifdef __PPC64__
+/* Where a program that is not position-independent starts.  The kernel's image ends below. */
+#define LOWEST_PROGRAM	0x10000000
+
+static __u32 rtas_property(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	__u32 value;
+
+	if (!file || fread(&value, sizeof(value), 1, file) != 1)
+		err(1, "%s", path);
+	fclose(file);
+	return be32toh(value);
+}
+
+/* Firmware and the kernel's way back from it run with the MMU off, at physical addresses. */
+static bool is_privileged(__u64 addr)
+{
+	static __u32 base, size;
+
+	if (!size) {
+		base = rtas_property("/proc/device-tree/rtas/linux,rtas-base");
+		size = rtas_property("/proc/device-tree/rtas/rtas-size");
+	}
+
+	return is_kernel(addr) || (addr && addr < LOWEST_PROGRAM) || addr - base < size;
+}
+#else
+#define is_privileged	is_kernel
+#endif
+
 /* An interrupt's entry can have any source, and its target is in another kernel function. */
 static bool is_interrupt(const struct perf_branch_entry *entry)
 {
@@ -75,7 +107,7 @@ static bool goes_astray(const struct perf_branch_entry *entry, const struct bran
 
 static const char *fault_of(const struct perf_branch_entry *entry, __u64 filter, bool ours)
 {
-	bool from_user = !is_kernel(entry->from), to_user = !is_kernel(entry->to);
+	bool from_user = !is_privileged(entry->from), to_user = !is_privileged(entry->to);
 
 #ifdef __aarch64__
 	/* If user space is not recorded, an entry into the kernel has a source of 0. */
