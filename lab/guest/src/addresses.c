@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * List the real addresses of the running kernel's symbols that the input has, at any alignment.
+ * List the real addresses of the running kernel's symbols that the capture in the input has.
  * The low half of any address in the kernel counts too, in x86's "mov $address, %reg".
  */
 #include <err.h>
@@ -18,6 +18,18 @@
 #define MAX_IMAGE	(32 << 20)
 /* The tool's CONCEALED_32, which replaces each address.  KASLR can put the kernel around it. */
 #define CONCEALED	0xffffffff9c3d9c3dUL
+/* The size of the file's head, and of each chunk's.  A chunk's second word is its data's size. */
+#define HEAD		16
+
+/*
+ * Only x86's code has an address at any alignment.  Elsewhere addresses are mostly zeroes, and
+ * the end of one field would spell them with the start of the next.
+ */
+#ifdef __x86_64__
+#define ALIGNMENT	1
+#else
+#define ALIGNMENT	4
+#endif
 
 static unsigned long symbols[MAX_SYMBOLS], kernel_end;
 static size_t nr_symbols;
@@ -72,12 +84,9 @@ static bool is_in_vmlinux(const char *bytes, size_t size)
 	return memmem(file, MAX_IMAGE, bytes, size);
 }
 
-int main(void)
+static void search(size_t start, size_t end)
 {
-	size_t size = fread(input, 1, sizeof(input) - 16, stdin);
-
-	read_symbols();
-	for (size_t i = 0; i < size; i++) {
+	for (size_t i = start; i < end; i += ALIGNMENT) {
 		unsigned long word, operand;
 
 		memcpy(&word, input + i, sizeof(word));
@@ -91,6 +100,23 @@ int main(void)
 		    operand <= kernel_end && operand != CONCEALED)
 			printf("%lx at %zu\n", operand, i + 4);
 	}
+}
 
+int main(void)
+{
+	size_t size = fread(input, 1, sizeof(input) - HEAD, stdin), next = HEAD;
+	unsigned int length;
+
+	read_symbols();
+	while (next < size) {
+		memcpy(&length, input + next + sizeof(length), sizeof(length));
+		if (next + HEAD + length > size)
+			break;
+		search(next + HEAD, next + HEAD + length);
+		next += HEAD + length;
+	}
+
+	if (next != size)
+		errx(2, "the input is not a whole capture of up to %d MB", MAX_INPUT >> 20);
 	return 0;
 }
