@@ -11,6 +11,7 @@
 
 #include "stress.h"
 #include "stress-message.h"
+#include "trace_helpers.h"
 
 #define MAX_MAPPINGS	32
 /* No code runs further than this without a taken branch. */
@@ -60,8 +61,7 @@ static bool is_user_code(__u64 addr)
 }
 
 #ifdef __PPC64__
-/* Where a program that is not position-independent starts.  The kernel's image ends below. */
-#define LOWEST_PROGRAM	0x10000000
+static __u64 text_size, rtas_base, rtas_size;
 
 static __u32 rtas_property(const char *path)
 {
@@ -74,17 +74,22 @@ static __u32 rtas_property(const char *path)
 	return be32toh(value);
 }
 
+static __attribute__((constructor)) void find_real_mode_code(void)
+{
+	unsigned long long start, end;
+
+	if (kallsyms_find("_stext", &start) || kallsyms_find("_etext", &end))
+		errx(1, "cannot find the kernel's text in /proc/kallsyms");
+
+	text_size = end - start;
+	rtas_base = rtas_property("/proc/device-tree/rtas/linux,rtas-base");
+	rtas_size = rtas_property("/proc/device-tree/rtas/rtas-size");
+}
+
 /* Firmware and the kernel's way back from it run with the MMU off, at physical addresses. */
 static bool is_privileged(__u64 addr)
 {
-	static __u32 base, size;
-
-	if (!size) {
-		base = rtas_property("/proc/device-tree/rtas/linux,rtas-base");
-		size = rtas_property("/proc/device-tree/rtas/rtas-size");
-	}
-
-	return is_kernel(addr) || (addr && addr < LOWEST_PROGRAM) || addr - base < size;
+	return is_kernel(addr) || (addr && addr < text_size) || addr - rtas_base < rtas_size;
 }
 #else
 #define is_privileged	is_kernel
