@@ -9,7 +9,6 @@
  * On the right, the errno is a PRESET: it is set on the way to a success too, and only the
  * test settles on it.
  */
-#include <errno.h>
 #include <string.h>
 
 #include "infer/refusals.h"
@@ -97,22 +96,9 @@ static bool settles(struct walk *walk, int node)
 	return nodes[node].nr_next && !proceeds(walk, *nodes[node].next, false);
 }
 
-/* The errno that @index makes.  Beside an -EPERM, "return -1" gives the same result. */
-static int error_of(const struct refusals *refusals, int index)
-{
-	const struct node *node = &refusals->outline->nodes[index];
-	const struct token *first = &refusals->outline->tokens[node->first];
-
-	if (refusals->names_eperm && node->kind == NODE_RETURN && !node->scope &&
-	    node->end - node->first == 3 && token_is(first + 1, "-") && token_is(first + 2, "1"))
-		return -EPERM;
-
-	return node->error;
-}
-
 bool has_its_errno(const struct refusals *refusals, int node)
 {
-	int error = error_of(refusals, node);
+	int error = refusals->outline->nodes[node].error;
 	const char *word = refusals->outcome.word;
 
 	if (word)
@@ -239,7 +225,7 @@ static int what_it_makes(const struct refusals *refusals, struct walk *walk, int
 		return !node->scope && node->kind == NODE_RETURN &&
 		       node->truth == 1 + !!refusals->outcome.result ? MAKES_IT : 0;
 
-	if (!error_of(refusals, index) || !is_kept(refusals, index) ||
+	if (!node->error || !is_kept(refusals, index) ||
 	    (node->kind == NODE_ACTION && node->variable && !settles(walk, index)))
 		return 0;
 
@@ -409,11 +395,9 @@ void find_refusals(struct refusals *refusals, struct inquiry *inquiry,
 
 	*refusals = (struct refusals) {
 		function, outline, *outcome, must(calloc(nr, 1)), must(calloc(nr, 1)),
-		must(calloc(nr, 1)), must(calloc(nr, 1)), false
+		must(calloc(nr, 1)), must(calloc(nr, 1))
 	};
 
-	for (int i = 1; i < nr && outcome->error == -EPERM; i++)
-		refusals->names_eperm |= outline->nodes[i].error == -EPERM;
 	for (int i = 1; i < nr; i++)
 		refusals->makes[i] = what_it_makes(refusals, &walk, i);
 	for (int i = 1; i < nr && outcome->error; i++)

@@ -25,14 +25,12 @@ enum { REFUSES = 1, REFUSES_IN_ARM };
  * @fate: for each node
  * @refuses: for each node, REFUSES or REFUSES_IN_ARM if it is a refusal
  * @passed: for each node, HAS_* for its code that has run after the fork that is being judged
- * @names_eperm: the result is -EPERM, and the source has that name
  */
 struct refusals {
 	const struct function *function;
 	const struct outline *outline;
 	struct outcome outcome;
 	__u8 *makes, *fate, *passed, *refuses;
-	bool names_eperm;
 };
 
 /* refusals.c */

@@ -146,6 +146,79 @@ long sys_ask(struct object *obj, unsigned int cmd, int len, long pos, unsigned l
 	return 0;
 }
 
+long sys_assign(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err = 0;
+
+	if (!obj->limit) {		/* case 8 sys_assign 1 */
+		err = (-1);
+		goto out;
+	}
+	if (obj->mode) {
+		err = -EPERM;
+		goto out;
+	}
+
+	touch(obj);
+out:
+	notify(obj, 0);
+	return err;
+}
+
+long sys_preset(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err = -1;
+
+	if (!obj->limit)		/* case 9 sys_preset 1 */
+		goto out;
+	err = -EPERM;
+	if (obj->mode)			/* case 10 sys_preset 1 */
+		goto out;
+
+	touch(obj);
+	err = 0;
+out:
+	notify(obj, 0);
+	return err;
+}
+
+static inline int pick(struct object *obj)
+{
+	if (!obj->limit)		/* case 11 sys_passed 1 */
+		return -1;
+
+	return obj->owner & 7;
+}
+
+long sys_passed(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int slot = pick(obj);
+
+	if (slot < 0)
+		return slot;
+	if (obj->mode)			/* case 12 sys_passed 1 */
+		return -EPERM;
+
+	notify(obj, slot);
+	return 0;
+}
+
+/* Neither -1 can be the result here. */
+long sys_index(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int slot = pick(obj), spare = 3;
+
+	if (slot < 0)			/* case 13 sys_index 2 */
+		return -ENOENT;
+	if (obj->error)
+		spare = -1;
+	if (obj->mode)			/* case 14 sys_index 1 */
+		return -EPERM;
+
+	notify(obj, slot + spare);
+	return 0;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -156,5 +229,12 @@ const struct input inputs[] = {
 	INPUT(sys_claim),
 	INPUT(sys_either, .error = -EPERM),
 	INPUT(sys_ask, .check = check_notrace),
+	INPUT(sys_assign),
+	INPUT(sys_preset),
+	INPUT(sys_preset, .limit = 1, .mode = 1),
+	INPUT(sys_passed),
+	INPUT(sys_passed, .limit = 1, .mode = 1),
+	INPUT(sys_index),
+	INPUT(sys_index, .limit = 1, .mode = 1, .error = 1),
 	{}
 };
