@@ -76,8 +76,8 @@ LINUX_SOURCE := $(if $(BASE),,$(call stamp,linux-source,lab/setup/linux-source))
 BASE_TREE := $(call stamp,base,lab/setup/base,$(or $(LINUX_SOURCE),$(BASE_ID)))
 # $(call qemu_stamp,DIRECTORY,FILES): arm64 has a QEMU of its own, which the demo need not wait for.
 qemu_stamp = $(call stamp,$1,lab/setup/qemu $(sort $(wildcard $(addprefix lab/qemu/,$2))),$(TOOLCHAIN) $(DOWNLOADS))
-QEMU := $(call qemu_stamp,qemu,pmu/* patches/x86* patches/power*)
-ARM64_QEMU := $(call qemu_stamp,arm64-qemu,brbe/* patches/arm*)
+QEMU := $(call qemu_stamp,qemu,pmu/* patches/x86* patches/power* patches/tcg*)
+ARM64_QEMU := $(call qemu_stamp,arm64-qemu,brbe/* patches/arm* patches/tcg*)
 CROSS_ROOT := $(call stamp,%-root,lab/setup/cross-root,$(TOOLCHAIN) $(DOWNLOADS))
 CROSS_PERF := $(call stamp,%-perf,lab/setup/cross-perf,$(CROSS_ROOT) $(BASE_TREE))
 # kbuild tracks the rest of a kernel's inputs: its sources and its configuration.
