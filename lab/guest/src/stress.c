@@ -382,16 +382,18 @@ int main(int argc, char **argv)
 		     (unsigned long long)skel->bss->faults);
 	if (totals->accepted < totals->opens / 4)
 		errx(1, "the kernel refused too many opens for this to be a test");
-	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots || !totals->logs ||
-	    (opens && (!reached(opens, snapshots) || !totals->own_probes ||
-		       !totals->own_samples || (machine.kernel && !totals->own_snapshots) ||
-		       (totals->has_stacks && !totals->stacks))))
-		errx(1, "the load did too little: give it more time");
 	if (totals->interrupted > 5 + totals->own_snapshots / 20)
 		errx(1, "too many snapshots end in an interrupt for that to be chance");
 	if (memory > SLACK_KB)
 		errx(1, "kernel memory has leaked");
 
 	check_afterwards();
+
+	/* Last, so that a slow host still gets all the other checks. */
+	if (!totals->entries || !skel->bss->pmis || !skel->bss->snapshots || !totals->logs ||
+	    (opens && (!reached(opens, snapshots) || !totals->own_probes ||
+		       !totals->own_samples || (machine.kernel && !totals->own_snapshots) ||
+		       (totals->has_stacks && !totals->stacks))))
+		errx(1, "the load did too little: give it more time");
 	return 0;
 }
