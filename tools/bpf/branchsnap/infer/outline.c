@@ -2,8 +2,6 @@
 /*
  * Making one outline of a function and of all that is inlined in it.
  */
-#include <errno.h>
-
 #include "infer/outline.h"
 
 #define MAX_NODES	131072
@@ -72,65 +70,6 @@ static void add_scope(struct outline *outline, const struct debug_chunk *const *
 {
 	read_tokens(outline, parts, nr_parts, scope);
 	parse_scope(outline, scope, (*parts)->flags & DEBUG_CLANG, predicate);
-}
-
-/* Is all that @node returns or assigns the number -1? */
-static bool gives_minus_one(const struct outline *outline, const struct node *node)
-{
-	const struct token *first = &outline->tokens[node->first];
-	const struct token *token = &outline->tokens[node->end - 1];
-
-	while (token > first && token_is(token, ")"))
-		token--;
-	if (token <= first || !token_is(token - 1, "-") ||
-	    !(token_is(token, "1") || token_is(token, "1L")))
-		return false;
-
-	for (token -= 2; token >= first && (token_is(token, "(") || token_is(token, "ERR_PTR"));)
-		token--;
-
-	return token < first || token_is(token, "return") || token_is(token, "=");
-}
-
-/* Is @node a return, or does it set a variable that its function returns? */
-static bool feeds_result(const struct outline *outline, const struct node *node)
-{
-	const struct outline_scope *scope = &outline->scopes[node->scope];
-
-	for (int i = scope->first_token; node->variable && i < scope->end_token; i++) {
-		const struct token *token = &outline->tokens[i];
-
-		if (outline->nodes[token->node].kind == NODE_RETURN &&
-		    same_token(token, &outline->tokens[node->variable]) &&
-		    (token_is(token - 1, "return") || token_is(token - 1, "?") ||
-		     token_is(token - 1, ":") || token_is(token - 2, "ERR_PTR")))
-			return true;
-	}
-
-	return node->kind == NODE_RETURN;
-}
-
-/* A -1 is seldom an errno.  But where a result can be -EPERM, nothing tells the two apart. */
-static void take_minus_one_for_eperm(struct outline *outline)
-{
-	bool names_eperm = false;
-
-	for (int i = 1; i < outline->nr_nodes; i++)
-		names_eperm |= outline->nodes[i].error == -EPERM;
-
-	for (int i = 1; names_eperm && i < outline->nr_nodes; i++) {
-		struct node *node = &outline->nodes[i];
-		int at = i;
-
-		if (node->kind == NODE_PASS || node->kind == NODE_TEST ||
-		    !gives_minus_one(outline, node))
-			continue;
-
-		while (at && feeds_result(outline, &outline->nodes[at]))
-			at = node_above(outline, at);
-		if (!at)
-			node->error = -EPERM;
-	}
 }
 
 /*

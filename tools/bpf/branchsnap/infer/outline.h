@@ -94,6 +94,10 @@ int error_at(const struct outline *outline, int token);
 void parse_scope(struct outline *outline, int scope, bool clang, bool predicate);
 int closing(const struct outline *outline, int token, int end);
 
+/* sentinels.c */
+
+void take_minus_one_for_eperm(struct outline *outline);
+
 /* outline.c */
 
 bool make_outline(struct outline *outline, const struct debug_chunk *const *parts, int nr_parts,

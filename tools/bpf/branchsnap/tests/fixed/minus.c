@@ -219,6 +219,49 @@ long sys_index(struct object *obj, unsigned int cmd, int len, long pos, unsigned
 	return 0;
 }
 
+/* As ext4 does when it has no inode left.  Only another value of the variable is returned. */
+long sys_reuse(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int ret;
+
+	if (obj->mode)
+		return -EPERM;
+
+	ret = pick(obj);
+	if (ret == -1)			/* case 15 sys_reuse 12 */
+		return -ENOMEM;
+
+	touch(obj);
+	return ret;
+}
+
+static inline int spare(struct object *obj)
+{
+	if (!obj->owner)		/* case 16 sys_copy 1 */
+		return (int)-1UL;
+
+	return obj->limit & 7;
+}
+
+long sys_copy(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int slot = spare(obj), err = 0;
+
+	if (slot < 0) {
+		err = slot;
+		goto out;
+	}
+	if (obj->mode) {
+		err = -EPERM;
+		goto out;
+	}
+
+	notify(obj, slot);
+out:
+	touch(obj);
+	return err ?: len;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -236,5 +279,7 @@ const struct input inputs[] = {
 	INPUT(sys_passed, .limit = 1, .mode = 1),
 	INPUT(sys_index),
 	INPUT(sys_index, .limit = 1, .mode = 1, .error = 1),
+	INPUT(sys_reuse),
+	INPUT(sys_copy),
 	{}
 };
