@@ -7,8 +7,6 @@
 
 #include "branch_test.h"
 
-#define USER_ANY	(BR_USER | BR_ANY)
-
 /* An event that samples every page fault. */
 static inline struct perf_event_attr faults(__u64 filter)
 {

@@ -14,6 +14,7 @@
 #define BR_USER		PERF_SAMPLE_BRANCH_USER
 #define BR_KERNEL	PERF_SAMPLE_BRANCH_KERNEL
 #define BR_ANY		PERF_SAMPLE_BRANCH_ANY
+#define USER_ANY	(BR_USER | BR_ANY)
 #define BR_ALL		(BR_ANY | BR_USER | BR_KERNEL)
 #define ENTRY_SIZE	((long)sizeof(struct perf_branch_entry))
 #define MAX_ENTRIES	(2048 / ENTRY_SIZE)

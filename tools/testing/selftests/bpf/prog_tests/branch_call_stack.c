@@ -9,7 +9,6 @@
 #include "cgroup_helpers.h"
 
 #define CALL_STACK	(BR_USER | PERF_SAMPLE_BRANCH_CALL_STACK)
-#define USER_ANY	(BR_USER | BR_ANY)
 
 /* Leave room in the recorder for the action's own calls, and for the dynamic linker's. */
 #define DEPTH		(machine.depth < 32 ? 6 : 12)

@@ -7,7 +7,6 @@
 
 #include "branch_test.h"
 
-#define USER_ANY	(BR_USER | BR_ANY)
 #define GUEST_MEMORY	(2 << 20)
 #define GUEST_CODE	0x10000
 #define GUEST_TURNS	200000

@@ -5,7 +5,6 @@
  */
 #include "branch_test.h"
 
-#define USER_ANY	(BR_USER | BR_ANY)
 #define HW_INDEX	PERF_SAMPLE_BRANCH_HW_INDEX
 #define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
 #define NOBODY		65534

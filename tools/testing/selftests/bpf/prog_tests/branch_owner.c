@@ -5,7 +5,6 @@
 #include "branch_test.h"
 #include "branch_owner.skel.h"
 
-#define USER_ANY	(BR_USER | BR_ANY)
 #define NOBODY		65534
 #define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
 

@@ -8,7 +8,6 @@
 #include "branch_test.h"
 #include "branch_overflow.skel.h"
 
-#define USER_ANY	(BR_USER | BR_ANY)
 #define CLOCK_PERIOD	100000
 
 static struct stack stack;
