@@ -127,34 +127,38 @@ noinline long perf_branch_pad(void *buf, u32 size, int nr)
 	       sizeof(struct perf_branch_entry);
 }
 
+static long perf_branch_snapshot(void *buf, u32 size);
+
 /* The code of perf_branch_snapshot().  Without KALLSYMS, its size is 0. */
 static unsigned long perf_branch_snapshot_start __read_mostly;
 static unsigned long perf_branch_snapshot_size __read_mostly;
 
-/* Had the recorder stopped before the caller's hold?  @to is the newest entry's target. */
-static noinline bool perf_branch_misses_hold(u64 to)
+/* Is the caller in its own hold, without the branch at the cut in the recorder? */
+static noinline bool perf_branch_misses_cut(void)
 {
 #ifdef CONFIG_PERF_BRANCH_HOLD
-	unsigned long hook = (unsigned long)__this_cpu_read(perf_branch_held.cut.hook);
 	struct perf_branch_search search;
 	struct perf_branch_entry entry;
-	unsigned long size, offset;
 
-	if (!perf_branch_can_read(perf_branch_caller()) ||
-	    (hook && kallsyms_lookup_size_offset(hook, &size, &offset) && to - hook < size))
-		return false;
-
-	/* Not every hold stops the recorder in its hook, and it is enough to have the cut. */
-	return perf_branch_copy(&entry, sizeof(entry), perf_branch_begin_search(&search)) < 0;
+	return perf_branch_can_read(perf_branch_caller()) &&
+	       perf_branch_copy(&entry, sizeof(entry), perf_branch_begin_search(&search)) < 0;
 #else
 	return false;
 #endif
 }
 
+/* With call depth tracking, a call arrives in the padding before the function. */
+static bool perf_branch_in_snapshot(u64 to)
+{
+	return to - perf_branch_snapshot_start < perf_branch_snapshot_size ||
+	       perf_branch_enters(perf_recorder, to, (unsigned long)perf_branch_snapshot);
+}
+
 /*
  * An overflow freezes the recorder some time before its interrupt, and nothing says so.
- * But then the newest branch that was taken does not lead to our own stop: into the
- * snapshot if that has found the recorder @running, and otherwise to the hold.
+ * But then the entries do not lead to our own stop: into the snapshot if that has found the
+ * recorder @running, and otherwise through the hold's cut.  That they end in the hold's hook
+ * would not do, as other probes run that too.
  */
 static bool perf_branch_froze_early(const struct perf_branch_entry *entry, int nr, bool running)
 {
@@ -162,14 +166,12 @@ static bool perf_branch_froze_early(const struct perf_branch_entry *entry, int n
 	    !(perf_branch_filter() & PERF_SAMPLE_BRANCH_ANY) || !perf_branch_snapshot_size)
 		return false;
 
-	for (; nr > 0; nr--, entry++) {
-		if (entry->spec == PERF_BR_SPEC_WRONG_PATH)
-			continue;
-		if (!running)
-			return perf_branch_misses_hold(entry->to);
+	if (!running)
+		return perf_branch_misses_cut();
 
-		return entry->to - perf_branch_snapshot_start >= perf_branch_snapshot_size;
-	}
+	for (; nr > 0; nr--, entry++)
+		if (entry->spec != PERF_BR_SPEC_WRONG_PATH)
+			return !perf_branch_in_snapshot(entry->to);
 
 	return false;
 }
