@@ -67,6 +67,8 @@ static bool would_have_passed(struct search *search, int earlier, int check)
 		for (int j = 0; place && place != check && j < b->nr_next; j++) {
 			int other = way_past_terms(refusals, check, j);
 
+			if (place == way_on(refusals, check, j) && place != earlier)
+				return true;
 			if (other && other != earlier &&
 			    (comes_to(outline, other, place, b->is_switch ? MAX_IN_CASE : 0) ||
 			     (returns && !j && same_text(outline, other, place))))

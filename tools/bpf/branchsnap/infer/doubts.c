@@ -98,12 +98,39 @@ static bool may_hide_errno(const struct refusals *refusals, int node, bool in_ma
 	return false;
 }
 
+/* Does an arm of @test begin with a macro that could make an errno? */
+static bool leads_to_macro(const struct refusals *refusals, int test)
+{
+	const struct node *node = &refusals->outline->nodes[test];
+
+	for (int i = 0; i < node->nr_next; i++)
+		if (may_hide_errno(refusals, landing(refusals->outline, node->next[i]), true))
+			return true;
+
+	return false;
+}
+
+/* A fork may stand for later refusals, and yet be @filed under a check whose errno is a macro. */
+void add_macro_checks(struct search *search, const struct tests *filed, const struct fork *fork,
+		      struct cause cause)
+{
+	struct tests checks = {};
+
+	for (int i = 0; i < filed->nr; i++) {
+		if (search->refusals.refuses[filed->nodes[i]])
+			return;
+		if (leads_to_macro(&search->refusals, filed->nodes[i]))
+			add_test(&checks, filed->nodes[i]);
+	}
+
+	add_tests(search, &checks, fork, cause);
+}
+
 /* Is the open @fork, which is @filed under no refusal, the only thing that can have decided? */
 static bool stands_alone(const struct search *search, const struct tests *filed,
 			 const struct fork *fork)
 {
 	const struct refusals *refusals = &search->refusals;
-	const struct node *test = &refusals->outline->nodes[*filed->nodes];
 	int own = spot_of(refusals->function, fork->state.insn)->node;
 	int makers = count_makers(refusals);
 
@@ -114,11 +141,7 @@ static bool stands_alone(const struct search *search, const struct tests *filed,
 	if (makers)
 		return makers == 1 && is_last_chance(search, *filed->nodes);
 
-	for (int i = 0; i < test->nr_next; i++)
-		if (may_hide_errno(refusals, landing(refusals->outline, test->next[i]), true))
-			return true;
-
-	return !search->outcome.error;
+	return leads_to_macro(refusals, *filed->nodes) || !search->outcome.error;
 }
 
 /* Add the calls right after @test that have left no code.  One may be a stub, or hold a check. */

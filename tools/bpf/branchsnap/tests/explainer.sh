@@ -92,7 +92,8 @@ names_first_chance() {
 	local batch=$programs/fixed/chances-gcc-x86
 
 	explain 0 -r "$batch/capture" -k "$batch" &&
-		grep -A1 '^  because of may_give' out | grep -F 'if (obj->owner)'
+		grep -A1 '^  because of may_give' out | grep -F 'if (obj->owner)' &&
+		grep -A1 '^  because of may_take' out | grep -F 'obj->heir'
 }
 
 for compiler in clang gcc; do

@@ -330,6 +330,23 @@ long sys_count(struct object *obj, unsigned int cmd, int len, long pos, unsigned
 	return -EPERM;
 }
 
+static inline bool is_bad(struct object *obj)
+{
+	return obj->mode & 4;
+}
+
+/* The compiler could have known the helper's result after the first test, but has not. */
+long sys_ahead(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (!obj->limit)		/* case 21 sys_ahead 1 */
+		return FAILURE;
+	if (is_bad(obj))
+		return -EPERM;
+
+	touch(obj);
+	return 0;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -353,5 +370,6 @@ const struct input inputs[] = {
 	INPUT(sys_first),
 	INPUT(sys_lent, .mode = 1),
 	INPUT(sys_count),
+	INPUT(sys_ahead),
 	{}
 };
