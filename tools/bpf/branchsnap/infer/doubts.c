@@ -98,14 +98,22 @@ static bool may_hide_errno(const struct refusals *refusals, int node, bool in_ma
 	return false;
 }
 
-/* Does an arm of @test begin with a macro that could make an errno? */
-static bool leads_to_macro(const struct refusals *refusals, int test)
+/* Does @node return or assign a named constant?  PTR_ERR() and its like only pass a value on. */
+static bool yields_constant(const struct refusals *refusals, int node)
 {
-	const struct node *node = &refusals->outline->nodes[test];
+	const struct outline *outline = refusals->outline;
+	const struct token *token = &outline->tokens[outline->nodes[node].first];
+	const struct token *end = &outline->tokens[outline->nodes[node].end];
 
-	for (int i = 0; i < node->nr_next; i++)
-		if (may_hide_errno(refusals, landing(refusals->outline, node->next[i]), true))
-			return true;
+	if (!may_hide_errno(refusals, node, true))
+		return false;
+
+	while (token < end - 1 && !token_is(token, "return") && !token_is(token, "="))
+		token++;
+	while (++token < end)
+		if (!token_is(token, "(") && !token_is(token, "-"))
+			return isupper((unsigned char)*token->text) && !token_is(token, "NULL") &&
+			       !(token + 1 < end && token_is(token + 1, "("));
 
 	return false;
 }
@@ -114,13 +122,18 @@ static bool leads_to_macro(const struct refusals *refusals, int test)
 void add_macro_checks(struct search *search, const struct tests *filed, const struct fork *fork,
 		      struct cause cause)
 {
+	const struct refusals *refusals = &search->refusals;
 	struct tests checks = {};
 
 	for (int i = 0; i < filed->nr; i++) {
-		if (search->refusals.refuses[filed->nodes[i]])
+		const struct node *test = &refusals->outline->nodes[filed->nodes[i]];
+
+		if (refusals->refuses[filed->nodes[i]])
 			return;
-		if (leads_to_macro(&search->refusals, filed->nodes[i]))
-			add_test(&checks, filed->nodes[i]);
+
+		for (int j = 0; j < test->nr_next; j++)
+			if (yields_constant(refusals, landing(refusals->outline, test->next[j])))
+				add_test(&checks, filed->nodes[i]);
 	}
 
 	add_tests(search, &checks, fork, cause);
@@ -131,6 +144,7 @@ static bool stands_alone(const struct search *search, const struct tests *filed,
 			 const struct fork *fork)
 {
 	const struct refusals *refusals = &search->refusals;
+	const struct node *test = &refusals->outline->nodes[*filed->nodes];
 	int own = spot_of(refusals->function, fork->state.insn)->node;
 	int makers = count_makers(refusals);
 
@@ -141,7 +155,11 @@ static bool stands_alone(const struct search *search, const struct tests *filed,
 	if (makers)
 		return makers == 1 && is_last_chance(search, *filed->nodes);
 
-	return leads_to_macro(refusals, *filed->nodes) || !search->outcome.error;
+	for (int i = 0; i < test->nr_next; i++)
+		if (may_hide_errno(refusals, landing(refusals->outline, test->next[i]), true))
+			return true;
+
+	return !search->outcome.error;
 }
 
 /* Add the calls right after @test that have left no code.  One may be a stub, or hold a check. */
