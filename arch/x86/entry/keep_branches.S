@@ -37,7 +37,7 @@
 	FENCE_SWAPGS_KERNEL_ENTRY
 	CALL_DEPTH_ACCOUNT
 	KEEP_BRANCHES idt_keep_branches
-	HANDLE_INTR_SAFERET 8(%rsp)
+	FIXUP_INTR_SAFERET %rsp
 	leaq	8(%rsp), %rax
 	RET
 .Luser_gs_\@:
