@@ -123,6 +123,10 @@ static void perf_branch_tidy(struct perf_branch_kept *kept, unsigned int nr)
 		    entries[i].from == U64_MAX)
 			break;
 
+		/* An NMI's entry code may have finished a return thunk that it has interrupted. */
+		if (!kept->nr && perf_branch_in_relay(entries[i].to))
+			next = entries[i].to;
+
 		/* Power records no interrupt, nor the return from one.  End at such a jump. */
 		if (all_types && next - entries[i].to > SZ_8K)
 			break;

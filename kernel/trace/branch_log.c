@@ -14,24 +14,27 @@
 				 BPF_BRANCH_LOG_KEEP_ONE | BPF_BRANCH_LOG_KEEP_ERR_OR_NULL |	\
 				 BPF_BRANCH_LOG_KEEP_BOOL)
 
+/* The program has run at the entry, and so runs at the return. */
+#define BRANCH_LOG_BY_PROGRAM	BIT_ULL(0)
+/* The task is left alone until the return. */
+#define BRANCH_LOG_CLOSES_GATE	BIT_ULL(1)
+#define BRANCH_LOG_FLAG_BITS	2
+
 /**
  * struct branch_log_frame - what a call's entry leaves for its return
+ * @tag: its logger's serial number, above those flags.  The top bit is clear, because fprobe
+ *	may inherit a frame, and takes a first word with that bit for its own.
  * @call: if the kernel has logged the entry
  * @session: if the program has run.  It is also what the program sees of @call.
  * @cookie: the function's
- * @logger: its logger's serial number
- * @by_program: the program has run at the entry, and so runs at the return
- * @closes_gate: the task is left alone until the return
  */
 struct branch_log_frame {
+	u64	tag;
 	union {
 		struct bpf_branch_log_call	call;
 		u64				session;
 	};
 	u64	cookie;
-	u32	logger;
-	bool	by_program;
-	bool	closes_gate;
 };
 
 /* The function graph has disabled preemption.  That makes an RCU reader if this is true. */
@@ -180,6 +183,7 @@ branch_log_enter(struct branch_log_link *link, struct bpf_branch_log *log, u64 c
 {
 	u32 mode = log ? READ_ONCE(log->mode) : BPF_BRANCH_LOG_PROGRAM;
 	struct branch_log_frame *frame;
+	u64 flags = 0;
 
 	if (!branch_log_is_on(mode) && mode != BPF_BRANCH_LOG_PROGRAM)
 		return NULL;
@@ -191,11 +195,13 @@ branch_log_enter(struct branch_log_link *link, struct bpf_branch_log *log, u64 c
 	}
 
 	frame->cookie = cookie;
-	frame->logger = link->logger->serial;
-	frame->by_program = mode == BPF_BRANCH_LOG_PROGRAM ||
-			    !branch_log_write_entry(link->logger, log, cookie, fregs, &frame->call);
-	frame->closes_gate = mode == BPF_BRANCH_LOG_BRIEF && !frame->by_program &&
-			     !(cookie & BRANCH_LOG_KEEP);
+	if (mode == BPF_BRANCH_LOG_PROGRAM ||
+	    !branch_log_write_entry(link->logger, log, cookie, fregs, &frame->call))
+		flags = BRANCH_LOG_BY_PROGRAM;
+	else if (mode == BPF_BRANCH_LOG_BRIEF && !(cookie & BRANCH_LOG_KEEP))
+		flags = BRANCH_LOG_CLOSES_GATE;
+
+	frame->tag = (u64)link->logger->serial << BRANCH_LOG_FLAG_BITS | flags;
 	return frame;
 }
 
@@ -220,7 +226,7 @@ branch_log_call(struct branch_logger *logger, unsigned long func, struct ftrace_
 		frame = branch_log_enter(link, NULL, cookie, fregs);
 	}
 
-	if (!frame || likely(!frame->by_program))
+	if (!frame || likely(!(frame->tag & BRANCH_LOG_BY_PROGRAM)))
 		return frame;
 
 	frame->session = 0;
@@ -241,7 +247,7 @@ int branch_log_entry(struct ftrace_graph_ent *trace, struct fgraph_ops *gops,
 
 	branch_log_begin_hit(logger);
 	frame = branch_log_call(logger, trace->func, fregs);
-	branch_log_end_hit(logger, !frame || !frame->closes_gate);
+	branch_log_end_hit(logger, !frame || !(frame->tag & BRANCH_LOG_CLOSES_GATE));
 	return !!frame;
 }
 
@@ -273,15 +279,17 @@ void branch_log_return(struct ftrace_graph_ret *trace, struct fgraph_ops *gops,
 
 	/* The call may be older than the logger, and its frame that of a user that has gone. */
 	frame = fgraph_retrieve_data(gops->idx, &size);
-	if (unlikely(!frame || size != sizeof(*frame) || frame->logger != logger->serial))
+	if (unlikely(!frame || size != sizeof(*frame) ||
+		     frame->tag >> BRANCH_LOG_FLAG_BITS != logger->serial))
 		return;
 
-	open = (frame->closes_gate || fgraph_gate_is_open(gops)) &&
+	open = ((frame->tag & BRANCH_LOG_CLOSES_GATE) || fgraph_gate_is_open(gops)) &&
 	       branch_log_follows(logger, current);
 	branch_log_begin_hit(logger);
 
 	if (branch_log_rcu_watches() &&
-	    unlikely(frame->by_program || branch_log_leave(logger, fregs, frame))) {
+	    unlikely((frame->tag & BRANCH_LOG_BY_PROGRAM) ||
+		     branch_log_leave(logger, fregs, frame))) {
 		link = branch_log_find(logger, trace->func, &cookie);
 		if (link)
 			link->fp->exit_handler(link->fp, trace->func,

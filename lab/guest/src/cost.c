@@ -69,7 +69,7 @@ static double measure_accesses(void (*action)(void))
 	event_close(&slot_reads);
 
 	/* An optimized kprobe is removed some time after its event is closed. */
-	usleep(200000);
+	sleep(2);
 	return count;
 }
 

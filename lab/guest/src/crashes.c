@@ -3,6 +3,7 @@
  * Failures that LKDTM lacks, for test/oops: echo NAME >/sys/module/crashes/parameters/run
  */
 #include <linux/console.h>
+#include <linux/delay.h>
 #include <linux/kdebug.h>
 #include <linux/module.h>
 
@@ -112,6 +113,12 @@ static noinline void locks_up(void)
 }
 #endif
 
+/* No failure.  Given to insmod, this keeps the module from going live for a while. */
+static void pauses(void)
+{
+	ssleep(20);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -122,6 +129,7 @@ static const struct {
 	{ "console", locks_console },
 	{ "nested", nests },
 	{ "warn", warns },
+	{ "pause", pauses },
 #ifdef CONFIG_X86
 	{ "int3", hits_int3 },
 	{ "lockup", locks_up },

@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <limits.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -171,6 +172,23 @@ void add_function(__u64 site, const char *name, const char *module)
 	};
 }
 
+/* The kernel takes no probes on such a module, and is about to free some of its functions. */
+static bool is_initializing(const char *module)
+{
+	char path[PATH_MAX];
+	FILE *file;
+	int state;
+
+	snprintf(path, sizeof(path), "/sys/module/%s/initstate", module);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+
+	state = fgetc(file);
+	fclose(file);
+	return state == 'c';	/* "coming" */
+}
+
 /* Before Linux 6.5 the list has no addresses, and find_sites() must work those out. */
 void load_functions(void)
 {
@@ -178,6 +196,7 @@ void load_functions(void)
 	FILE *file = fdopen(fd < 0 ? open_in_tracefs("available_filter_functions") : fd, "r");
 	const char *module = "vmlinux";
 	static char buffer[256 << 10];
+	bool skip = false;
 	char *line = NULL;
 	size_t size;
 
@@ -194,9 +213,11 @@ void load_functions(void)
 
 		name = strtok(rest, "\n ");
 		in = strtok(NULL, "[]\n") ?: "vmlinux";
-		if (strcmp(in, module))
+		if (strcmp(in, module)) {
 			module = must(strdup(in));
-		if (!strncmp(name, INVALID, strlen(INVALID)))
+			skip = is_initializing(module);
+		}
+		if (skip || !strncmp(name, INVALID, strlen(INVALID)))
 			continue;
 
 		add_function(site, name, module);

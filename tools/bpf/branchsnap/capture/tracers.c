@@ -7,6 +7,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "capture/internal.h"
@@ -26,6 +27,7 @@ struct attachment {
 };
 
 static bool has_multi, has_session, has_shadow_stack;
+static atomic_bool detaching;
 static enum tracer tracer;
 static struct attachment *at_start, *for_modules;
 
@@ -104,9 +106,8 @@ static int link_to(const struct attachment *group)
 			       bpf_program__expected_attach_type(program), &create);
 }
 
-static void *attach(void *attachment)
+static void attach(struct attachment *group)
 {
-	struct attachment *group = attachment;
 	__u32 nr = group->nr;
 
 	group->link = -1;
@@ -117,9 +118,23 @@ static void *attach(void *attachment)
 		group->link = link_to(group);
 		group->error = group->link < 0 ? errno : 0;
 	}
+}
 
+static void free_lists(struct attachment *group)
+{
 	free(group->addrs);
 	free(group->cookies);
+}
+
+/* The kernel takes no probes on a module until its initialization has ended. */
+static void *attach_when_live(void *attachment)
+{
+	struct attachment *group = attachment;
+
+	for (attach(group); group->error == EBUSY && !detaching; attach(group))
+		usleep(10000);
+
+	free_lists(group);
 	return NULL;
 }
 
@@ -140,6 +155,7 @@ void attach_everywhere(enum tracer chosen)
 	tracer = chosen;
 	at_start = prepare(0, true);
 	attach(at_start);
+	free_lists(at_start);
 	errno = at_start->error;
 	if (errno)
 		die_without("probe the kernel's functions", "FPROBE");
@@ -156,9 +172,8 @@ void attach_module(int first)
 {
 	struct attachment *group = prepare(first, false);
 
-	if (pthread_create(&group->thread, NULL, attach, group)) {
-		group->nr = 0;
-		attach(group);
+	if (pthread_create(&group->thread, NULL, attach_when_live, group)) {
+		free_lists(group);
 		free(group);
 		return;
 	}
@@ -169,6 +184,8 @@ void attach_module(int first)
 
 void detach_everywhere(void)
 {
+	detaching = true;
+
 	/* The kernel's probes go first, as they make all else slow. */
 	if (at_start)
 		close(at_start->link);

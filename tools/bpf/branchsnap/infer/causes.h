@@ -106,12 +106,15 @@ bool holds_result(const struct search *search, const struct fork *fork);
 void add_makers(struct search *search, int from, enum reach reach, struct cause cause);
 bool is_plain_minus_one(const struct search *search);
 void add_all(struct search *search, __u64 addr, const char *reason);
-void add_macro_checks(struct search *search, const struct tests *filed, const struct fork *fork,
-		      struct cause cause);
 void add_unconfirmed(struct search *search, const struct tests *filed, const struct fork *fork,
 		     struct cause cause);
 void add_vanished(struct search *search, int test, struct cause cause);
 void add_always(struct search *search);
+
+/* hidden.c */
+
+void add_hidden_checks(struct search *search, const struct tests *filed, const struct fork *fork,
+		       struct cause cause);
 
 /* keepers.c */
 

@@ -98,47 +98,6 @@ static bool may_hide_errno(const struct refusals *refusals, int node, bool in_ma
 	return false;
 }
 
-/* Does @node return or assign a named constant?  PTR_ERR() and its like only pass a value on. */
-static bool yields_constant(const struct refusals *refusals, int node)
-{
-	const struct outline *outline = refusals->outline;
-	const struct token *token = &outline->tokens[outline->nodes[node].first];
-	const struct token *end = &outline->tokens[outline->nodes[node].end];
-
-	if (!may_hide_errno(refusals, node, true))
-		return false;
-
-	while (token < end - 1 && !token_is(token, "return") && !token_is(token, "="))
-		token++;
-	while (++token < end)
-		if (!token_is(token, "(") && !token_is(token, "-"))
-			return isupper((unsigned char)*token->text) && !token_is(token, "NULL") &&
-			       !(token + 1 < end && token_is(token + 1, "("));
-
-	return false;
-}
-
-/* A fork may stand for later refusals, and yet be @filed under a check whose errno is a macro. */
-void add_macro_checks(struct search *search, const struct tests *filed, const struct fork *fork,
-		      struct cause cause)
-{
-	const struct refusals *refusals = &search->refusals;
-	struct tests checks = {};
-
-	for (int i = 0; i < filed->nr; i++) {
-		const struct node *test = &refusals->outline->nodes[filed->nodes[i]];
-
-		if (refusals->refuses[filed->nodes[i]])
-			return;
-
-		for (int j = 0; j < test->nr_next; j++)
-			if (yields_constant(refusals, landing(refusals->outline, test->next[j])))
-				add_test(&checks, filed->nodes[i]);
-	}
-
-	add_tests(search, &checks, fork, cause);
-}
-
 /* Is the open @fork, which is @filed under no refusal, the only thing that can have decided? */
 static bool stands_alone(const struct search *search, const struct tests *filed,
 			 const struct fork *fork)

@@ -210,7 +210,7 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 	    is_variable(search->refusals.outline, *suspects.refusals.nodes))
 		add_tests(search, &suspects.filed, fork, cause);
 	if (open && search->outcome.error && suspects.refusals.nr)
-		add_macro_checks(search, &suspects.filed, fork, cause);
+		add_hidden_checks(search, &suspects.filed, fork, cause);
 
 	if (suspects.refusals.nr) {
 		cause.rank = 0;

@@ -15,15 +15,6 @@ struct pursuit {
 	struct walk uses, holders;
 };
 
-static bool is_cast_end(const struct token *token)
-{
-	const struct token *type = token - 1;
-
-	return token_is(token, ")") &&
-	       (token_is(type, "int") || token_is(type, "long") ||
-		(type->length > 2 && !strncmp(type->text + type->length - 2, "_t", 2)));
-}
-
 /* If all that @node returns or assigns is one token, or "-" and one, the first of those. */
 static const struct token *plain_value(const struct outline *outline, const struct node *node)
 {
@@ -46,7 +37,7 @@ static const struct token *plain_value(const struct outline *outline, const stru
 				token--;
 		} else if (token_is(token, "(")) {
 			open--;
-		} else if (!token_is(token, "ERR_PTR") && !token_is(token, "PTR_ERR")) {
+		} else if (!is_converter(token)) {
 			break;
 		}
 	}

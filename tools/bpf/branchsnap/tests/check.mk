@@ -66,6 +66,7 @@ FEW_BATCHES := $(wordlist 1,6,$(BATCHES))
 ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
 MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
 MINUS := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/minus-$(cc)-,x86 arm64))
+MACROS := $(subst /minus-,/macros-,$(MINUS))
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 
 $(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
@@ -90,8 +91,8 @@ endef
 $(foreach means,no-recorder flat,$(eval $(call without_recorder,$(means))))
 NO_BRANCHES := no-recorder no-recorder-again flat flat-again
 
-CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading minus version-1 \
-			      reader explainer again clues fuzz layout decoders)
+CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading minus macros \
+			      version-1 reader explainer again clues fuzz layout decoders)
 
 .SECONDARY:
 .PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
@@ -123,6 +124,9 @@ check-misleading: $(CHECK)grade $(TOOL) $(MISLEADING:=/capture)
 
 check-minus: $(CHECK)grade $(TOOL) $(MINUS:=/capture) $(MINUS:=/flat.capture)
 	@PASSES="minus minus-flat" tests/grade.sh $(CHECK) $(TOOL) $(MINUS)
+
+check-macros: $(CHECK)grade $(TOOL) $(MACROS:=/capture) $(MACROS:=/flat.capture)
+	@PASSES="macros macros-flat" tests/grade.sh $(CHECK) $(TOOL) $(MACROS)
 
 check-version-1: $(CHECK)branchsnap
 	@tests/version-1.sh $(CHECK)

@@ -221,6 +221,26 @@ static void system_call(void)
 		print_stack(&stack);
 }
 
+/* A grace period after sys_enter is left with one probe, the kernel would call that directly. */
+static void only_probe_left(void)
+{
+	int good = 0;
+	DECLARE_LINK(other);
+	DECLARE_LINK(link);
+
+	if (!ATTACH(link, any_system_call) || !ATTACH(other, one_system_call))
+		return;
+
+	link_destroy(&other);
+	sleep(1);
+
+	for (int i = 0; i < TRIES; i++) {
+		user_syscall(__NR_getpgid, 0, 0, 0);
+		good += skel->bss->outer.result > 0;
+	}
+	ASSERT_GE(good, GOOD_TRIES, "hits with a hold");
+}
+
 static void security_hook(void)
 {
 	struct stack stack;
@@ -867,6 +887,7 @@ void serial_test_branch_hold(void)
 	RUN_HELD(not_a_constant);
 	RUN_HELD(constant_on_each_path);
 	RUN_HELD(system_call);
+	RUN_HELD(only_probe_left);
 	RUN_HELD(security_hook);
 	RUN_HELD(recorder_off);
 	RUN_HELD(nested_in_task);

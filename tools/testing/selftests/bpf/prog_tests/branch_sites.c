@@ -66,8 +66,9 @@ static void expect_samples(struct site site)
 	if (!ASSERT_OK(event_open(&event, site.attr), "open"))
 		return;
 
-	/* The kernel optimizes a kprobe a little later. */
-	usleep(100000);
+	/* The kernel optimizes a kprobe after a lazy grace period of RCU Tasks. */
+	if (site.is_right == inside)
+		sleep(2);
 
 	for (int i = 0; i < TRIES; i++) {
 		site.trigger();
