@@ -113,12 +113,6 @@ static noinline void locks_up(void)
 }
 #endif
 
-/* No failure.  Given to insmod, this keeps the module from going live for a while. */
-static void pauses(void)
-{
-	ssleep(20);
-}
-
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -129,7 +123,6 @@ static const struct {
 	{ "console", locks_console },
 	{ "nested", nests },
 	{ "warn", warns },
-	{ "pause", pauses },
 #ifdef CONFIG_X86
 	{ "int3", hits_int3 },
 	{ "lockup", locks_up },
@@ -155,6 +148,22 @@ static int run(const char *name, const struct kernel_param *param)
 }
 
 module_param_call(run, run, NULL, NULL, 0200);
+
+/* For test-capture: the seconds that the module takes to go live. */
+static unsigned int pause;
+module_param(pause, uint, 0);
+
+static int __init start(void)
+{
+	ssleep(pause);
+	return 0;
+}
+module_init(start);
+
+static void __exit stop(void)
+{
+}
+module_exit(stop);
 
 MODULE_DESCRIPTION("Failures whose last branches are known");
 MODULE_LICENSE("GPL");

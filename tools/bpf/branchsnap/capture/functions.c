@@ -5,7 +5,6 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <limits.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -172,21 +171,27 @@ void add_function(__u64 site, const char *name, const char *module)
 	};
 }
 
-/* The kernel takes no probes on such a module, and is about to free some of its functions. */
-static bool is_initializing(const char *module)
+/* The kernel takes no probes on a module that is coming or going.  Forget its functions. */
+static void drop_changing_modules(void)
 {
-	char path[PATH_MAX];
-	FILE *file;
-	int state;
+	FILE *file = fopen("/proc/modules", "re");
+	char name[64], state[16];
 
-	snprintf(path, sizeof(path), "/sys/module/%s/initstate", module);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
+	/* NAME SIZE USERS DEPENDENTS STATE ... */
+	while (file && fscanf(file, "%63s %*s %*s %*s %15s%*[^\n]", name, state) == 2) {
+		int nr = 0;
 
-	state = fgetc(file);
-	fclose(file);
-	return state == 'c';	/* "coming" */
+		if (!strcmp(state, "Live"))
+			continue;
+
+		for (int i = 0; i < nr_functions; i++)
+			if (strcmp(functions[i].module, name))
+				functions[nr++] = functions[i];
+		nr_functions = nr;
+	}
+
+	if (file)
+		fclose(file);
 }
 
 /* Before Linux 6.5 the list has no addresses, and find_sites() must work those out. */
@@ -196,7 +201,6 @@ void load_functions(void)
 	FILE *file = fdopen(fd < 0 ? open_in_tracefs("available_filter_functions") : fd, "r");
 	const char *module = "vmlinux";
 	static char buffer[256 << 10];
-	bool skip = false;
 	char *line = NULL;
 	size_t size;
 
@@ -213,11 +217,9 @@ void load_functions(void)
 
 		name = strtok(rest, "\n ");
 		in = strtok(NULL, "[]\n") ?: "vmlinux";
-		if (strcmp(in, module)) {
+		if (strcmp(in, module))
 			module = must(strdup(in));
-			skip = is_initializing(module);
-		}
-		if (skip || !strncmp(name, INVALID, strlen(INVALID)))
+		if (!strncmp(name, INVALID, strlen(INVALID)))
 			continue;
 
 		add_function(site, name, module);
@@ -226,6 +228,7 @@ void load_functions(void)
 
 	free(line);
 	fclose(file);
+	drop_changing_modules();
 	describe_functions(0, NULL);
 }
 

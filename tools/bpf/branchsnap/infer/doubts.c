@@ -154,6 +154,8 @@ void add_unconfirmed(struct search *search, const struct tests *filed,
 	add_tests(search, filed, fork, cause);
 	if (!filed->nr)
 		add_line(search, cause);
+	else
+		add_hidden_checks(search, filed, fork, cause);
 
 	other.rank = cause.rank + 1;
 	for (int i = 0; !later.nr && i < filed->nr; i++)

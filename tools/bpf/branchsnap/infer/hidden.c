@@ -1,140 +1,237 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Checks whose errno is HIDDEN: a macro or an enum has it, and the outline sees only a word.
- * Such a check is no refusal, so its fork would be taken for that of a later one.
+ * Checks whose errno is HIDDEN: a macro or an enum has it, and the outline sees only words.
+ * Such a check is no refusal, so its fork would be taken for that of a refusal nearby.
+ *
+ * There is no telling a macro from its text.  So a test stays in unless the source shows what
+ * comes of each way on from it that would have left no trace.
  */
 #include <ctype.h>
 
 #include "infer/causes.h"
 #include "infer/walk.h"
 
-/* Where the value that @node returns or assigns begins, past casts, signs and ERR_PTR(). */
-static int value_of(const struct outline *outline, const struct node *node)
+/**
+ * struct ways - the ways on from one test
+ * @refusals: of its function
+ * @open: the nodes that the path can have come through
+ * @out: those of them that follow the return of a hidden value
+ * @uses: for following a variable
+ */
+struct ways {
+	const struct refusals *refusals;
+	struct walk open, out, uses;
+};
+
+/* The first token of what @node returns or assigns, past ERR_PTR() and its like. */
+static const struct token *value_of(const struct outline *outline, const struct node *node)
 {
-	const struct token *tokens = outline->tokens;
-	int at = node->variable >= node->first ? node->variable + 2 :
-		 node->first + token_is(&tokens[node->first], "return");
+	const struct token *token = &outline->tokens[node->first];
 
-	for (; at < node->end; at++) {
-		int close = closing(outline, at, node->end);
+	/* The empty arm in "a ?: b" has the value of the condition. */
+	if (node->first == node->end)
+		return token - 2;
 
-		if (token_is(&tokens[at], "(") && close < node->end && is_cast_end(&tokens[close]))
-			at = close;
-		else if (!token_is(&tokens[at], "(") && !token_is(&tokens[at], "-") &&
-			 !is_converter(&tokens[at]))
-			break;
-	}
+	token = node->variable >= node->first ? &outline->tokens[node->variable + 2] :
+						token + token_is(token, "return");
 
-	return at;
+	return token + 2 < &outline->tokens[node->end] && is_converter(token) ? token + 2 : token;
 }
 
-/* Is the value of the node @index a name that is neither a variable's nor a function's? */
-static bool is_hidden(const struct refusals *refusals, int index)
+/* Is the value at @token no more than that token? */
+static bool is_alone(const struct outline *outline, const struct node *node,
+		     const struct token *token)
+{
+	return token + 1 >= &outline->tokens[node->end] || token_is(token + 1, ")") ||
+	       token_is(token + 1, ",") || token_is(token + 1, "?");
+}
+
+/* Does the source show the value of the node @index, or the function that it comes from? */
+static bool is_shown(const struct refusals *refusals, int index)
 {
 	const struct outline *outline = refusals->outline;
 	const struct node *node = &outline->nodes[index];
-	const struct token *first = &outline->tokens[outline->scopes[node->scope].first_token];
-	const struct token *name = &outline->tokens[value_of(outline, node)];
-	const struct token *end = &outline->tokens[node->end];
+	const struct token *value = value_of(outline, node);
 
-	if (node->error || node->truth || name >= end || !is_word(name) ||
-	    isdigit((unsigned char)*name->text) || token_is(name, "NULL"))
-		return false;
-	if (isupper((unsigned char)*name->text))
-		return true;
-	if (name + 1 < end && token_is(name + 1, "("))
-		return !(refusals->function->filing->has[index] & HAS_CALL) &&
-		       !outline->nodes[node->door].inlined;
+	/* A call that has run without giving the result is a macro's message. */
+	if (refusals->function->filing->has[index] & HAS_CALL)
+		return !refusals->passed[index];
 
-	/* A variable would have been declared. */
-	while (!same_token(first, name))
-		first++;
-
-	return first == name && (name + 1 == end || token_is(name + 1, ")"));
+	return node->error || node->truth || value >= &outline->tokens[node->end] ||
+	       (outline->nodes[node->door].inlined && !is_converter(value - 2)) ||
+	       (is_alone(outline, node, value) &&
+		(isdigit((unsigned char)*value->text) || token_is(value, "NULL")));
 }
 
-/* Can the variable that @node sets come to @test, and be neither replaced nor tested before? */
-static bool lasts_until(struct walk *walk, int node, int test)
+/* Is @index a statement that looks like a call, but is none?  It may return, or jump. */
+static bool is_macro(const struct refusals *refusals, int index)
 {
+	const struct outline *outline = refusals->outline;
+	const struct node *node = &outline->nodes[index];
+
+	return node->kind == NODE_ACTION && !node->variable && node->end > node->first + 1 &&
+	       token_is(&outline->tokens[node->first + 1], "(") &&
+	       !outline->nodes[node->door].inlined &&
+	       !(refusals->function->filing->has[index] & HAS_CALL);
+}
+
+/* Has the path not come through @index, or else has the source an answer of its own there? */
+static bool is_closed(const struct refusals *refusals, int index)
+{
+	const struct node *node = &refusals->outline->nodes[index];
+	int unseen = refusals->function->filing->has[index] & ~refusals->passed[index];
+
+	/* A macro may skip its own message. */
+	if (node->kind != NODE_TEST && refusals->passed[index])
+		unseen = 0;
+
+	return unseen & (HAS_FORK | HAS_EFFECT) ||
+	       (refusals->makes[index] && (node->kind != NODE_RETURN || node->error));
+}
+
+static void push_open(const struct refusals *refusals, struct walk *walk, int node)
+{
+	const int *next;
+	int nr = successors(refusals->outline, node, &next);
+
+	for (int i = 0; i < nr; i++)
+		if (!is_closed(refusals, next[i]))
+			push(walk, next[i]);
+}
+
+static bool has_seen(const struct walk *walk, int node)
+{
+	return walk->seen[node] == walk->round;
+}
+
+/* Can the value that @node gives its variable come to the open ways, untested and unchanged? */
+static bool lasts(struct ways *ways, int node)
+{
+	struct walk *walk = &ways->uses;
 	const struct outline *outline = walk->outline;
 
+	walk->variable = &outline->tokens[outline->nodes[node].variable];
 	begin(walk);
-	push_next(walk, node);
 
-	while ((node = pop(walk)) && node != test)
-		if (!sets(walk, node) && (outline->nodes[node].kind != NODE_TEST ||
-					  !mentions(outline, node, walk->variable)))
-			push_next(walk, node);
-
-	return node;
-}
-
-/* Does the return @index give a hidden value after @test, perhaps in a variable? */
-static bool returns_hidden(const struct search *search, struct walk *walk, int test, int index)
-{
-	const struct refusals *refusals = &search->refusals;
-	const struct node *nodes = refusals->outline->nodes;
-	const struct outline_scope *scope = &refusals->outline->scopes[nodes[index].scope];
-	int value = value_of(refusals->outline, &nodes[index]);
-
-	if (is_hidden(refusals, index))
-		return true;
-	if (value >= nodes[index].end)
-		return false;
-
-	walk->variable = &refusals->outline->tokens[value];
-	for (int i = scope->entry; i < scope->end_node && --*walk->budget > 0; i++)
-		if (nodes[i].variable && sets(walk, i) && is_hidden(refusals, i) &&
-		    (lasts_until(walk, i, test) ||
-		     reaches(refusals, search->visit->inquiry, test, i, SILENTLY)))
+	for (int from = node; node; node = pop(walk)) {
+		if (has_seen(&ways->open, node))
 			return true;
+		if (node == from || (outline->nodes[node].kind == NODE_TEST ?
+				     !mentions(outline, node, walk->variable) : !sets(walk, node)))
+			push_next(walk, node);
+	}
 
 	return false;
 }
 
-/* Can an errno that the function with @node returns become the result of the outermost one? */
-static bool is_handed_up(const struct outline *outline, int node)
+/* Can the return @index give a value that is not shown, perhaps by way of a variable? */
+static bool returns_hidden(struct ways *ways, int index)
 {
-	while ((node = node_above(outline, node))) {
-		const struct node *call = &outline->nodes[node];
+	const struct outline *outline = ways->refusals->outline;
+	const struct node *node = &outline->nodes[index];
+	const struct outline_scope *scope = &outline->scopes[node->scope];
+	const struct token *value = value_of(outline, node);
+	bool is_set = false;
 
-		if (call->kind != NODE_RETURN && !sets_int(outline, node) &&
-		    !(call->nr_next && passes_on(outline, landing(outline, *call->next))))
-			return false;
+	if (is_shown(ways->refusals, index))
+		return false;
+
+	*ways->open.budget -= (scope->end_node - scope->entry) / 8;
+	for (int i = scope->entry; is_alone(outline, node, value) && i < scope->end_node; i++) {
+		if (!same_token(&outline->tokens[outline->nodes[i].variable], value))
+			continue;
+		if (!is_shown(ways->refusals, i) && lasts(ways, i))
+			return true;
+		is_set = true;
 	}
 
-	return true;
+	return !is_set;
 }
 
-/* Can the path that was taken have gone from @test to a return of a hidden errno? */
-static bool leads_to_hidden(const struct search *search, int test)
+/* Can the path have gone from @test to a result that the source does not show? */
+static bool may_hide(const struct search *search, int test)
 {
-	const struct outline *outline = search->refusals.outline;
-	const struct outline_scope *scope = &outline->scopes[outline->nodes[test].scope];
-	struct inquiry *inquiry = search->visit->inquiry;
-	struct walk walk = make_walk(outline, outline->nr_nodes, &inquiry->budget);
-	bool found = false;
+	const struct refusals *refusals = &search->refusals;
+	const struct outline *outline = refusals->outline;
+	long *budget = &search->visit->inquiry->budget;
+	int nr = outline->nr_nodes, index;
+	struct ways ways = {
+		refusals, make_walk(outline, nr, budget), make_walk(outline, nr, budget),
+		make_walk(outline, nr, budget)
+	};
 
-	for (int i = scope->entry; !found && i < scope->end_node && inquiry->budget > 0; i++)
-		found = outline->nodes[i].kind == NODE_RETURN &&
-			returns_hidden(search, &walk, test, i) &&
-			reaches(&search->refusals, inquiry, test, i, SILENTLY);
+	*budget -= nr / 64;
+	begin(&ways.open);
+	push(&ways.open, test);
+	while ((index = pop(&ways.open)))
+		push_open(refusals, &ways.open, index);
 
-	free_walk(&walk);
-	return found && is_handed_up(outline, test);
+	begin(&ways.out);
+	for (int i = 1; i < nr && *budget > 0; i++)
+		if (has_seen(&ways.open, i) && outline->nodes[i].kind == NODE_RETURN &&
+		    returns_hidden(&ways, i))
+			push(&ways.out, i);
+
+	/* A helper's value counts only if the outermost function can go on to return it. */
+	while ((index = pop(&ways.out))) {
+		const struct node *node = &outline->nodes[index];
+
+		if (node->kind == NODE_RETURN && !node->scope && !node->error && !node->truth)
+			break;
+		push_open(refusals, &ways.out, index);
+	}
+
+	free_walk(&ways.open);
+	free_walk(&ways.out);
+	free_walk(&ways.uses);
+	return index;
 }
 
-/* A fork may stand for later refusals, and yet be @filed under a check with a hidden errno. */
+static bool is_hidden_check(const struct search *search, int test)
+{
+	const struct refusals *refusals = &search->refusals;
+	const struct node *node = &refusals->outline->nodes[test];
+
+	if (refusals->refuses[test])
+		return false;
+
+	for (int i = 0; i < node->nr_next; i++)
+		if (is_macro(refusals, landing(refusals->outline, node->next[i])))
+			return true;
+
+	return may_hide(search, test);
+}
+
+/* Add the hidden checks beside @test that have no fork of their own. */
+static void add_merged_checks(const struct search *search, int test, struct tests *checks)
+{
+	const struct refusals *refusals = &search->refusals;
+	struct inquiry *inquiry = search->visit->inquiry;
+
+	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
+		if (refusals->outline->nodes[i].kind == NODE_TEST && !refusals->refuses[i] &&
+		    !(refusals->function->filing->has[i] & (HAS_FORK | HAS_INNER_FORK)) &&
+		    (reaches(refusals, inquiry, test, i, SILENTLY) ||
+		     reaches(refusals, inquiry, i, test, SILENTLY)) && may_hide(search, i))
+			add_test(checks, i);
+}
+
+/* Add the hidden checks that a @fork may stand for, which is @filed under those tests. */
 void add_hidden_checks(struct search *search, const struct tests *filed, const struct fork *fork,
 		       struct cause cause)
 {
+	int own = spot_of(search->refusals.function, fork->state.insn)->node;
+	const struct node *node = &search->refusals.outline->nodes[own];
 	struct tests checks = {};
 
+	/* A macro has the whole check. */
+	if (!filed->nr && node->kind == NODE_ACTION && !node->variable && !node->error)
+		add_line(search, cause);
+
 	for (int i = 0; i < filed->nr; i++) {
-		if (search->refusals.refuses[filed->nodes[i]])
-			return;
-		if (leads_to_hidden(search, filed->nodes[i]))
+		if (is_hidden_check(search, filed->nodes[i]))
 			add_test(&checks, filed->nodes[i]);
+		add_merged_checks(search, filed->nodes[i], &checks);
 	}
 
 	add_tests(search, &checks, fork, cause);

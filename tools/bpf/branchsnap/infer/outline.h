@@ -93,7 +93,6 @@ bool same_token(const struct token *a, const struct token *b);
 bool is_word(const struct token *token);
 bool is_hint(const struct token *token);
 bool is_converter(const struct token *token);
-bool is_cast_end(const struct token *token);
 int token_at(const struct outline *outline, int scope, int line, int column);
 int error_at(const struct outline *outline, int token);
 

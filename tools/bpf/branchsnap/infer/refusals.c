@@ -382,12 +382,15 @@ void free_refusals(struct refusals *refusals)
 /* Note that @insn has run after the forks that are still to be judged. */
 void note_passed(struct refusals *refusals, const struct arch *arch, const struct insn *insn)
 {
+	int own = spot_of(refusals->function, insn)->node;
 	struct tests tests = {};
 
 	if (has_effect(arch, insn))
-		refusals->passed[spot_of(refusals->function, insn)->node] |= HAS_EFFECT;
-	if (refusals->outline && insn->condition.flags)
+		refusals->passed[own] |= HAS_EFFECT;
+	if (refusals->outline && insn->condition.flags) {
+		refusals->passed[own] |= HAS_INNER_FORK;
 		filed_tests(arch, refusals->function, insn, &tests);
+	}
 	for (int i = 0; i < tests.nr; i++)
 		refusals->passed[tests.nodes[i]] |= HAS_FORK;
 }

@@ -15,6 +15,15 @@ struct pursuit {
 	struct walk uses, holders;
 };
 
+static bool is_cast_end(const struct token *token)
+{
+	const struct token *type = token - 1;
+
+	return token_is(token, ")") &&
+	       (token_is(type, "int") || token_is(type, "long") ||
+		(type->length > 2 && !strncmp(type->text + type->length - 2, "_t", 2)));
+}
+
 /* If all that @node returns or assigns is one token, or "-" and one, the first of those. */
 static const struct token *plain_value(const struct outline *outline, const struct node *node)
 {

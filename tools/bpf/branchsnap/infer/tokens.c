@@ -55,15 +55,6 @@ bool is_converter(const struct token *token)
 	       token_is(token, "ERR_CAST");
 }
 
-bool is_cast_end(const struct token *token)
-{
-	const struct token *type = token - 1;
-
-	return token_is(token, ")") &&
-	       (token_is(type, "int") || token_is(type, "long") ||
-		(type->length > 2 && !strncmp(type->text + type->length - 2, "_t", 2)));
-}
-
 static void skip_to(struct lexer *lexer, const char *end)
 {
 	for (; lexer->at < end; lexer->at++) {
