@@ -28,9 +28,9 @@ static const struct token *value_of(const struct outline *outline, const struct 
 {
 	const struct token *token = &outline->tokens[node->first];
 
-	/* The empty arm in "a ?: b" has the value of the condition. */
+	/* The empty arm in "a ?: b" has the value of the condition.  A function's end has none. */
 	if (node->first == node->end)
-		return token - 2;
+		return node->first ? token - 2 : token;
 
 	token = node->variable >= node->first ? &outline->tokens[node->variable + 2] :
 						token + token_is(token, "return");

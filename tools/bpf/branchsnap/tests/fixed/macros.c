@@ -307,6 +307,26 @@ long sys_unnamed(struct object *obj, unsigned int cmd, int len, long pos, unsign
 	return 0;
 }
 
+/* This returns at its closing brace. */
+static inline void grow_size(struct object *obj)
+{
+	if (obj->size)
+		obj->size++;
+}
+
+long sys_void(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (!obj->limit) {		/* case 21 sys_void 13 */
+		grow_size(obj);
+		return DENIED;
+	}
+	if (is_bad(obj))
+		return -EACCES;
+
+	touch(obj);
+	return 0;
+}
+
 const struct input inputs[] = {
 	{ .syscall = sys_arguments, .obj = &(struct object) {} },
 	{ .syscall = sys_lower, .obj = &(struct object) {} },
@@ -328,5 +348,6 @@ const struct input inputs[] = {
 	{ .syscall = sys_predicate, .obj = &(struct object) {} },
 	{ .syscall = sys_merged, .obj = &(struct object) {}, .pos = 9 },
 	{ .syscall = sys_unnamed, .obj = &(struct object) {}, .flags = 2 },
+	{ .syscall = sys_void, .obj = &(struct object) {} },
 	{}
 };
