@@ -63,13 +63,25 @@ static bool is_shown(const struct refusals *refusals, int index)
 		(isdigit((unsigned char)*value->text) || token_is(value, "NULL")));
 }
 
-/* Is @index a statement that looks like a call, but is none?  It may return, or jump. */
+/* Is @index a statement that may return or jump, where the result would not be dropped? */
+static bool may_leave(const struct outline *outline, int index)
+{
+	const struct node *node = &outline->nodes[index];
+
+	while ((index = node_above(outline, index)))
+		if (drops_result(outline, index))
+			return false;
+
+	return node->kind == NODE_ACTION && !node->variable && !node->error;
+}
+
+/* Is @index such a statement that looks like a call, but is none? */
 static bool is_macro(const struct refusals *refusals, int index)
 {
 	const struct outline *outline = refusals->outline;
 	const struct node *node = &outline->nodes[index];
 
-	return node->kind == NODE_ACTION && !node->variable && node->end > node->first + 1 &&
+	return may_leave(outline, index) && node->end > node->first + 1 &&
 	       token_is(&outline->tokens[node->first + 1], "(") &&
 	       !outline->nodes[node->door].inlined &&
 	       !(refusals->function->filing->has[index] & HAS_CALL);
@@ -221,11 +233,13 @@ void add_hidden_checks(struct search *search, const struct tests *filed, const s
 		       struct cause cause)
 {
 	int own = spot_of(search->refusals.function, fork->state.insn)->node;
-	const struct node *node = &search->refusals.outline->nodes[own];
 	struct tests checks = {};
 
+	/* Forks are misfiled more often than errnos are hidden. */
+	cause.rank++;
+
 	/* A macro has the whole check. */
-	if (!filed->nr && node->kind == NODE_ACTION && !node->variable && !node->error)
+	if (!filed->nr && may_leave(search->refusals.outline, own))
 		add_line(search, cause);
 
 	for (int i = 0; i < filed->nr; i++) {
