@@ -214,18 +214,37 @@ static bool is_hidden_check(const struct search *search, int test)
 	return may_hide(search, test);
 }
 
-/* Add the hidden checks beside @test that have no fork of their own. */
+/* The test right before @test if @step is -1, or right after it if that is 1.  Or else 0. */
+static int test_beside(const struct outline *outline, int test, int step)
+{
+	const struct outline_scope *scope = &outline->scopes[outline->nodes[test].scope];
+	const struct node *first;
+	int other = test + step;
+
+	while (other > scope->entry && other < scope->end_node &&
+	       outline->nodes[other].kind != NODE_TEST)
+		other += step;
+	if (other <= scope->entry || other >= scope->end_node || outline->nodes[other].is_switch)
+		return 0;
+
+	first = &outline->nodes[step < 0 ? other : test];
+	for (int i = 0; i < first->nr_next; i++)
+		if (landing(outline, first->next[i]) == (step < 0 ? test : other))
+			return other;
+
+	return 0;
+}
+
+/* Add the hidden checks in a row with @test that have no fork of their own. */
 static void add_merged_checks(const struct search *search, int test, struct tests *checks)
 {
 	const struct refusals *refusals = &search->refusals;
-	struct inquiry *inquiry = search->visit->inquiry;
 
-	for (int i = 1; i < refusals->outline->nr_nodes && inquiry->budget > 0; i++)
-		if (refusals->outline->nodes[i].kind == NODE_TEST && !refusals->refuses[i] &&
-		    !(refusals->function->filing->has[i] & (HAS_FORK | HAS_INNER_FORK)) &&
-		    (reaches(refusals, inquiry, test, i, SILENTLY) ||
-		     reaches(refusals, inquiry, i, test, SILENTLY)) && may_hide(search, i))
-			add_test(checks, i);
+	for (int step = -1; step <= 1; step += 2)
+		for (int at = test; (at = test_beside(refusals->outline, at, step)) &&
+		     !(refusals->function->filing->has[at] & (HAS_FORK | HAS_INNER_FORK));)
+			if (!refusals->refuses[at] && may_hide(search, at))
+				add_test(checks, at);
 }
 
 /* Add the hidden checks that a @fork may stand for, which is @filed under those tests. */
