@@ -68,11 +68,8 @@ static bool may_leave(const struct outline *outline, int index)
 {
 	const struct node *node = &outline->nodes[index];
 
-	while ((index = node_above(outline, index)))
-		if (drops_result(outline, index))
-			return false;
-
-	return node->kind == NODE_ACTION && !node->variable && !node->error;
+	return node->kind == NODE_ACTION && !node->variable && !node->error &&
+	       is_handed_up(outline, index);
 }
 
 /* Is @index such a statement that looks like a call, but is none? */

@@ -155,6 +155,16 @@ bool drops_result(const struct outline *outline, int index)
 	       !lent_variable(outline, index);
 }
 
+/* Does each caller of the inlined function with @index keep what that gives? */
+bool is_handed_up(const struct outline *outline, int index)
+{
+	while ((index = node_above(outline, index)))
+		if (drops_result(outline, index))
+			return false;
+
+	return true;
+}
+
 /* Can the errno that @index names become the function's result? */
 static bool is_kept(const struct refusals *refusals, int index)
 {
@@ -166,11 +176,7 @@ static bool is_kept(const struct refusals *refusals, int index)
 	    (outline->nodes[index].variable && token_is(first + 1, "->")))
 		return true;
 
-	while ((index = node_above(outline, index)))
-		if (drops_result(outline, index))
-			return false;
-
-	return true;
+	return is_handed_up(outline, index);
 }
 
 static int what_it_makes(const struct refusals *refusals, struct walk *walk, int index)

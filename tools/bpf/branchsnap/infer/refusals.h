@@ -41,6 +41,7 @@ void free_refusals(struct refusals *refusals);
 void note_passed(struct refusals *refusals, const struct arch *arch, const struct insn *insn);
 bool is_patched_check(const struct refusals *refusals, const struct insn *insn);
 bool drops_result(const struct outline *outline, int index);
+bool is_handed_up(const struct outline *outline, int index);
 bool sets_int(const struct outline *outline, int index);
 bool passes_stored(const struct outline *outline, int index);
 bool passes_on(const struct outline *outline, int index);
