@@ -174,6 +174,22 @@ void give_arguments(const struct graph *graph, const struct insn *insn, struct c
 	*kept = (struct hit) {};
 }
 
+/* Note the results that @insn is about to put in memory, or to give a callee that could. */
+void note_fields(struct visit *visit, const struct insn *insn, const struct machine *machine)
+{
+	bool calls = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP;
+	const struct value *values = machine->values;
+
+	for (int i = 0; calls && i < NR_REGS; i++)
+		if (visit->inquiry->image->arch->arguments & 1ULL << i && is_from_call(&values[i]))
+			visit->calls[values[i].source].fields = ANY_FIELD;
+
+	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++)
+		if (op->to.kind == MEMORY && op->a.kind == REGISTER &&
+		    is_from_call(&values[op->a.reg]))
+			visit->calls[values[op->a.reg].source].fields |= field_bit(op->to);
+}
+
 /* The arguments of @visit, as machine_start() takes them.  Branches need no help from those. */
 const struct hit *arguments_of(const struct visit *visit)
 {
@@ -220,6 +236,8 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 	struct machine refused = *machine;
 
 	give_arguments(graph, insn, call, machine);
+	note_fields(graph->visit, insn, machine);
+	call->made = true;
 	if (call->returned && !call->unimportant && !call->result)
 		kind = CALLEE_REFUSES;
 	machine_call(machine, inquiry->image->arch, kind, result);

@@ -135,7 +135,7 @@ void explain_ending(struct search *search, const struct ending *ending)
 	}
 
 	if (result->origin == STORED) {
-		if (!search->outcome.stored || !add_failed_callees(search))
+		if (!search->outcome.stored || !add_writers(search, ANY_FIELD))
 			add_callee(search, CAUSE_STORED, result->source, 0);
 		return;
 	}
@@ -236,7 +236,7 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
 	visit->outcome = outcome;
-	if (visit->call.sink && add_failed_callees(search))
+	if (visit->call.sink && add_sink_writers(search))
 		return;
 	if (!visit->call.unimportant)
 		search_paths(search, outcome);

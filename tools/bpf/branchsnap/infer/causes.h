@@ -111,6 +111,12 @@ void add_unconfirmed(struct search *search, const struct tests *filed, const str
 void add_vanished(struct search *search, int test, struct cause cause);
 void add_always(struct search *search);
 
+/* writers.c */
+
+bool may_store(struct search *search, const struct call *call);
+bool add_writers(struct search *search, __u64 fields);
+bool add_sink_writers(struct search *search);
+
 /* hidden.c */
 
 void add_hidden_checks(struct search *search, const struct tests *filed, const struct fork *fork,
@@ -118,7 +124,6 @@ void add_hidden_checks(struct search *search, const struct tests *filed, const s
 
 /* keepers.c */
 
-bool add_failed_callees(struct search *search);
 bool add_keepers(struct search *search, const struct ending *ending);
 void explain_constant(struct search *search, const struct ending *ending);
 bool add_tables(struct search *search, const struct ending *ending);

@@ -3,81 +3,10 @@
  * Going on where a result has come out of memory that the machine does not follow: from a table,
  * or from a structure in which this call or a callee has kept it.
  */
-#include <errno.h>
-
 #include "infer/causes.h"
 
 /* How many of the last callees may have made an errno, if no result is known. */
 #define MAX_PRESUMED	6
-
-static bool has_failed(struct search *search, const struct call *call)
-{
-	return call->returned && has_returned(call, search->outcome.error) &&
-	       returned_argument(search->visit, call) < 0;
-}
-
-/* Is @call an earlier one of the sink, with the same errno?  That is so if it is not known. */
-static bool has_passed(const struct search *search, const struct call *call)
-{
-	const struct inquiry *inquiry = search->visit->inquiry;
-	const struct hit *hit;
-
-	if (!call->probed || call->function != search->visit->call.sink->to)
-		return false;
-
-	for (hit = inquiry->trace->steps[call->first - 1].arguments;
-	     hit && hit->kind >= HIT_ARGUMENT; hit++)
-		if ((int)hit->entry == sink_register(inquiry->image->arch))
-			return (int)hit->value == search->outcome.error;
-
-	return true;
-}
-
-/*
- * A batch passes its errnos to the sink in their order, though perhaps only at its end.  After an
- * EAGAIN it begins again.
- */
-static bool add_next_failed(struct search *search)
-{
-	struct visit *visit = search->visit;
-	int first = 0, passed = 0;
-
-	for (int i = 0; i < visit->nr_calls; i++) {
-		passed += has_passed(search, &visit->calls[i]);
-		if (!passed && search->outcome.error != -EAGAIN &&
-		    has_returned(&visit->calls[i], -EAGAIN))
-			first = i;
-	}
-
-	for (int i = first; i < visit->nr_calls; i++) {
-		if (has_failed(search, &visit->calls[i]) && !passed--) {
-			add_callee(search, CAUSE_CALLEE, i, 0);
-			return true;
-		}
-	}
-
-	return false;
-}
-
-/* Add the callees that have returned the very errno, if that can be the one to explain. */
-bool add_failed_callees(struct search *search)
-{
-	struct visit *visit = search->visit;
-	int found = 0;
-
-	if (visit->call.ends == END_PASSES &&
-	    !strcmp(symbol_at(visit->inquiry->image, visit->call.sink->to)->name, "netlink_ack"))
-		return add_next_failed(search);
-
-	for (int i = visit->nr_calls; i--;) {
-		if (visit->call.sink && visit->calls[i].function == visit->call.sink->to)
-			break;
-		if (has_failed(search, &visit->calls[i]))
-			add_callee(search, CAUSE_CALLEE, i, found++);
-	}
-
-	return found;
-}
 
 static bool is_indirect(const struct visit *visit, const struct call *call)
 {
@@ -104,25 +33,6 @@ static void add_presumed(struct search *search)
 	}
 }
 
-/* Has @call a path on which it stores the errno that is being explained? */
-static bool may_store(struct search *search, const struct call *call)
-{
-	struct outcome outcome = search->outcome;
-	struct graph graph;
-	struct visit visit;
-	bool found = false;
-
-	outcome.stored = true;
-	visit_of(&visit, search->visit->inquiry, call);
-	find_paths(&graph, &visit, &outcome);
-	for (int i = 0; i < graph.nr_endings; i++)
-		found |= graph.endings[i].result.known;
-
-	free_graph(&graph);
-	free_visit(&visit);
-	return found;
-}
-
 /* The last call on the way to @ending may have returned NULL, and put its own errno over ours. */
 static bool add_replacer(struct search *search, const struct ending *ending)
 {
@@ -147,7 +57,8 @@ static bool add_replacer(struct search *search, const struct ending *ending)
 	return true;
 }
 
-static bool is_loaded(struct search *search, const struct ending *ending)
+/* The field_bit() of where the result at @ending is loaded from, or 0. */
+static __u64 loaded_field(struct search *search, const struct ending *ending)
 {
 	const struct op *op;
 	struct trail trail;
@@ -155,7 +66,7 @@ static bool is_loaded(struct search *search, const struct ending *ending)
 
 	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
 	op = last_write_of(&trail, search->visit->inquiry->image->arch->result, &first);
-	return op && op->a.kind == MEMORY;
+	return op && op->a.kind == MEMORY ? field_bit(op->a) : 0;
 }
 
 /* The node that is the only one with the errno, if it puts that in a structure.  Or else 0. */
@@ -183,7 +94,8 @@ static int default_node(const struct refusals *refusals)
 void explain_constant(struct search *search, const struct ending *ending)
 {
 	bool kept = !search->outcome.stored && is_literal_errno(&ending->stored) &&
-		    ending->stored.source == ending->result.source && is_loaded(search, ending);
+		    ending->stored.source == ending->result.source &&
+		    loaded_field(search, ending);
 	int nr = search->nr, node = kept ? default_node(&search->refusals) : 0;
 
 	if ((kept && add_replacer(search, ending)) ||
@@ -202,13 +114,13 @@ void explain_constant(struct search *search, const struct ending *ending)
 bool add_keepers(struct search *search, const struct ending *ending)
 {
 	struct ending stored = { ending->edge, ending->stored, ending->stored };
+	bool elsewhere = search->outcome.stored || search->visit->call.sink, found;
 
 	if (!search->outcome.error)
 		return false;
-	if (add_failed_callees(search))
-		return true;
 
-	if ((stored.result.origin == STORED &&
+	found = add_writers(search, (elsewhere ? 0 : loaded_field(search, ending)) ?: ANY_FIELD);
+	if ((!found && stored.result.origin == STORED &&
 	     may_store(search, &search->visit->calls[stored.result.source])) ||
 	    (is_literal_errno(&stored.result) &&
 	     (int)stored.result.number == search->outcome.error)) {
@@ -216,10 +128,9 @@ bool add_keepers(struct search *search, const struct ending *ending)
 		return true;
 	}
 
-	if (search->visit->inquiry->trace->flat &&
-	    (search->outcome.stored || search->visit->call.sink))
+	if (!found && elsewhere && search->visit->inquiry->trace->flat)
 		add_presumed(search);
-	return false;
+	return found;
 }
 
 /* If @load is that in "err = table[i].error; if (err < 0)", add that test. */

@@ -86,6 +86,8 @@ int returned_argument(struct visit *caller, const struct call *call)
 		entry->argument = !i || source == entry->argument ? source : -1;
 	}
 
+	/* What has run out of its share of the budget is no answer for later. */
+	entry->looked_at = caller->inquiry->budget > 0;
 	free_graph(&graph);
 	free_visit(&visit);
 	return entry->argument;

@@ -74,6 +74,8 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @doubtful: that search has left other results possible
  * @alone: it has no probe, but no other call of that function is among its steps
  * @given: a path has come to it, and has left @arguments
+ * @made: a path has made it, so that @fields is known
+ * @fields: field_bit() of where any path has stored its result.  All, if one has passed that on.
  * @result: what it has returned
  * @sink: NULL, or the entry of a sink.  The call then ends in a call of that, not in a return.
  * @ends: how it has given its result to that.  With END_REACHES, the result is REACHED.
@@ -83,7 +85,8 @@ struct call {
 	__u64 function, site;
 	int first, end;
 	bool probed, returned, has_result, unimportant, has_no_errno;
-	bool studied, doubtful, alone, given;
+	bool studied, doubtful, alone, given, made;
+	__u64 fields;
 	__s64 result;
 	const struct step *sink;
 	enum log_end ends;

@@ -67,6 +67,7 @@ ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
 MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
 MINUS := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/minus-$(cc)-,x86 arm64))
 MACROS := $(subst /minus-,/macros-,$(MINUS))
+KEPT := $(subst /minus-,/kept-,$(MINUS))
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 
 $(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
@@ -92,7 +93,7 @@ $(foreach means,no-recorder flat,$(eval $(call without_recorder,$(means))))
 NO_BRANCHES := no-recorder no-recorder-again flat flat-again
 
 CHECKS := $(addprefix check-,generated calls-only no-branches opaque misleading minus macros \
-			      version-1 reader explainer again clues fuzz layout decoders)
+			      kept version-1 reader explainer again clues fuzz layout decoders)
 
 .SECONDARY:
 .PHONY: check check-long check-batches check-long-batches freeze-format $(CHECKS)
@@ -127,6 +128,9 @@ check-minus: $(CHECK)grade $(TOOL) $(MINUS:=/capture) $(MINUS:=/flat.capture)
 
 check-macros: $(CHECK)grade $(TOOL) $(MACROS:=/capture) $(MACROS:=/flat.capture)
 	@PASSES="macros macros-flat" tests/grade.sh $(CHECK) $(TOOL) $(MACROS)
+
+check-kept: $(CHECK)grade $(TOOL) $(KEPT:=/capture) $(KEPT:=/flat.capture)
+	@PASSES="kept kept-flat" tests/grade.sh $(CHECK) $(TOOL) $(KEPT)
 
 check-version-1: $(CHECK)branchsnap
 	@tests/version-1.sh $(CHECK)
