@@ -171,22 +171,46 @@ void add_function(__u64 site, const char *name, const char *module)
 	};
 }
 
-/* The kernel takes no probes on a module that is coming or going.  Forget its functions. */
-static void drop_changing_modules(void)
+/* Where the code is that @module has only until its initialization has ended, or 0. */
+static __u64 init_text_of(const char *module)
+{
+	char path[128], text[32] = "";
+	int fd;
+
+	snprintf(path, sizeof(path), "module/%s/sections/.init.text", module);
+	fd = open_in_sysfs(path);
+	if (fd >= 0 && read(fd, text, sizeof(text) - 1) < 0)
+		*text = '\0';
+
+	close(fd);
+	return strtoull(text, NULL, 16);
+}
+
+/* The kernel takes no probes yet on a module that is loading, and none on code that is to go. */
+static void note_changing_modules(void)
 {
 	FILE *file = fopen("/proc/modules", "re");
 	char name[64], state[16];
+	__u64 text;
 
-	/* NAME SIZE USERS DEPENDENTS STATE ... */
-	while (file && fscanf(file, "%63s %*s %*s %*s %15s%*[^\n]", name, state) == 2) {
+	/* NAME SIZE USERS DEPENDENTS STATE ADDRESS ... */
+	while (file &&
+	       fscanf(file, "%63s %*s %*s %*s %15s %llx%*[^\n]", name, state, &text) == 3) {
+		bool loading = !strcmp(state, "Loading");
+		__u64 init = loading ? init_text_of(name) : 0;
 		int nr = 0;
 
 		if (!strcmp(state, "Live"))
 			continue;
 
-		for (int i = 0; i < nr_functions; i++)
-			if (strcmp(functions[i].module, name))
-				functions[nr++] = functions[i];
+		for (struct function *at = functions; at < functions + nr_functions; at++) {
+			bool ours = !strcmp(at->module, name);
+
+			at->loading |= ours;
+			/* A site is in the part that begins the nearest below it. */
+			if (!ours || (loading && (!at->site || at->site - text < at->site - init)))
+				functions[nr++] = *at;
+		}
 		nr_functions = nr;
 	}
 
@@ -228,7 +252,7 @@ void load_functions(void)
 
 	free(line);
 	fclose(file);
-	drop_changing_modules();
+	note_changing_modules();
 	describe_functions(0, NULL);
 }
 

@@ -196,6 +196,7 @@ struct function {
 	int nr_arguments;
 	int line;		/* in ftrace's list, from 1; or 0 if its module came later */
 	bool named;		/* the user has named it, so its calls get logs */
+	bool loading;		/* its module had not finished that when the tool started */
 	bool is_void;		/* a RESULT_NONE can also be a structure */
 	bool probed;		/* it has had a probe of ours since tracing began */
 };
@@ -221,7 +222,7 @@ void learn_tracers(const struct btf *vmlinux);
 enum tracer choose_tracer(void);
 void check_return_probes(size_t nr);
 void attach_everywhere(enum tracer tracer);
-void attach_module(int first);
+void attach_module(int first, int end);
 void detach_everywhere(void);
 
 /* events.c */

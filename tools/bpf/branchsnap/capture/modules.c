@@ -135,5 +135,5 @@ void take_module(const struct module_message *message, bool probe)
 	add_symbols(message, object);
 	add_functions(message, object);
 	if (probe && (message->on_demand || skel->rodata->settings.tracer == TRACER_PERF))
-		attach_module(first);
+		attach_module(first, nr_functions);
 }

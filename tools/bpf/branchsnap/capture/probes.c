@@ -26,6 +26,7 @@ static struct bpf_link *multi_link;
 /* What became of the names that each pattern matched. */
 static struct outcome {
 	int attached, denied, cannot_fail, error;
+	const char *loading;
 } *outcomes;
 
 static union cookie add_probe(const char *name, enum result_kind kind, int function)
@@ -158,6 +159,8 @@ static void find_functions(void)
 				outcomes[i].denied++;
 			} else if (!can_return_wanted(function->kind)) {
 				outcomes[i].cannot_fail++;
+			} else if (function->loading) {
+				outcomes[i].loading = function->module;
 			} else {
 				outcomes[i].attached++;
 				wanted = true;
@@ -278,7 +281,10 @@ static void check_outcome(const char *pattern, const struct outcome *outcome)
 	if (outcome->error)
 		warnx("the kernel cannot trace some of '%s': %s", pattern,
 		      strerror(outcome->error));
-	if (outcome->attached || outcome->denied || outcome->error)
+	if (outcome->loading)
+		warnx("skipping '%s' in %s, which is still being loaded: try again after that",
+		      pattern, outcome->loading);
+	if (outcome->attached || outcome->denied || outcome->error || outcome->loading)
 		return;
 
 	if (outcome->cannot_fail)

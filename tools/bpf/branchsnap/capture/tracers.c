@@ -65,19 +65,20 @@ enum tracer choose_tracer(void)
 										    TRACER_ENTRIES;
 }
 
-/* Prepare probes for the functions from @first on.  @in_time says that no log has begun yet. */
-static struct attachment *prepare(int first, bool in_time)
+/* Prepare probes for the functions from @first to @end.  @in_time: no log has begun yet. */
+static struct attachment *prepare(int first, int end, bool in_time)
 {
 	struct attachment *group = must(calloc(1, sizeof(*group)));
 
-	group->addrs = must(calloc(nr_functions - first + 1, sizeof(*group->addrs)));
-	group->cookies = must(calloc(nr_functions - first + 1, sizeof(*group->cookies)));
+	group->addrs = must(calloc(end - first + 1, sizeof(*group->addrs)));
+	group->cookies = must(calloc(end - first + 1, sizeof(*group->cookies)));
 
-	for (int i = first; i < nr_functions; i++) {
+	for (int i = first; i < end; i++) {
 		struct function *function = &functions[i];
 
 		/* A function has no symbol if its module has gone since ftrace listed it. */
 		if (is_denied(function->name, false) || !ksym_at(function->site) ||
+		    (in_time && function->loading) ||
 		    (skel->rodata->settings.syscalls && is_beside_calls(function->name)) ||
 		    (tracer == TRACER_PERF && serves_perf(function->name)))
 			continue;
@@ -153,7 +154,7 @@ void attach_everywhere(enum tracer chosen)
 {
 	check_ftrace();
 	tracer = chosen;
-	at_start = prepare(0, true);
+	at_start = prepare(0, nr_functions, true);
 	attach(at_start);
 	free_lists(at_start);
 	errno = at_start->error;
@@ -161,16 +162,23 @@ void attach_everywhere(enum tracer chosen)
 		die_without("probe the kernel's functions", "FPROBE");
 	if (tracer == TRACER_PERF)
 		open_function_events();
+
+	for (int first = 0, end = 0; first < nr_functions; first = end) {
+		while (end < nr_functions && functions[end].module == functions[first].module)
+			end++;
+		if (functions[first].loading)
+			attach_module(first, end);
+	}
 }
 
 /*
- * Probe the functions from @first on, which are a new module's.  ftrace then goes through all
- * its functions again, and the drain must not wait for that.  If it fails, the module's code
+ * Probe the functions from @first to @end, which are a new module's.  ftrace then goes through
+ * all its functions again, and the drain must not wait for that.  If it fails, the module's code
  * is like any other that has no probes.
  */
-void attach_module(int first)
+void attach_module(int first, int end)
 {
-	struct attachment *group = prepare(first, false);
+	struct attachment *group = prepare(first, end, false);
 
 	if (pthread_create(&group->thread, NULL, attach_when_live, group)) {
 		free_lists(group);
