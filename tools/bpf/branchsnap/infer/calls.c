@@ -174,20 +174,31 @@ void give_arguments(const struct graph *graph, const struct insn *insn, struct c
 	*kept = (struct hit) {};
 }
 
-/* Note the results that @insn is about to put in memory, or to give a callee that could. */
-void note_fields(struct visit *visit, const struct insn *insn, const struct machine *machine)
+static void hand(struct visit *visit, const struct value *value)
+{
+	if (is_from_call(value))
+		visit->calls[value->source].handed = true;
+
+	visit->hands_own |= visit->outcome && is_literal_errno(value) &&
+			    (int)value->number == visit->outcome->error;
+}
+
+/* Note what @insn is about to put in memory, or to give a callee that could. */
+void note_handed(struct visit *visit, const struct insn *insn, const struct machine *machine)
 {
 	bool calls = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP;
-	const struct value *values = machine->values;
 
 	for (int i = 0; calls && i < NR_REGS; i++)
-		if (visit->inquiry->image->arch->arguments & 1ULL << i && is_from_call(&values[i]))
-			visit->calls[values[i].source].fields = ANY_FIELD;
+		if (visit->inquiry->image->arch->arguments & 1ULL << i)
+			hand(visit, &machine->values[i]);
 
-	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++)
-		if (op->to.kind == MEMORY && op->a.kind == REGISTER &&
-		    is_from_call(&values[op->a.reg]))
-			visit->calls[values[op->a.reg].source].fields |= field_bit(op->to);
+	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++) {
+		struct value constant = { .number = op->a.number, .origin = LITERAL, .known = 1 };
+
+		if (op->to.kind != REGISTER && (op->a.kind == REGISTER || op->a.kind == CONSTANT))
+			hand(visit, op->a.kind == CONSTANT ? &constant :
+							     &machine->values[op->a.reg]);
+	}
 }
 
 /* The arguments of @visit, as machine_start() takes them.  Branches need no help from those. */
@@ -236,7 +247,7 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 	struct machine refused = *machine;
 
 	give_arguments(graph, insn, call, machine);
-	note_fields(graph->visit, insn, machine);
+	note_handed(graph->visit, insn, machine);
 	call->made = true;
 	if (call->returned && !call->unimportant && !call->result)
 		kind = CALLEE_REFUSES;

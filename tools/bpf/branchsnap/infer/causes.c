@@ -131,12 +131,18 @@ void explain_ending(struct search *search, const struct ending *ending)
 
 		if (plain || read_source(search))
 			add_callee(search, CAUSE_CALLEE, result->source, 0);
+		if (is_reloaded(search, ending)) {
+			add_writers(search);
+			add_unknown(search, search->visit->calls[result->source].site,
+				    REASON_MEMORY);
+		}
 		return;
 	}
 
 	if (result->origin == STORED) {
-		if (!search->outcome.stored || !add_writers(search, ANY_FIELD))
-			add_callee(search, CAUSE_STORED, result->source, 0);
+		if (search->outcome.stored)
+			add_writers(search);
+		add_callee(search, CAUSE_STORED, result->source, 0);
 		return;
 	}
 
@@ -236,10 +242,19 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 
 	*search = (struct search) { .visit = visit, .outcome = *outcome };
 	visit->outcome = outcome;
-	if (visit->call.sink && add_sink_writers(search))
+	if (visit->call.sink && add_from_batch(search)) {
+		/* The batch's own errnos are in its list too, and no callee counts those. */
+		find_paths(&search->graph, visit, NULL);
+		if ((visit->hands_own || search->graph.incomplete) && read_source(search) &&
+		    (!search->refusals.outline || count_makers(&search->refusals)))
+			add_all(search, visit->call.function, REASON_MEMORY);
 		return;
+	}
 	if (!visit->call.unimportant)
 		search_paths(search, outcome);
+	/* The last errno to be stored need not be the one that the caller has loaded. */
+	if (outcome->stored && search->nr)
+		add_storers(search);
 
 	search->impossible = !visit->call.returned && !search->graph.nr_endings &&
 			     !search->graph.incomplete;

@@ -104,6 +104,7 @@ bool holds_result(const struct search *search, const struct fork *fork);
 /* doubts.c */
 
 void add_makers(struct search *search, int from, enum reach reach, struct cause cause);
+int count_makers(const struct refusals *refusals);
 bool is_plain_minus_one(const struct search *search);
 void add_all(struct search *search, __u64 addr, const char *reason);
 void add_unconfirmed(struct search *search, const struct tests *filed, const struct fork *fork,
@@ -114,16 +115,20 @@ void add_always(struct search *search);
 /* writers.c */
 
 bool may_store(struct search *search, const struct call *call);
-bool add_writers(struct search *search, __u64 fields);
-bool add_sink_writers(struct search *search);
+void add_writers(struct search *search);
+void add_storers(struct search *search);
+bool add_from_batch(struct search *search);
 
 /* hidden.c */
 
+void add_hidden_guards(struct search *search, const struct tests *filed, const struct fork *fork,
+		       struct cause cause);
 void add_hidden_checks(struct search *search, const struct tests *filed, const struct fork *fork,
 		       struct cause cause);
 
 /* keepers.c */
 
+bool is_reloaded(struct search *search, const struct ending *ending);
 bool add_keepers(struct search *search, const struct ending *ending);
 void explain_constant(struct search *search, const struct ending *ending);
 bool add_tables(struct search *search, const struct ending *ending);

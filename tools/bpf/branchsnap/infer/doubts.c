@@ -23,7 +23,7 @@ void add_makers(struct search *search, int from, enum reach reach, struct cause 
 			add_test_cause(search, i, 0, NULL, cause);
 }
 
-static int count_makers(const struct refusals *refusals)
+int count_makers(const struct refusals *refusals)
 {
 	int nr = 2 * refusals->function->filing->partial;
 

@@ -106,7 +106,7 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 
 	if (call >= 0) {
 		give_arguments(graph, insn, &graph->visit->calls[call], &state->machine);
-		note_fields(graph->visit, insn, &state->machine);
+		note_handed(graph->visit, insn, &state->machine);
 	}
 	if (call >= 0 && (!graph->outcome || !graph->outcome->stored))
 		result = result_of_call(graph->visit, call, &state->machine);
@@ -173,7 +173,7 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 
 	if (insn->flow == FLOW_NEXT || !taken) {
 		if (insn->flow == FLOW_NEXT)
-			note_fields(visit, insn, &state->machine);
+			note_handed(visit, insn, &state->machine);
 		machine_run(&state->machine, visit->inquiry->image->arch, insn, taken);
 		return !(here && point->straight) && go_to(graph, state, insn->addr + insn->size);
 	}
@@ -190,7 +190,7 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 	if (insn->flow == FLOW_JUMP && insn_in(visit->function, insn->target))
 		return go_to(graph, state, insn->target);
 	if (point->kind == AT_END && is_sink(visit, insn)) {
-		note_fields(visit, insn, &state->machine);
+		note_handed(visit, insn, &state->machine);
 		if (here || !point->from)
 			add_ending(graph, state, edge, given_to_sink(visit, &state->machine));
 		return false;
@@ -336,7 +336,7 @@ static void explore(struct graph *graph)
 
 	for (int i = 0; graph->incomplete && i < visit->nr_calls; i++) {
 		visit->calls[i].given = true;
-		visit->calls[i].fields = ANY_FIELD;
+		visit->calls[i].handed = true;
 		*visit->calls[i].arguments = (struct hit) {};
 	}
 

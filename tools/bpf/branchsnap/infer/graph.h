@@ -94,14 +94,6 @@ static inline int result_register(const struct arch *arch, const struct outcome 
 	return outcome && outcome->stored ? HANDED_OVER : arch->result;
 }
 
-#define ANY_FIELD	(~0ULL)
-
-/* The machine does not know which pointers are the same, so a field goes by its offset. */
-static inline __u64 field_bit(struct operand place)
-{
-	return 1ULL << ((__u64)place.number / sizeof(int) % 64);
-}
-
 /* graph.c */
 
 void find_paths(struct graph *graph, struct visit *visit, const struct outcome *outcome);
@@ -120,7 +112,7 @@ int unseen_call(struct graph *graph, const struct state *state);
 bool may_reach(const struct visit *visit, const struct insn *insn, int index);
 void give_arguments(const struct graph *graph, const struct insn *insn, struct call *call,
 		    const struct machine *machine);
-void note_fields(struct visit *visit, const struct insn *insn, const struct machine *machine);
+void note_handed(struct visit *visit, const struct insn *insn, const struct machine *machine);
 const struct hit *arguments_of(const struct visit *visit);
 struct value result_of_call(struct visit *visit, int index, const struct machine *machine);
 bool is_sink(const struct visit *visit, const struct insn *insn);

@@ -11,6 +11,8 @@
 #include "infer/causes.h"
 #include "infer/walk.h"
 
+#define MAX_ARM	64
+
 /**
  * struct ways - the ways on from one test
  * @refusals: of its function
@@ -72,16 +74,29 @@ static bool may_leave(const struct outline *outline, int index)
 	       is_handed_up(outline, index);
 }
 
-/* Is @index such a statement that looks like a call, but is none? */
+/* Has any statement that begins with @name made a call?  The compiler merges those. */
+static bool is_called(const struct refusals *refusals, const struct token *name)
+{
+	const struct outline *outline = refusals->outline;
+
+	for (int i = 1; i < outline->nr_nodes; i++)
+		if (refusals->function->filing->has[i] & HAS_CALL &&
+		    same_token(&outline->tokens[outline->nodes[i].first], name))
+			return true;
+
+	return false;
+}
+
+/* Is @index a statement that may leave, and is one word, or looks like a call but is none? */
 static bool is_macro(const struct refusals *refusals, int index)
 {
 	const struct outline *outline = refusals->outline;
 	const struct node *node = &outline->nodes[index];
 
-	return may_leave(outline, index) && node->end > node->first + 1 &&
-	       token_is(&outline->tokens[node->first + 1], "(") &&
+	return may_leave(outline, index) && node->end > node->first &&
+	       (node->end == node->first + 1 || token_is(&outline->tokens[node->first + 1], "(")) &&
 	       !outline->nodes[node->door].inlined &&
-	       !(refusals->function->filing->has[index] & HAS_CALL);
+	       !is_called(refusals, &outline->tokens[node->first]);
 }
 
 /* Has the path not come through @index, or else has the source an answer of its own there? */
@@ -142,6 +157,10 @@ static bool returns_hidden(struct ways *ways, int index)
 	const struct token *value = value_of(outline, node);
 	bool is_set = false;
 
+	/* To all appearances it runs off its end without a result, so a macro has returned. */
+	if (!node->scope && !node->first && !ways->refusals->outcome.stored &&
+	    !ways->refusals->outcome.sunk)
+		return true;
 	if (is_shown(ways->refusals, index))
 		return false;
 
@@ -157,6 +176,35 @@ static bool returns_hidden(struct ways *ways, int index)
 	return !is_set;
 }
 
+/* Is @place what a statement that names the errno assigns that to? */
+static bool gets_errno(const struct refusals *refusals, int scope, const struct token *place)
+{
+	const struct outline *outline = refusals->outline;
+
+	for (int i = outline->scopes[scope].entry; i < outline->scopes[scope].end_node; i++)
+		if (has_its_errno(refusals, i) &&
+		    same_token(&outline->tokens[outline->nodes[i].variable], place))
+			return true;
+
+	return false;
+}
+
+/* Does @index assign a named constant through a pointer, or to a variable for the errno? */
+static bool assigns_hidden(const struct refusals *refusals, int index)
+{
+	const struct node *node = &refusals->outline->nodes[index];
+	const struct token *first = &refusals->outline->tokens[node->first];
+	const struct token *end = &refusals->outline->tokens[node->end];
+
+	for (const struct token *at = first + 2; node->kind == NODE_ACTION && at < end; at++)
+		if (!node->error && isupper((unsigned char)*at->text) && !token_is(at, "NULL") &&
+		    at[-1].text[at[-1].length - 1] == '=' &&
+		    (token_is(first, "*") || gets_errno(refusals, node->scope, at - 2)))
+			return true;
+
+	return false;
+}
+
 /* Can the path have gone from @test to a result that the source does not show? */
 static bool may_hide(const struct search *search, int test)
 {
@@ -164,6 +212,7 @@ static bool may_hide(const struct search *search, int test)
 	const struct outline *outline = refusals->outline;
 	long *budget = &search->visit->inquiry->budget;
 	int nr = outline->nr_nodes, index;
+	bool assigns = false;
 	struct ways ways = {
 		refusals, make_walk(outline, nr, budget), make_walk(outline, nr, budget),
 		make_walk(outline, nr, budget)
@@ -174,6 +223,9 @@ static bool may_hide(const struct search *search, int test)
 	push(&ways.open, test);
 	while ((index = pop(&ways.open)))
 		push_open(refusals, &ways.open, index);
+
+	for (int i = 1; i < nr; i++)
+		assigns |= has_seen(&ways.open, i) && assigns_hidden(refusals, i);
 
 	begin(&ways.out);
 	for (int i = 1; i < nr && *budget > 0; i++)
@@ -193,22 +245,53 @@ static bool may_hide(const struct search *search, int test)
 	free_walk(&ways.open);
 	free_walk(&ways.out);
 	free_walk(&ways.uses);
-	return index;
+	return index || assigns;
 }
 
-static bool is_hidden_check(const struct search *search, int test)
+/* The last statement of the arm that begins at @index, if that has no test.  Or else 0. */
+static int last_in_arm(const struct outline *outline, int index)
 {
-	const struct refusals *refusals = &search->refusals;
-	const struct node *node = &refusals->outline->nodes[test];
+	for (int left = MAX_ARM, last = 0; left; left--) {
+		if (outline->nodes[index].nr_next != 1)
+			return outline->nodes[index].kind == NODE_RETURN ? index : 0;
 
-	if (refusals->refuses[test])
-		return false;
+		last = outline->nodes[index].kind == NODE_PASS ? last : index;
+		index = *outline->nodes[index].next;
+		if (outline->nodes[index].ends_arm)
+			return last;
+	}
 
-	for (int i = 0; i < node->nr_next; i++)
-		if (is_macro(refusals, landing(refusals->outline, node->next[i])))
+	return 0;
+}
+
+/* Does @index return what is not shown, and is no variable? */
+static bool returns_words(const struct refusals *refusals, int index)
+{
+	const struct node *node = &refusals->outline->nodes[index];
+	const struct token *value = value_of(refusals->outline, node);
+
+	return node->kind == NODE_RETURN && !is_shown(refusals, index) &&
+	       is_handed_up(refusals->outline, index) &&
+	       (isupper((unsigned char)*value[token_is(value, "-")].text) ||
+		(token_is(value + 1, "(") &&
+		 !(refusals->function->filing->has[index] & HAS_CALL)));
+}
+
+/* Does an arm of @test begin or end with a statement that hides an errno? */
+static bool has_hiding_arm(const struct refusals *refusals, int test)
+{
+	const struct outline *outline = refusals->outline;
+	const struct node *node = &outline->nodes[test];
+
+	for (int i = 0; i < 2 * node->nr_next; i++) {
+		int at = (i & 1 ? last_in_arm : landing)(outline, node->next[i / 2]);
+
+		if (is_macro(refusals, at) || assigns_hidden(refusals, at) ||
+		    returns_words(refusals, at))
 			return true;
+	}
 
-	return may_hide(search, test);
+	return false;
 }
 
 /* The test right before @test if @step is -1, or right after it if that is 1.  Or else 0. */
@@ -255,14 +338,35 @@ void add_hidden_checks(struct search *search, const struct tests *filed, const s
 	cause.rank++;
 
 	/* A macro has the whole check. */
-	if (!filed->nr && may_leave(search->refusals.outline, own))
+	if (!filed->nr && (may_leave(search->refusals.outline, own) ||
+			   (sets_int(search->refusals.outline, own) &&
+			    !is_shown(&search->refusals, own))))
 		add_line(search, cause);
 
 	for (int i = 0; i < filed->nr; i++) {
-		if (is_hidden_check(search, filed->nodes[i]))
+		if (!search->refusals.refuses[filed->nodes[i]] &&
+		    (has_hiding_arm(&search->refusals, filed->nodes[i]) ||
+		     may_hide(search, filed->nodes[i])))
 			add_test(&checks, filed->nodes[i]);
 		add_merged_checks(search, filed->nodes[i], &checks);
 	}
 
+	add_tests(search, &checks, fork, cause);
+}
+
+/*
+ * An earlier check explains the result, and @fork seems to have changed nothing.  The ways on
+ * from it return that check's errno in a variable, so only what is in its arms can show otherwise.
+ */
+void add_hidden_guards(struct search *search, const struct tests *filed, const struct fork *fork,
+		       struct cause cause)
+{
+	struct tests checks = {};
+
+	for (int i = 0; i < filed->nr; i++)
+		if (has_hiding_arm(&search->refusals, filed->nodes[i]))
+			add_test(&checks, filed->nodes[i]);
+
+	cause.rank++;
 	add_tests(search, &checks, fork, cause);
 }

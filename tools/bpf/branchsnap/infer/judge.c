@@ -229,6 +229,8 @@ static bool judge(struct search *search, struct edge edge, const struct guard *g
 	hidden = !guard.test && (cause.call >= 0 || (spot->node && !held));
 	if (!nr && (!settled || hidden))
 		add_unconfirmed(search, &suspects.filed, fork, cause);
+	else if (!nr && search->outcome.error)
+		add_hidden_guards(search, &suspects.filed, fork, cause);
 
 	return settled;
 }

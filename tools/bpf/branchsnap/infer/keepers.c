@@ -57,8 +57,8 @@ static bool add_replacer(struct search *search, const struct ending *ending)
 	return true;
 }
 
-/* The field_bit() of where the result at @ending is loaded from, or 0. */
-static __u64 loaded_field(struct search *search, const struct ending *ending)
+/* The instruction that has loaded the result at @ending, or NULL. */
+static const struct insn *load_of(struct search *search, const struct ending *ending)
 {
 	const struct op *op;
 	struct trail trail;
@@ -66,7 +66,15 @@ static __u64 loaded_field(struct search *search, const struct ending *ending)
 
 	trail_to(&search->graph, NULL, &ending->edge, 1, &trail);
 	op = last_write_of(&trail, search->visit->inquiry->image->arch->result, &first);
-	return op && op->a.kind == MEMORY ? field_bit(op->a) : 0;
+	return op && op->a.kind == MEMORY ? trail.insns[first] : NULL;
+}
+
+/* Has the result at @ending been put in a structure, where a callee could replace it? */
+bool is_reloaded(struct search *search, const struct ending *ending)
+{
+	return !search->outcome.stored && !search->visit->call.sink &&
+	       ending->stored.origin == ending->result.origin &&
+	       ending->stored.source == ending->result.source && load_of(search, ending);
 }
 
 /* The node that is the only one with the errno, if it puts that in a structure.  Or else 0. */
@@ -86,6 +94,13 @@ static int default_node(const struct refusals *refusals)
 	return found;
 }
 
+/* Can the result of @call have been the errno too, and have been put over a default? */
+static bool may_replace(const struct search *search, const struct call *call)
+{
+	return call->handed && call->probed && !call->has_no_errno &&
+	       (!call->returned || has_returned(call, search->outcome.error));
+}
+
 /*
  * Explain the constant at @ending.  It may be a default, which the function has put in a structure
  * for its callees to replace, and has loaded again.  If no one check has settled on that, the
@@ -93,11 +108,14 @@ static int default_node(const struct refusals *refusals)
  */
 void explain_constant(struct search *search, const struct ending *ending)
 {
-	bool kept = !search->outcome.stored && is_literal_errno(&ending->stored) &&
-		    ending->stored.source == ending->result.source &&
-		    loaded_field(search, ending);
-	int nr = search->nr, node = kept ? default_node(&search->refusals) : 0;
+	bool kept = is_literal_errno(&ending->stored) && is_reloaded(search, ending);
+	int nr, node = kept ? default_node(&search->refusals) : 0;
 
+	for (int i = 0; kept && i < search->visit->nr_calls; i++)
+		if (may_replace(search, &search->visit->calls[i]))
+			add_callee(search, CAUSE_CALLEE, i, 1);
+
+	nr = search->nr;
 	if ((kept && add_replacer(search, ending)) ||
 	    (go_back(search, ending->edge, NULL, 0) && search->nr <= nr + 1) || !node)
 		return;
@@ -110,27 +128,46 @@ void explain_constant(struct search *search, const struct ending *ending)
 	});
 }
 
-/* The result at @ending is loaded.  Return: true if those that can have put it there are added. */
+/* Is the result at @ending loaded from the very field that has the function's one errno? */
+static bool loads_default(struct search *search, const struct ending *ending)
+{
+	const struct outline *outline = search->refusals.outline;
+	const struct insn *load = load_of(search, ending);
+	int node = default_node(&search->refusals);
+
+	return node && load && mentions(outline, spot_of(search->visit->function, load)->node,
+					&outline->tokens[outline->nodes[node].variable]);
+}
+
+/*
+ * The result at @ending is loaded.  Add those that can have put it there.  Return: true if one
+ * is shown to have: a callee that has refused and has stored it, or the function's own default.
+ */
 bool add_keepers(struct search *search, const struct ending *ending)
 {
 	struct ending stored = { ending->edge, ending->stored, ending->stored };
-	bool elsewhere = search->outcome.stored || search->visit->call.sink, found;
 
 	if (!search->outcome.error)
 		return false;
 
-	found = add_writers(search, (elsewhere ? 0 : loaded_field(search, ending)) ?: ANY_FIELD);
-	if ((!found && stored.result.origin == STORED &&
-	     may_store(search, &search->visit->calls[stored.result.source])) ||
-	    (is_literal_errno(&stored.result) &&
-	     (int)stored.result.number == search->outcome.error)) {
+	add_writers(search);
+	add_storers(search);
+	if (stored.result.origin == STORED &&
+	    may_store(search, &search->visit->calls[stored.result.source])) {
 		explain_ending(search, &stored);
 		return true;
 	}
 
-	if (!found && elsewhere && search->visit->inquiry->trace->flat)
+	if (is_literal_errno(&stored.result) &&
+	    (int)stored.result.number == search->outcome.error) {
+		explain_ending(search, &stored);
+		return loads_default(search, ending);
+	}
+
+	if (search->visit->inquiry->trace->flat &&
+	    (search->outcome.stored || search->visit->call.sink))
 		add_presumed(search);
-	return found;
+	return false;
 }
 
 /* If @load is that in "err = table[i].error; if (err < 0)", add that test. */

@@ -74,8 +74,8 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @doubtful: that search has left other results possible
  * @alone: it has no probe, but no other call of that function is among its steps
  * @given: a path has come to it, and has left @arguments
- * @made: a path has made it, so that @fields is known
- * @fields: field_bit() of where any path has stored its result.  All, if one has passed that on.
+ * @made: a path has made it
+ * @handed: a path has put its result in memory, or has given that to a callee
  * @result: what it has returned
  * @sink: NULL, or the entry of a sink.  The call then ends in a call of that, not in a return.
  * @ends: how it has given its result to that.  With END_REACHES, the result is REACHED.
@@ -85,8 +85,7 @@ struct call {
 	__u64 function, site;
 	int first, end;
 	bool probed, returned, has_result, unimportant, has_no_errno;
-	bool studied, doubtful, alone, given, made;
-	__u64 fields;
+	bool studied, doubtful, alone, given, made, handed;
 	__s64 result;
 	const struct step *sink;
 	enum log_end ends;
@@ -143,6 +142,7 @@ struct visit {
 	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
 	bool missed;		/* its own probe has not fired, so those of its callees have not */
 	bool adrift;		/* its steps cannot be told from those of other calls */
+	bool hands_own;		/* a path has stored or passed on its errno as a constant */
 	__u8 *watched;		/* WATCHED_* for each instruction, or NULL */
 	const struct outcome *outcome;	/* what it has returned, or NULL */
 	const struct call *supposed;	/* the callee whose result is being tried out, or NULL */

@@ -66,7 +66,7 @@ FEW_BATCHES := $(wordlist 1,6,$(BATCHES))
 ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
 MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
 MINUS := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/minus-$(cc)-,x86 arm64))
-MACROS := $(subst /minus-,/macros-,$(MINUS))
+MACROS := $(subst /minus-,/macros-,$(MINUS)) $(subst /minus-,/arms-,$(MINUS))
 KEPT := $(subst /minus-,/kept-,$(MINUS))
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 

@@ -8,7 +8,9 @@
 struct object {
 	unsigned int mode, owner, stamp;
 	long limit;
-	int error, last;
+	int error, last, errors[4];
+	struct object *peer;
+	long size;
 };
 
 static noinline int optional(struct object *obj)
@@ -232,6 +234,428 @@ long sys_deep(struct object *obj, unsigned int cmd, int len, long pos, unsigned 
 	return obj->error;
 }
 
+noinline void keep_first(struct object *obj, int error)
+{
+	if (!obj->error)
+		obj->error = error;
+	touch(obj);
+}
+
+noinline void relax(void)
+{
+	delay_notrace(1);
+}
+
+static noinline void verify_logged(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 14 sys_logged 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_logged(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_logged(obj);
+	notify(obj, optional(obj));
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void verify_first(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 15 sys_first 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_first(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_first(obj);
+	keep_first(obj, optional(obj));
+	touch(obj);
+	return obj->error;
+}
+
+long sys_oldlogged(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	notify(obj, optional(obj));
+	touch(obj);
+	return obj->error;	/* case 16 sys_oldlogged 22 */
+}
+
+static noinline void verify_stale(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 17 sys_stale 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_stale(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_stale(obj);
+	if (optional(obj))
+		relax();
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void verify_peer(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 18 sys_peer 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_peer(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_peer(obj);
+	obj->peer->error = optional(obj);
+	touch(obj);
+	return obj->error;
+}
+
+long sys_oldpeer(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->peer->error = optional(obj);
+	touch(obj);
+	return obj->error;	/* case 19 sys_oldpeer 22 */
+}
+
+static noinline void verify_unprobed_notrace(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 20 sys_unprobed 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_unprobed(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->error = optional(obj);
+	touch(obj);
+	obj->error = 0;
+	verify_unprobed_notrace(obj);
+	touch(obj);
+	return obj->error;
+}
+
+long sys_copied(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->error = optional(obj);
+	touch(obj);
+	obj->error = obj->last;
+	touch(obj);
+	return obj->error;	/* case 21 sys_copied 22 */
+}
+
+static noinline int measure_indexed(struct object *obj)
+{
+	if (!obj->limit)	/* case 22 sys_indexed 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+long sys_indexed(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->errors[cmd & 3] = measure_indexed(obj);
+	obj->last = optional(obj);
+	touch(obj);
+	return obj->errors[len & 3];
+}
+
+long sys_again(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->error = optional(obj);
+	touch(obj);
+	obj->error = 0;
+	if (obj->mode)	/* case 23 sys_again 22 */
+		complete(obj, -EINVAL);
+	touch(obj);
+	return obj->error;
+}
+
+long sys_twolit(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	notify(obj, optional(obj));
+	if (obj->mode)	/* case 24 sys_twolit 22 */
+		obj->error = -EINVAL;
+	touch(obj);
+	obj->last = -EBUSY;
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void verify_otherlit(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 25 sys_otherlit 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_otherlit(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_otherlit(obj);
+	if (!obj->owner)
+		obj->last = -EINVAL;
+	touch(obj);
+	return obj->error;
+}
+
+static noinline int measure_otherfield(struct object *obj)
+{
+	if (!obj->limit)	/* case 26 sys_otherfield 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+long sys_otherfield(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->error = measure_otherfield(obj);
+	touch(obj);
+	if (!obj->owner)
+		obj->last = -EINVAL;
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void verify_notedaside(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 27 sys_notedaside 22 */
+		obj->error = -EINVAL;
+}
+
+static noinline int aside_notedaside(struct object *obj)
+{
+	if (!obj->owner) {
+		obj->last = -EINVAL;
+		return -EINVAL;
+	}
+	touch(obj);
+	return 0;
+}
+
+long sys_notedaside(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_notedaside(obj);
+	if (aside_notedaside(obj))
+		obj->stamp++;
+	touch(obj);
+	return obj->error;
+}
+
+static noinline int measure_wrapped(struct object *obj)
+{
+	if (!obj->limit)	/* case 28 sys_wrapped 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+static noinline void step_wrapped(struct object *obj)
+{
+	obj->error = measure_wrapped(obj);
+	touch(obj);
+}
+
+long sys_wrapped(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	step_wrapped(obj);
+	notify(obj, optional(obj));
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void verify_inner(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 29 sys_inner 22 */
+		obj->error = -EINVAL;
+}
+
+static noinline void step_inner(struct object *obj)
+{
+	verify_inner(obj);
+	obj->last = optional(obj);
+	touch(obj);
+}
+
+long sys_inner(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	step_inner(obj);
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void step_innerlit(struct object *obj)
+{
+	obj->last = optional(obj);
+	touch(obj);
+	if (obj->mode)	/* case 30 sys_innerlit 22 */
+		obj->error = -EINVAL;
+	touch(obj);
+}
+
+long sys_innerlit(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	step_innerlit(obj);
+	touch(obj);
+	return obj->error;
+}
+
+long sys_positive(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->last = optional(obj);
+	touch(obj);
+	if (obj->mode)	/* case 31 sys_positive 22 */
+		obj->error = EINVAL;
+	touch(obj);
+	return -obj->error;
+}
+
+static noinline void verify_derived(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 32 sys_derived 22 */
+		obj->error = -EINVAL;
+}
+
+long sys_derived(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_derived(obj);
+	obj->peer->error += !!optional(obj);
+	notify(obj, optional(obj) < 0);
+	touch(obj);
+	return obj->error;
+}
+
+static noinline void verify_voidaside(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)	/* case 33 sys_voidaside 22 */
+		obj->error = -EINVAL;
+}
+
+static noinline void other_voidaside(struct object *obj)
+{
+	touch(obj);
+	if (!obj->owner)
+		obj->last = -EINVAL;
+}
+
+long sys_voidaside(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	verify_voidaside(obj);
+	other_voidaside(obj);
+	return obj->error;
+}
+
+static noinline int measure_innerunprobed_notrace(struct object *obj)
+{
+	if (!obj->limit)	/* case 34 sys_innerunprobed 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+static noinline void step_x(struct object *obj)
+{
+	obj->error = measure_innerunprobed_notrace(obj);
+	touch(obj);
+}
+
+long sys_innerunprobed(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->error = optional(obj);
+	step_x(obj);
+	touch(obj);
+	return obj->error;
+}
+
+noinline struct object *seek_lentlogged(struct object *obj, int *errp)
+{
+	if (obj->mode) {	/* case 35 sys_lentlogged 22 */
+		*errp = -EINVAL;
+		return NULL;
+	}
+	touch(obj);
+	return obj;
+}
+
+noinline struct object *get_lentlogged(struct object *obj, int *errp)
+{
+	struct object *found = seek_lentlogged(obj, errp);
+
+	obj->last = optional(obj);
+	return found;
+}
+
+long sys_lentlogged(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return get_lentlogged(obj, &err) ? 0 : err;
+}
+
+static noinline int measure_default(struct object *obj)
+{
+	if (!obj->limit)	/* case 36 sys_default 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+long sys_default(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	obj->error = -EINVAL;
+	touch(obj);
+	complete(obj, measure_default(obj));
+	touch(obj);
+	return obj->error;
+}
+
+static noinline int measure_cleared(struct object *obj)
+{
+	if (!obj->limit)	/* case 37 sys_cleared 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+long sys_cleared(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (!obj->owner)
+		obj->error = -EINVAL;
+	touch(obj);
+	obj->error = measure_cleared(obj);
+	touch(obj);
+	return obj->error;
+}
+
+static noinline int try_notrace(struct object *obj)
+{
+	if (!obj->owner)
+		return -EINVAL;
+
+	notify(obj, 3);
+	return 0;
+}
+
+long sys_dropped(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (try_notrace(obj))
+		obj->stamp++;
+	touch(obj);
+	return obj->error;	/* case 38 sys_dropped 22 */
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -248,5 +672,30 @@ const struct input inputs[] = {
 	INPUT(sys_old, .error = -EINVAL),
 	INPUT(sys_noted, .mode = 1),
 	INPUT(sys_deep, .mode = 1),
+	INPUT(sys_logged, .mode = 1),
+	INPUT(sys_first, .mode = 1),
+	INPUT(sys_oldlogged, .error = -EINVAL),
+	INPUT(sys_stale, .mode = 1),
+	INPUT(sys_peer, .mode = 1, .peer = &(struct object) {}),
+	INPUT(sys_oldpeer, .error = -EINVAL, .peer = &(struct object) {}),
+	INPUT(sys_unprobed, .mode = 1),
+	INPUT(sys_copied, .last = -EINVAL),
+	INPUT(sys_indexed),
+	INPUT(sys_again, .mode = 1),
+	INPUT(sys_twolit, .mode = 1),
+	INPUT(sys_otherlit, .mode = 1),
+	INPUT(sys_otherfield),
+	INPUT(sys_notedaside, .mode = 1),
+	INPUT(sys_wrapped),
+	INPUT(sys_inner, .mode = 1),
+	INPUT(sys_innerlit, .mode = 1),
+	INPUT(sys_positive, .mode = 1),
+	INPUT(sys_derived, .mode = 1, .peer = &(struct object) {}),
+	INPUT(sys_voidaside, .mode = 1),
+	INPUT(sys_innerunprobed),
+	INPUT(sys_lentlogged, .mode = 1),
+	INPUT(sys_default),
+	INPUT(sys_cleared),
+	INPUT(sys_dropped, .error = -EINVAL),
 	{}
 };
