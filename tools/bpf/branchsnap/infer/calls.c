@@ -179,8 +179,11 @@ static void hand(struct visit *visit, const struct value *value)
 	if (is_from_call(value))
 		visit->calls[value->source].handed = true;
 
-	visit->hands_own |= visit->outcome && is_literal_errno(value) &&
-			    (int)value->number == visit->outcome->error;
+	if (visit->outcome && is_literal_errno(value) &&
+	    (int)value->number == visit->outcome->error) {
+		visit->nr_constants += visit->last_constant != value->source;
+		visit->last_constant = value->source;
+	}
 }
 
 /* Note what @insn is about to put in memory, or to give a callee that could. */
@@ -193,7 +196,7 @@ void note_handed(struct visit *visit, const struct insn *insn, const struct mach
 			hand(visit, &machine->values[i]);
 
 	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++) {
-		struct value constant = { .number = op->a.number, .origin = LITERAL, .known = 1 };
+		struct value constant = { op->a.number, insn->addr, LITERAL, true, 0, 0 };
 
 		if (op->to.kind != REGISTER && (op->a.kind == REGISTER || op->a.kind == CONSTANT))
 			hand(visit, op->a.kind == CONSTANT ? &constant :

@@ -132,7 +132,7 @@ void explain_ending(struct search *search, const struct ending *ending)
 		if (plain || read_source(search))
 			add_callee(search, CAUSE_CALLEE, result->source, 0);
 		if (is_reloaded(search, ending)) {
-			add_writers(search);
+			search->in_memory = true;
 			add_unknown(search, search->visit->calls[result->source].site,
 				    REASON_MEMORY);
 		}
@@ -140,8 +140,6 @@ void explain_ending(struct search *search, const struct ending *ending)
 	}
 
 	if (result->origin == STORED) {
-		if (search->outcome.stored)
-			add_writers(search);
 		add_callee(search, CAUSE_STORED, result->source, 0);
 		return;
 	}
@@ -245,16 +243,17 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	if (visit->call.sink && add_from_batch(search)) {
 		/* The batch's own errnos are in its list too, and no callee counts those. */
 		find_paths(&search->graph, visit, NULL);
-		if ((visit->hands_own || search->graph.incomplete) && read_source(search) &&
+		if ((visit->nr_constants || search->graph.incomplete) && read_source(search) &&
 		    (!search->refusals.outline || count_makers(&search->refusals)))
 			add_all(search, visit->call.function, REASON_MEMORY);
 		return;
 	}
 	if (!visit->call.unimportant)
 		search_paths(search, outcome);
-	/* The last errno to be stored need not be the one that the caller has loaded. */
-	if (outcome->stored && search->nr)
-		add_storers(search);
+	if (search->nr && (outcome->stored || visit->call.ends == END_LEAVES))
+		search->in_memory = true;
+	if (search->in_memory)
+		add_writers(search);
 
 	search->impossible = !visit->call.returned && !search->graph.nr_endings &&
 			     !search->graph.incomplete;
@@ -264,6 +263,8 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 		reason = has_gap(visit) ? REASON_GAP : "its code has too many paths to follow";
 	else if (!search->nr)
 		reason = has_gap(visit) ? REASON_GAP : "the recorded branches do not fit its code";
+	else if (search->in_memory && visit->nr_constants > is_literal_errno(&search->result))
+		reason = REASON_MEMORY;
 
 	/* A fault resumes at a fixup that no branch leads to, so the paths in a gap miss it. */
 	for (int i = 0; outcome->error == -EFAULT && visit->interrupted && i < search->nr; i++)

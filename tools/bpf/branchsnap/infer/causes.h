@@ -54,6 +54,7 @@ struct cause {
  * @guessed: the source was missing, so there may be causes that it would have shown
  * @picked: a test has been found that chooses between this errno and another
  * @always: no fork has had a say
+ * @in_memory: on some path the errno has gone through memory
  * @impossible: the call is only presumed to have given that result, and no path does
  */
 struct search {
@@ -66,7 +67,7 @@ struct search {
 	const struct move *next_key;
 	struct cause causes[MAX_CANDIDATES];
 	int nr, handicap;
-	bool guessed, picked, always, impossible;
+	bool guessed, picked, always, in_memory, impossible;
 };
 
 /* causes.c */
@@ -114,9 +115,10 @@ void add_always(struct search *search);
 
 /* writers.c */
 
-bool may_store(struct search *search, const struct call *call);
+bool may_store(struct visit *caller, const struct call *call);
+int count_sources(struct inquiry *inquiry, const struct call *call, const struct outcome *outcome,
+		  struct call *writer);
 void add_writers(struct search *search);
-void add_storers(struct search *search);
 bool add_from_batch(struct search *search);
 
 /* hidden.c */

@@ -50,7 +50,7 @@ static bool add_replacer(struct search *search, const struct ending *ending)
 	if (last < 0 || !visit->calls[last].probed ||
 	    (visit->calls[last].returned && (visit->calls[last].result ||
 					     visit->calls[last].unimportant)) ||
-	    !may_store(search, &visit->calls[last]))
+	    !may_store(search->visit, &visit->calls[last]))
 		return false;
 
 	add_callee(search, CAUSE_STORED, last, 0);
@@ -150,10 +150,9 @@ bool add_keepers(struct search *search, const struct ending *ending)
 	if (!search->outcome.error)
 		return false;
 
-	add_writers(search);
-	add_storers(search);
+	search->in_memory = true;
 	if (stored.result.origin == STORED &&
-	    may_store(search, &search->visit->calls[stored.result.source])) {
+	    may_store(search->visit, &search->visit->calls[stored.result.source])) {
 		explain_ending(search, &stored);
 		return true;
 	}

@@ -27,27 +27,6 @@ static struct call caller_of_sink(const struct trace *trace, enum log_end ends)
 	return call;
 }
 
-/* The last of the outermost calls that have returned @error, and have not just been given it. */
-static struct call last_to_return(struct inquiry *inquiry, int error)
-{
-	const struct trace *trace = inquiry->trace;
-	struct visit outside = { .inquiry = inquiry };
-	struct call found = {};
-
-	for (int i = 1; i < trace->nr; i++) {
-		struct call call = trace->steps[i].kind == STEP_ENTRY ? call_at(trace, i) :
-									(struct call) {};
-
-		if (call.returned && has_returned(&call, error) &&
-		    returned_argument(&outside, &call) == -1) {
-			found = call;
-			i = call.end;
-		}
-	}
-
-	return found;
-}
-
 /* The function that has served the request: the first to be called through a pointer. */
 static struct call server_of(const struct inquiry *inquiry)
 {
@@ -67,6 +46,23 @@ static struct call server_of(const struct inquiry *inquiry)
 	return call_at(inquiry->trace, 0);
 }
 
+/* The call that has made the errno which @root has left in a structure, or else the server. */
+static struct call maker_of(struct inquiry *inquiry, const struct call *root, bool is_dump,
+			    struct outcome *outcome)
+{
+	struct call server = server_of(inquiry), writer = {};
+
+	/* The server of a dump returns the errno, but that of io_uring stores it. */
+	if (is_dump && (inquiry->trace->flat || has_returned(&server, outcome->error)))
+		return server;
+	if (!inquiry->trace->flat && count_sources(inquiry, root, outcome, &writer) == 1 &&
+	    writer.probed)
+		return writer;
+
+	outcome->stored = true;
+	return server;
+}
+
 struct call root_of(struct inquiry *inquiry, const struct failure_chunk *failure,
 		    struct outcome *outcome)
 {
@@ -75,13 +71,7 @@ struct call root_of(struct inquiry *inquiry, const struct failure_chunk *failure
 	*outcome = outcome_for(failure->result);
 	switch (failure->end) {
 	case END_STORES:
-		root = last_to_return(inquiry, failure->result);
-		if (root.probed)
-			return root;
-
-		/* The server of a dump returns the errno, but that of io_uring stores it. */
-		outcome->stored = failure->via == VIA_IO_URING || !inquiry->trace->flat;
-		return server_of(inquiry);
+		return maker_of(inquiry, &root, failure->via == VIA_NETLINK, outcome);
 	case END_DECIDES:
 		*outcome = outcome_for(root.result);
 		if (failure->via == VIA_SIGNAL && failure->result == -SIGBUS)

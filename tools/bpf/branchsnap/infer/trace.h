@@ -142,7 +142,8 @@ struct visit {
 	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
 	bool missed;		/* its own probe has not fired, so those of its callees have not */
 	bool adrift;		/* its steps cannot be told from those of other calls */
-	bool hands_own;		/* a path has stored or passed on its errno as a constant */
+	int nr_constants;	/* that have its errno and are stored or passed on: 0, 1 or more */
+	__s32 last_constant;	/* the source of the last of those */
 	__u8 *watched;		/* WATCHED_* for each instruction, or NULL */
 	const struct outcome *outcome;	/* what it has returned, or NULL */
 	const struct call *supposed;	/* the callee whose result is being tried out, or NULL */

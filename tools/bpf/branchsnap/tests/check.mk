@@ -67,7 +67,7 @@ ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
 MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
 MINUS := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/minus-$(cc)-,x86 arm64))
 MACROS := $(subst /minus-,/macros-,$(MINUS)) $(subst /minus-,/arms-,$(MINUS))
-KEPT := $(subst /minus-,/kept-,$(MINUS))
+KEPT := $(subst /minus-,/kept-,$(MINUS)) $(subst /minus-,/requests-,$(MINUS))
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
 
 $(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
@@ -129,8 +129,8 @@ check-minus: $(CHECK)grade $(TOOL) $(MINUS:=/capture) $(MINUS:=/flat.capture)
 check-macros: $(CHECK)grade $(TOOL) $(MACROS:=/capture) $(MACROS:=/flat.capture)
 	@PASSES="macros macros-flat" tests/grade.sh $(CHECK) $(TOOL) $(MACROS)
 
-check-kept: $(CHECK)grade $(TOOL) $(KEPT:=/capture) $(KEPT:=/flat.capture)
-	@PASSES="kept kept-flat" tests/grade.sh $(CHECK) $(TOOL) $(KEPT)
+check-kept: $(CHECK)grade $(TOOL) $(foreach means,no-recorder flat,$(KEPT:=/$(means).capture))
+	@PASSES="kept kept-no-recorder kept-flat" tests/grade.sh $(CHECK) $(TOOL) $(KEPT)
 
 check-version-1: $(CHECK)branchsnap
 	@tests/version-1.sh $(CHECK)

@@ -10,7 +10,7 @@
 #	calls-only	the recorder had another user's filter
 #	no-recorder	there was none; with -again, a second run has had kprobes on forks
 #	flat		the same, and no return was probed
-#	any other	as "sources", but at any rates; with -flat, of the flat capture
+#	any other	as "sources", but at any rates; with -flat or -no-recorder, of that capture
 #
 # GRADE_FLAGS are options for grade/main.c.
 # Usage: [PASSES="sources no-sources"] [GRADE_FLAGS=-tm] grade.sh PROGRAMS TOOL BATCH...
@@ -29,6 +29,7 @@ for pass in ${PASSES:-sources no-sources}; do
 	calls-only) capture=$pass.capture ;;
 	no-recorder | flat) capture=$pass.capture flags=(-r 95) ;;
 	*-flat) capture=flat.capture ;;
+	*-no-recorder) capture=no-recorder.capture ;;
 	*-again) capture=$pass.capture flags=(-s 75 -r 98) ;;
 	esac
 

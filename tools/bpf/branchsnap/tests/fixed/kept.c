@@ -656,6 +656,63 @@ long sys_dropped(struct object *obj, unsigned int cmd, int len, long pos, unsign
 	return obj->error;	/* case 38 sys_dropped 22 */
 }
 
+static noinline int measure_both(struct object *obj)
+{
+	if (!obj->limit)	/* case 39 sys_both 22 */
+		return -EINVAL;
+
+	notify(obj, 0);
+	return 0;
+}
+
+noinline struct object *step_both(struct object *obj, int *errp)
+{
+	*errp = measure_both(obj);
+	obj->last = optional(obj);
+	return obj->peer;
+}
+
+long sys_both(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return step_both(obj, &err) ? 0 : err;
+}
+
+noinline struct object *seek_lits(struct object *obj, int *errp)
+{
+	if (obj->mode)		/* case 40 sys_lits 22 */
+		*errp = -EINVAL;
+	touch(obj);
+	if (!obj->owner)
+		obj->last = -EINVAL;
+	touch(obj);
+	return obj->peer;
+}
+
+long sys_lits(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return seek_lits(obj, &err) ? 0 : err;
+}
+
+noinline struct object *seek_aside(struct object *obj)
+{
+	if (!obj->owner)
+		obj->last = -EINVAL;
+	touch(obj);
+	return obj->peer;
+}
+
+long sys_outdone(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (obj->mode)		/* case 41 sys_outdone 22 */
+		complete(obj, -EINVAL);
+
+	return seek_aside(obj) ? 0 : obj->error;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -697,5 +754,8 @@ const struct input inputs[] = {
 	INPUT(sys_default),
 	INPUT(sys_cleared),
 	INPUT(sys_dropped, .error = -EINVAL),
+	INPUT(sys_both),
+	INPUT(sys_lits, .mode = 1),
+	INPUT(sys_outdone, .mode = 1),
 	{}
 };

@@ -152,6 +152,8 @@ void write_failure(const struct tracer *tracer, int number, const char *syscall)
 		.task		= { 1, number, "toy" },
 		.result		= tracer->hits[tracer->nr_hits - 1].value,
 		.state		= LOG_WHOLE,
+		.via		= tracer->is_request ? VIA_IO_URING : VIA_RESULT,
+		.end		= tracer->is_request ? END_STORES : END_RETURNS,
 		.slot		= number % MAX_SLOTS,
 		.nr_hits	= tracer->nr_hits,
 	};

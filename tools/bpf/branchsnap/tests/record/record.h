@@ -96,6 +96,7 @@ enum means { ALL_BRANCHES, CALLS_ONLY, NO_RECORDER, FLAT };
  * @hits: the log of the current system call
  * @pieces: the piece of each hit
  * @nr_hits: how many those are
+ * @is_request: the system call stands for a request of io_uring, whose log keeps all calls
  */
 struct tracer {
 	const struct vmlinux *vmlinux;
@@ -109,6 +110,7 @@ struct tracer {
 	struct hit hits[MAX_HITS];
 	struct branch_entry pieces[MAX_HITS][MAX_SNAPSHOT];
 	int nr_hits;
+	bool is_request;
 };
 
 bool trace_branch(struct tracer *tracer, const struct taken_branch *branch);

@@ -58,8 +58,10 @@ static void enter(struct tracer *tracer, const struct toy_symbol *callee, struct
 	if (tracer->depth)
 		call.stack = tracer->calls[tracer->depth - 1].stack + !call.is_tail_call;
 	if (callee->probed) {
-		if (!tracer->probed_depth++)
+		if (!tracer->probed_depth++) {
 			tracer->nr_hits = 0;
+			tracer->is_request = !strncmp(callee->name, "sys_ring", strlen("sys_ring"));
+		}
 
 		call.hit = tracer->nr_hits;
 		add_hit(tracer, (struct hit) {
@@ -105,7 +107,7 @@ static void add_return(struct tracer *tracer, const struct open_call *call, __u6
 	__u64 function = tracer->hits[call->hit].function;
 	enum result_kind kind = toy_symbol_at(tracer->vmlinux, function)->kind;
 	__s64 result = narrow(raw_result, kind);
-	bool important = is_important(result, kind);
+	bool important = is_important(result, kind) || tracer->is_request;
 
 	if (tracer->means == FLAT && tracer->probed_depth > 1) {
 		tracer->probed_depth--;
