@@ -35,7 +35,7 @@ help: ## List the commands
 	@echo "APPEND=  more of the kernel's command line, such as mitigations=auto (the lab's is off)"
 	@echo 'TIMEOUT= how many seconds CMD= may take (900)'
 	@echo 'STOCK=1  boots the unpatched kernel'
-	@echo "BASE=    a tarball or a tree of Linux 7.3, for the lab to use in place of Debian's"
+	@echo "BASE=    a tarball or a tree of Linux 7.3.11, for the lab to use in place of Debian's"
 	@echo 'TREE=1   builds build/linux as it stands'
 	@printf 'CACHE=   where slow build products are kept (now %s)\n' "$$CACHE"
 

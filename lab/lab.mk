@@ -13,7 +13,7 @@ ifneq ($(value BASE),)
 override BASE := $(call absolute,$(value BASE))
 BASE_ID := $(shell base=$(call quoted,$(BASE)); [ -e "$$base" ] && \
 	find -H "$$base" -name .git -prune -o -type f -printf '%P %s %T@\n' | sort | sha256sum | cut -c1-16)
-$(if $(BASE_ID),,$(error There is no $(BASE): give BASE= a tarball or a tree of Linux 7.3))
+$(if $(BASE_ID),,$(error There is no $(BASE): give BASE= a tarball or a tree of Linux 7.3.11))
 endif
 export BASE
 
