@@ -174,15 +174,9 @@ void add_function(__u64 site, const char *name, const char *module)
 /* Where the code is that @module has only until its initialization has ended, or 0. */
 static __u64 init_text_of(const char *module)
 {
-	char path[128], text[32] = "";
-	int fd;
+	char text[32];
 
-	snprintf(path, sizeof(path), "module/%s/sections/.init.text", module);
-	fd = open_in_sysfs(path);
-	if (fd >= 0 && read(fd, text, sizeof(text) - 1) < 0)
-		*text = '\0';
-
-	close(fd);
+	read_module_file(module, "sections/.init.text", text, sizeof(text));
 	return strtoull(text, NULL, 16);
 }
 

@@ -27,6 +27,21 @@ bool modules_are_current(void)
 	return __atomic_load_n(&skel->bss->unloads, __ATOMIC_ACQUIRE) == unloads;
 }
 
+/* Read the start of one of @module's files in sysfs.  @text is empty if there is none. */
+void read_module_file(const char *module, const char *file, char *text, size_t size)
+{
+	char path[128];
+	int fd;
+
+	snprintf(path, sizeof(path), "module/%s/%s", module, file);
+	fd = open_in_sysfs(path);
+	memset(text, 0, size);
+	if (fd >= 0 && read(fd, text, size - 1) < 0)
+		*text = '\0';
+
+	close(fd);
+}
+
 /* Return: a copy of the kernel's memory, with zeros for what cannot be read and at the end. */
 static void *copy_of(__u64 addr, size_t size)
 {

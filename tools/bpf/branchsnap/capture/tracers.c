@@ -18,6 +18,7 @@
 /* The probes on a group of functions.  A module's are attached by a @thread of their own. */
 struct attachment {
 	struct attachment *next;
+	const char *module;
 	unsigned long *addrs;
 	__u64 *cookies;
 	size_t nr;
@@ -127,13 +128,26 @@ static void free_lists(struct attachment *group)
 	free(group->cookies);
 }
 
-/* The kernel takes no probes on a module until its initialization has ended. */
+/* The first letter of "coming", "live" or "going".  0 if @module is gone. */
+static char state_of(const char *module)
+{
+	char state[2];
+
+	read_module_file(module, "initstate", state, sizeof(state));
+	return *state;
+}
+
+/* Linux refuses probes on a module that is not live.  6.1 takes them, and may then free it. */
 static void *attach_when_live(void *attachment)
 {
 	struct attachment *group = attachment;
 
-	for (attach(group); group->error == EBUSY && !detaching; attach(group))
+	while (tracer != TRACER_PERF && state_of(group->module) == 'c' && !detaching)
 		usleep(10000);
+
+	group->link = -1;
+	if (tracer == TRACER_PERF || state_of(group->module) == 'l')
+		attach(group);
 
 	free_lists(group);
 	return NULL;
@@ -180,7 +194,8 @@ void attach_module(int first, int end)
 {
 	struct attachment *group = prepare(first, end, false);
 
-	if (pthread_create(&group->thread, NULL, attach_when_live, group)) {
+	group->module = group->nr ? functions[first].module : NULL;
+	if (!group->nr || pthread_create(&group->thread, NULL, attach_when_live, group)) {
 		free_lists(group);
 		free(group);
 		return;
