@@ -155,7 +155,8 @@ arguments:
 		hits[nr++] = (struct hit) { hits->function, RESULT_LARGE, 0, HIT_RETURN, 0, 0 };
 
 	*(struct failure_chunk *)chunk->data = (struct failure_chunk) {
-		.end = excerpt->page->end, .nr_hits = nr, .nr_entries = nr_entries
+		.end = excerpt->page->end, .field = excerpt->page->field, .nr_hits = nr,
+		.nr_entries = nr_entries
 	};
 	chunk = append(chunk, hits, nr * sizeof(*hits));
 	chunk = append(chunk, entries, nr_entries * sizeof(*entries));

@@ -232,6 +232,17 @@ static __always_inline int request_error(const struct io_kiocb *request)
 	return is_errno(result) ? result : 0;
 }
 
+/* As set_failure(), for a request that has been taken from its ring. */
+static __always_inline void set_request_failure(struct thread *thread, __u32 function, int error,
+						enum log_end end)
+{
+	struct io_kiocb *request = NULL;
+
+	set_failure(thread, function, error, VIA_IO_URING, end);
+	if (bpf_core_field_exists(request->cqe))
+		thread->page.field = bpf_core_field_offset(request->cqe.res);
+}
+
 /* The entry of a hook has been logged.  @given is NULL if its arguments are not known yet. */
 __noinline int on_hook(struct thread *thread, __u64 all, const struct arguments *given)
 {
@@ -277,7 +288,7 @@ __noinline int on_hook(struct thread *thread, __u64 all, const struct arguments 
 	case HOOK_FALLBACK:
 		thread->noted = 0;
 		error = request_error((void *)*arguments);
-		set_failure(thread, cookie.index, error, VIA_IO_URING, END_LEAVES);
+		set_request_failure(thread, cookie.index, error, END_LEAVES);
 
 		/* If a request of a chain is bad, this gets the first, which is only cancelled. */
 		if (error && error != -ECANCELED)
@@ -309,8 +320,8 @@ static __always_inline bool on_issued(struct thread *thread, const struct raw_hi
 		return false;
 
 	log_hit(thread, hit, NULL);
-	set_failure(thread, hit->function, returned ? result : stored, VIA_IO_URING,
-		    returned ? END_RETURNS : END_STORES);
+	set_request_failure(thread, hit->function, returned ? result : stored,
+			    returned ? END_RETURNS : END_STORES);
 	if (!thread->completed || thread->completed != thread->page.head.result) {
 		send_draft(thread, HOOK_ISSUE, request);
 		return true;

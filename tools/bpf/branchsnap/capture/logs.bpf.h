@@ -227,6 +227,7 @@ __noinline int set_failure(struct thread *thread, __u32 function, __s64 result, 
 	thread->page.progress = thread->progress;
 	thread->page.via = via;
 	thread->page.end = end;
+	thread->page.field = 0;
 	return 0;
 }
 

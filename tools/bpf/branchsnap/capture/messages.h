@@ -367,6 +367,7 @@ enum page_kind { PAGE_MORE, PAGE_DISCARD, PAGE_FAILED, PAGE_INNER, PAGE_DRAFT, P
  * @progress: the thread's
  * @via: an enum via
  * @end: an enum log_end
+ * @field: as in a failure_chunk
  * @kind: an enum page_kind
  * @lost: the function ran, but there was no room to keep or to send all of the log
  * @compat: in a PAGE_NO_LOG, that the call is numbered as for a 32-bit program
@@ -383,6 +384,7 @@ struct log_page {
 	__u32 progress;
 	__u8 via;
 	__u8 end;
+	__u8 field;
 	__u8 kind;
 	bool lost;
 	bool compat;

@@ -334,7 +334,7 @@ enum log_end {
  * @state: an enum log_state
  * @via: an enum via
  * @end: an enum log_end
- * @unused: 0
+ * @field: 0, or for a request of io_uring the offset of the result in its structure
  * @slot: below MAX_SLOTS.  Failures that share a log have the same @result too.
  * @facts_size: the size of the facts, which end the chunk
  * @nr_hits: how many @hits there are
@@ -345,7 +345,7 @@ struct failure_chunk {
 	struct task task;
 	__s64 result;
 	char syscall[48];
-	__u8 state, via, end, unused;
+	__u8 state, via, end, field;
 	__u16 slot, facts_size;
 	__u32 nr_hits, nr_entries;
 	struct hit hits[];

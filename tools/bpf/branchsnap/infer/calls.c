@@ -174,36 +174,6 @@ void give_arguments(const struct graph *graph, const struct insn *insn, struct c
 	*kept = (struct hit) {};
 }
 
-static void hand(struct visit *visit, const struct value *value)
-{
-	if (is_from_call(value))
-		visit->calls[value->source].handed = true;
-
-	if (visit->outcome && is_literal_errno(value) &&
-	    (int)value->number == visit->outcome->error) {
-		visit->nr_constants += visit->last_constant != value->source;
-		visit->last_constant = value->source;
-	}
-}
-
-/* Note what @insn is about to put in memory, or to give a callee that could. */
-void note_handed(struct visit *visit, const struct insn *insn, const struct machine *machine)
-{
-	bool calls = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP;
-
-	for (int i = 0; calls && i < NR_REGS; i++)
-		if (visit->inquiry->image->arch->arguments & 1ULL << i)
-			hand(visit, &machine->values[i]);
-
-	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++) {
-		struct value constant = { op->a.number, insn->addr, LITERAL, true, 0, 0 };
-
-		if (op->to.kind != REGISTER && (op->a.kind == REGISTER || op->a.kind == CONSTANT))
-			hand(visit, op->a.kind == CONSTANT ? &constant :
-							     &machine->values[op->a.reg]);
-	}
-}
-
 /* The arguments of @visit, as machine_start() takes them.  Branches need no help from those. */
 const struct hit *arguments_of(const struct visit *visit)
 {
@@ -250,7 +220,7 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 	struct machine refused = *machine;
 
 	give_arguments(graph, insn, call, machine);
-	note_handed(graph->visit, insn, machine);
+	note_handed(graph, insn, machine);
 	call->made = true;
 	if (call->returned && !call->unimportant && !call->result)
 		kind = CALLEE_REFUSES;

@@ -243,7 +243,8 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	if (visit->call.sink && add_from_batch(search)) {
 		/* The batch's own errnos are in its list too, and no callee counts those. */
 		find_paths(&search->graph, visit, NULL);
-		if ((visit->nr_constants || search->graph.incomplete) && read_source(search) &&
+		if ((handed_in(&search->graph).constant || search->graph.incomplete) &&
+		    read_source(search) &&
 		    (!search->refusals.outline || count_makers(&search->refusals)))
 			add_all(search, visit->call.function, REASON_MEMORY);
 		return;
@@ -263,7 +264,7 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 		reason = has_gap(visit) ? REASON_GAP : "its code has too many paths to follow";
 	else if (!search->nr)
 		reason = has_gap(visit) ? REASON_GAP : "the recorded branches do not fit its code";
-	else if (search->in_memory && visit->nr_constants > is_literal_errno(&search->result))
+	else if (search->in_memory && has_other_source(search))
 		reason = REASON_MEMORY;
 
 	/* A fault resumes at a fixup that no branch leads to, so the paths in a gap miss it. */

@@ -116,9 +116,10 @@ void add_always(struct search *search);
 /* writers.c */
 
 bool may_store(struct visit *caller, const struct call *call);
-int count_sources(struct inquiry *inquiry, const struct call *call, const struct outcome *outcome,
+int count_sources(struct inquiry *inquiry, const struct call *call, struct outcome outcome,
 		  struct call *writer);
 void add_writers(struct search *search);
+bool has_other_source(const struct search *search);
 bool add_from_batch(struct search *search);
 
 /* hidden.c */

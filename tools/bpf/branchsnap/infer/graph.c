@@ -26,6 +26,7 @@ struct fork *fork_at(struct graph *graph, const struct state *state, bool *fresh
 
 	fork = must(calloc(1, sizeof(*fork)));
 	fork->state = *state;
+	fork->index = graph->nr_forks;
 	must(tsearch(fork, &graph->known, compare_states));
 	graph->forks = grow(graph->forks, graph->nr_forks, sizeof(fork));
 	graph->forks[graph->nr_forks++] = fork;
@@ -64,7 +65,7 @@ static void add_move(struct graph *graph, const struct state *state)
 		graph->moves = must(reallocarray(graph->moves, graph->room, sizeof(struct move)));
 	}
 
-	graph->moves[graph->nr_moves++] = (struct move) { state->insn, -1, state->point };
+	graph->moves[graph->nr_moves++] = (struct move) { state->insn, -1, state->point, {} };
 }
 
 static void add_ending(struct graph *graph, const struct state *state, struct edge edge,
@@ -106,7 +107,7 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 
 	if (call >= 0) {
 		give_arguments(graph, insn, &graph->visit->calls[call], &state->machine);
-		note_handed(graph->visit, insn, &state->machine);
+		note_handed(graph, insn, &state->machine);
 	}
 	if (call >= 0 && (!graph->outcome || !graph->outcome->stored))
 		result = result_of_call(graph->visit, call, &state->machine);
@@ -173,7 +174,7 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 
 	if (insn->flow == FLOW_NEXT || !taken) {
 		if (insn->flow == FLOW_NEXT)
-			note_handed(visit, insn, &state->machine);
+			note_handed(graph, insn, &state->machine);
 		machine_run(&state->machine, visit->inquiry->image->arch, insn, taken);
 		return !(here && point->straight) && go_to(graph, state, insn->addr + insn->size);
 	}
@@ -190,7 +191,7 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 	if (insn->flow == FLOW_JUMP && insn_in(visit->function, insn->target))
 		return go_to(graph, state, insn->target);
 	if (point->kind == AT_END && is_sink(visit, insn)) {
-		note_handed(visit, insn, &state->machine);
+		note_handed(graph, insn, &state->machine);
 		if (here || !point->from)
 			add_ending(graph, state, edge, given_to_sink(visit, &state->machine));
 		return false;

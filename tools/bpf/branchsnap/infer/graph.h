@@ -16,10 +16,34 @@ struct state {
 	struct machine machine;
 };
 
+/**
+ * struct handed - what some moves have put in memory, or have given to a callee that could
+ * @constant: the source of a constant that is the visit's errno, or 0
+ * @several: there is another such constant
+ * @errno_in_place: the errno has been stored where the caller will look for it
+ * @unknown_in_place: so has a value of which nothing is known
+ */
+struct handed {
+	__s32 constant;
+	bool several, errno_in_place, unknown_in_place;
+};
+
+static inline int nr_constants(struct handed handed)
+{
+	return !!handed.constant + handed.several;
+}
+
+/* Has the errno more likely been loaded or computed than taken from any source that is known? */
+static inline bool has_unknown_source(struct handed handed)
+{
+	return handed.unknown_in_place && !handed.errno_in_place;
+}
+
 /* An instruction that a path has run, and the index of the call that it made, or -1. */
 struct move {
 	const struct insn *insn;
 	int call, point;
+	struct handed handed;
 };
 
 /**
@@ -42,6 +66,7 @@ struct fork {
 	int nr_edges;
 	int round[2];		/* for each edge out, the last search that has come by */
 	bool settled[2];	/* and whether that has found a check */
+	int index;		/* among the forks of the graph */
 	int distance;		/* for plan.c: 1 + how many forks come after it, or 0 */
 };
 
@@ -112,13 +137,17 @@ int unseen_call(struct graph *graph, const struct state *state);
 bool may_reach(const struct visit *visit, const struct insn *insn, int index);
 void give_arguments(const struct graph *graph, const struct insn *insn, struct call *call,
 		    const struct machine *machine);
-void note_handed(struct visit *visit, const struct insn *insn, const struct machine *machine);
 const struct hit *arguments_of(const struct visit *visit);
 struct value result_of_call(struct visit *visit, int index, const struct machine *machine);
 bool is_sink(const struct visit *visit, const struct insn *insn);
 int sink_register(const struct arch *arch);
 struct value given_to_sink(const struct visit *visit, const struct machine *machine);
 void run_call(struct graph *graph, const struct insn *insn, int index, struct machine *machine);
+
+/* handed.c */
+
+void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine);
+struct handed handed_in(const struct graph *graph);
 
 /* switches.c */
 

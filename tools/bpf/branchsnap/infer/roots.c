@@ -46,16 +46,15 @@ static struct call server_of(const struct inquiry *inquiry)
 	return call_at(inquiry->trace, 0);
 }
 
-/* The call that has made the errno which @root has left in a structure, or else the server. */
-static struct call maker_of(struct inquiry *inquiry, const struct call *root, bool is_dump,
-			    struct outcome *outcome)
+/* The call that has made the errno which was left in a structure, or else the server. */
+static struct call maker_of(struct inquiry *inquiry, bool is_dump, struct outcome *outcome)
 {
 	struct call server = server_of(inquiry), writer = {};
 
 	/* The server of a dump returns the errno, but that of io_uring stores it. */
 	if (is_dump && (inquiry->trace->flat || has_returned(&server, outcome->error)))
 		return server;
-	if (!inquiry->trace->flat && count_sources(inquiry, root, outcome, &writer) == 1 &&
+	if (!inquiry->trace->flat && count_sources(inquiry, &server, *outcome, &writer) == 1 &&
 	    writer.probed)
 		return writer;
 
@@ -71,7 +70,7 @@ struct call root_of(struct inquiry *inquiry, const struct failure_chunk *failure
 	*outcome = outcome_for(failure->result);
 	switch (failure->end) {
 	case END_STORES:
-		return maker_of(inquiry, &root, failure->via == VIA_NETLINK, outcome);
+		return maker_of(inquiry, failure->via == VIA_NETLINK, outcome);
 	case END_DECIDES:
 		*outcome = outcome_for(root.result);
 		if (failure->via == VIA_SIGNAL && failure->result == -SIGBUS)

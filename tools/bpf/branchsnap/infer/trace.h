@@ -44,6 +44,7 @@ struct trace {
 	bool filtered;		/* some were left out, as they were recorded with another filter */
 	bool watched;		/* it has forks */
 	bool flat;		/* a call may seem to be inside the one before it */
+	int field;		/* as in the failure_chunk */
 	int sink;		/* the STEP_ENTRY of the sink in which the log ends, or 0 */
 	struct breakpoints armed;
 };
@@ -142,8 +143,6 @@ struct visit {
 	bool interrupted;	/* a gap hides an interrupt, which may have been a fault */
 	bool missed;		/* its own probe has not fired, so those of its callees have not */
 	bool adrift;		/* its steps cannot be told from those of other calls */
-	int nr_constants;	/* that have its errno and are stored or passed on: 0, 1 or more */
-	__s32 last_constant;	/* the source of the last of those */
 	__u8 *watched;		/* WATCHED_* for each instruction, or NULL */
 	const struct outcome *outcome;	/* what it has returned, or NULL */
 	const struct call *supposed;	/* the callee whose result is being tried out, or NULL */

@@ -39,26 +39,9 @@ static bool is_writer(struct visit *visit, struct call *call)
 	if (call->handed && !visit->inquiry->trace->flat)
 		learn_result(visit, call, 0);
 	if (has_failed(visit, call))
-		return !call->made || call->handed || may_store(visit, call);
+		return !call->made || call->handed;
 
 	return !call->returned && call->handed && has_returned(call, visit->outcome->error);
-}
-
-/* Add the calls that functions without a probe have made for @visit. */
-static void add_deeper_calls(struct visit *visit)
-{
-	const struct trace *trace = visit->inquiry->trace;
-
-	for (int i = visit->call.first, own = 0, nr = visit->nr_calls; i < visit->call.end; i++) {
-		if (trace->steps[i].kind != STEP_ENTRY)
-			continue;
-
-		while (own < nr && (!visit->calls[own].probed || visit->calls[own].first <= i))
-			own++;
-		if (own == nr || visit->calls[own].first != i + 1)
-			add_call(visit, call_at(trace, i));
-		i = trace->steps[i].other;
-	}
 }
 
 /* Is @call to be searched?  Calls without a probe may be guesses, so those are not nested. */
@@ -68,22 +51,59 @@ static bool may_have_source(const struct visit *visit, const struct call *call)
 			      visit->call.probed && !visit->inquiry->trace->flat;
 }
 
+/* Will a search of the calls of @visit come to the one that begins at the step @entry? */
+static bool is_covered(const struct visit *visit, int entry)
+{
+	visit->inquiry->budget -= visit->nr_calls / 16;
+	for (const struct call *at = visit->calls; at < visit->calls + visit->nr_calls; at++)
+		if (at->probed ? at->first == entry + 1 :
+		    at->first <= entry && entry < at->end && may_have_source(visit, at))
+			return true;
+
+	return false;
+}
+
+/* Add the calls that code without a probe has made for @visit, where that code is not known. */
+static void add_deeper_calls(struct visit *visit)
+{
+	const struct trace *trace = visit->inquiry->trace;
+
+	for (int i = visit->call.first; i < visit->call.end && visit->inquiry->budget > 0; i++) {
+		struct call call;
+
+		if (trace->steps[i].kind != STEP_ENTRY)
+			continue;
+
+		call = call_at(trace, i);
+		call.site = trace->steps[i].from - 1;
+		if (!is_covered(visit, i))
+			add_call(visit, call);
+		i = call.end;
+	}
+}
+
 /*
  * Count the sources from which the errno of @outcome can have gone to memory during @call, at any
- * depth, as far as two.  Those are constants and writers.  @writer is the last one counted.
+ * depth, as far as two.  @writer is the last of them that is a callee.
  */
-int count_sources(struct inquiry *inquiry, const struct call *call, const struct outcome *outcome,
+int count_sources(struct inquiry *inquiry, const struct call *call, struct outcome outcome,
 		  struct call *writer)
 {
+	struct handed handed;
 	struct graph graph;
 	struct visit visit;
 	int nr;
 
+	outcome.stored = true;
 	visit_of(&visit, inquiry, call);
-	visit.outcome = outcome;
-	add_deeper_calls(&visit);
+	visit.outcome = &outcome;
 	find_paths(&graph, &visit, NULL);
-	nr = visit.nr_constants + (graph.incomplete && call->probed);
+	add_deeper_calls(&visit);
+	handed = handed_in(&graph);
+
+	/* Without a request, a pointer that this call was given can be for anything. */
+	nr = nr_constants(handed) + (inquiry->trace->field && has_unknown_source(handed)) +
+	     (graph.incomplete && call->probed);
 	free_graph(&graph);
 
 	for (int i = 0; i < visit.nr_calls && nr < 2; i++) {
@@ -115,18 +135,35 @@ static int first_call(const struct visit *visit)
 void add_writers(struct search *search)
 {
 	struct visit *visit = search->visit;
-	int rank = 0;
+	int first = first_call(visit), rank = 0;
 
 	add_deeper_calls(visit);
-	for (int i = visit->nr_calls, first = first_call(visit); i-- > first;) {
+	for (int i = visit->nr_calls; i-- > first;) {
 		struct call *call = &visit->calls[i], writer = {};
 
 		if (is_writer(visit, call))
 			add_callee(search, CAUSE_CALLEE, i, rank++);
 		else if (may_have_source(visit, call) &&
-			 count_sources(visit->inquiry, call, visit->outcome, &writer))
+			 count_sources(visit->inquiry, call, search->outcome, &writer))
 			add_callee(search, CAUSE_STORED, i, 1);
 	}
+}
+
+/* Has the function itself handed on anything else that can be the errno? */
+bool has_other_source(const struct search *search)
+{
+	struct handed handed = handed_in(&search->graph);
+	bool aside = search->visit->inquiry->trace->field, explained = false;
+
+	for (int i = 0; i < search->nr; i++)
+		explained |= search->causes[i].kind == CAUSE_CHECK;
+
+	/* Any pointer looks like "errp".  So that counts only if the errno has gone elsewhere. */
+	for (int i = 0; i < search->graph.nr_endings; i++)
+		aside |= search->outcome.stored && search->graph.endings[i].stored.known;
+
+	return nr_constants(handed) > (explained && is_literal_errno(&search->result)) ||
+	       (aside && has_unknown_source(handed));
 }
 
 /* Is @call an earlier one of the sink, with the same errno?  That is so if it is not known. */

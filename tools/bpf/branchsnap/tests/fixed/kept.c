@@ -713,6 +713,90 @@ long sys_outdone(struct object *obj, unsigned int cmd, int len, long pos, unsign
 	return seek_aside(obj) ? 0 : obj->error;
 }
 
+noinline struct object *recv_one(struct object *obj, int *errp)
+{
+	if (obj->mode) {
+		*errp = -EINVAL;
+		return NULL;
+	}
+	touch(obj);
+	if (!obj->limit) {	/* case 42 sys_received 22 */
+		notify(obj, 1);
+		*errp = -EINVAL;
+		return NULL;
+	}
+	touch(obj);
+	return obj;
+}
+
+long sys_received(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return recv_one(obj, &err) ? 0 : err;
+}
+
+static noinline int limited(struct object *obj)
+{
+	if (obj->limit < 9)	/* case 43 sys_leaf 22, case 44 sys_relent 22 */
+		return -EINVAL;
+	notify(obj, 9);
+	return 0;
+}
+
+noinline struct object *leaf_find(struct object *obj, int *errp)
+{
+	*errp = limited(obj);
+	return NULL;
+}
+
+long sys_leaf(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return leaf_find(obj, &err) ? 0 : err;
+}
+
+noinline struct object *outer_find(struct object *obj, int *errp)
+{
+	struct object *found;
+	int err = -EINVAL;
+
+	if (obj->mode) {
+		*errp = err;
+		return NULL;
+	}
+	found = leaf_find(obj, errp);
+	touch(obj);
+	return found;
+}
+
+long sys_relent(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return outer_find(obj, &err) ? 0 : err;
+}
+
+noinline struct object *pend(struct object *obj, int *errp)
+{
+	if (obj->last) {	/* case 45 sys_pend 22 */
+		*errp = -obj->last;
+		touch(obj);
+	}
+	if (!obj->owner)
+		obj->error = -EINVAL;
+	touch(obj);
+	return NULL;
+}
+
+long sys_pend(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return pend(obj, &err) ? 0 : err;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -757,5 +841,9 @@ const struct input inputs[] = {
 	INPUT(sys_both),
 	INPUT(sys_lits, .mode = 1),
 	INPUT(sys_outdone, .mode = 1),
+	INPUT(sys_received),
+	INPUT(sys_leaf),
+	INPUT(sys_relent),
+	INPUT(sys_pend, .last = EINVAL),
 	{}
 };

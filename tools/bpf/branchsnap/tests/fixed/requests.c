@@ -228,6 +228,245 @@ REQUEST(unseen)
 	return 0;
 }
 
+static noinline int leaf_notrace(struct object *obj)
+{
+	if (!obj->limit)	/* case 16 sys_ringleaf 22 */
+		return -EINVAL;
+	obj->stamp++;
+	return 0;
+}
+
+REQUEST(leaf)
+{
+	obj->error = leaf_notrace(obj);
+	notify(obj, optional(obj));
+	return 0;
+}
+
+static noinline int cmov_notrace(struct object *obj)
+{
+	return obj->limit ? 0 : -EINVAL;	/* case 17 sys_ringcmov 22 */
+}
+
+REQUEST(cmov)
+{
+	obj->error = cmov_notrace(obj);
+	notify(obj, optional(obj));
+	return 0;
+}
+
+REQUEST(fetched)
+{
+	notify(obj, optional(obj));
+	obj->error = obj->last;	/* case 18 sys_ringfetched 22 */
+	return 0;
+}
+
+static noinline void tidy_notrace(struct object *obj)
+{
+	if (optional(obj))
+		obj->stamp++;
+	touch(obj);
+}
+
+REQUEST(sockerr)
+{
+	tidy_notrace(obj);
+	obj->error = -obj->last;	/* case 19 sys_ringsockerr 22 */
+	return 0;
+}
+
+static noinline int inner(struct object *obj)
+{
+	if (obj->limit < 4)	/* case 20 sys_ringwrapped 22 */
+		return -EINVAL;
+	notify(obj, 5);
+	return 0;
+}
+
+static noinline int wrap_notrace(struct object *obj)
+{
+	int err = inner(obj);
+
+	touch(obj);
+	return err;
+}
+
+REQUEST(wrapped)
+{
+	obj->error = wrap_notrace(obj);
+	touch(obj);
+	return 0;
+}
+
+static noinline int splice(struct object *obj)
+{
+	if (obj->limit < 5)	/* case 21 sys_ringspliced 22 */
+		return -EINVAL;
+	notify(obj, 6);
+	return 0;
+}
+
+REQUEST(spliced)
+{
+	int ret;
+
+	if (obj->mode) {
+		ret = -EINVAL;
+		goto done;
+	}
+	ret = splice(obj);
+	touch(obj);
+done:
+	obj->error = ret;
+	return 0;
+}
+
+static noinline int both(struct object *obj)
+{
+	if (obj->mode)		/* case 22 sys_ringnoted 22 */
+		obj->error = -EINVAL;
+	touch(obj);
+	if (!obj->owner)
+		return -EINVAL;
+	touch(obj);
+	return 0;
+}
+
+REQUEST(noted)
+{
+	if (both(obj))
+		obj->stamp++;
+	return 0;
+}
+
+REQUEST(flagged)
+{
+	obj->stamp = optional(obj) < 0;
+	obj->error = -obj->last;	/* case 23 sys_ringflagged 22 */
+	return 0;
+}
+
+REQUEST(masked)
+{
+	obj->last = optional(obj);
+	obj->error = obj->mode ? -EINVAL : 0;	/* case 24 sys_ringmasked 22 */
+	return 0;
+}
+
+static noinline int scale(struct object *obj)
+{
+	if (obj->limit < 6)	/* case 25 sys_ringpreset 22 */
+		return -EINVAL;
+	notify(obj, 7);
+	return 0;
+}
+
+REQUEST(preset)
+{
+	obj->last = -EINVAL;
+	touch(obj);
+	obj->error = scale(obj);
+	return 0;
+}
+
+static noinline int take(struct object *obj)
+{
+	touch(obj);
+	return obj->last;	/* case 26 sys_ringtaken 22 */
+}
+
+REQUEST(taken)
+{
+	notify(obj, optional(obj));
+	obj->error = take(obj);
+	return 0;
+}
+
+static noinline int only_notrace(struct object *obj)
+{
+	if (!obj->limit)	/* case 27 sys_ringonly 22 */
+		return -EINVAL;
+	obj->stamp++;
+	return 0;
+}
+
+REQUEST(only)
+{
+	obj->error = only_notrace(obj);
+	touch(obj);
+	return 0;
+}
+
+static noinline int made(struct object *obj)
+{
+	if (obj->limit < 7)	/* case 28 sys_ringswept 22 */
+		return -EINVAL;
+	notify(obj, 8);
+	return 0;
+}
+
+REQUEST(swept)
+{
+	tidy_notrace(obj);
+	obj->error = made(obj);
+	return 0;
+}
+
+static noinline int third(struct object *obj)
+{
+	if (obj->limit < 8)	/* case 29 sys_ringerased 22 */
+		return -EINVAL;
+	notify(obj, 9);
+	return 0;
+}
+
+REQUEST(erased)
+{
+	int ret;
+
+	if (obj->mode)
+		obj->last = -EINVAL;
+	ret = third(obj);
+	obj->error = ret;
+	return 0;
+}
+
+REQUEST(closed)
+{
+	int ret = -EINVAL;
+
+	touch(obj);
+	if (obj->mode || !obj->owner) {	/* case 30 sys_ringclosed 22 */
+		notify(obj, 1);
+		goto err;
+	}
+	ret = optional(obj);
+err:
+	obj->error = ret;
+	return 0;
+}
+
+REQUEST(second)
+{
+	int ret;
+
+	if (obj->mode) {
+		ret = -EINVAL;
+		goto done;
+	}
+	touch(obj);
+	if (!obj->owner) {	/* case 31 sys_ringsecond 22 */
+		notify(obj, 1);
+		obj->error = -EINVAL;
+		return 0;
+	}
+	ret = 0;
+done:
+	obj->error = ret;
+	return 0;
+}
+
 #define INPUT(name, fields...) \
 	{ .syscall = sys_ring##name, .obj = &(struct object) { .serve = name, fields } }
 
@@ -247,5 +486,21 @@ const struct input inputs[] = {
 	INPUT(copied, .last = -EINVAL),
 	INPUT(hidden),
 	INPUT(unseen, .mode = 1),
+	INPUT(leaf),
+	INPUT(cmov),
+	INPUT(fetched, .last = -EINVAL),
+	INPUT(sockerr, .last = EINVAL),
+	INPUT(wrapped),
+	INPUT(spliced),
+	INPUT(noted, .mode = 1),
+	INPUT(flagged, .last = EINVAL),
+	INPUT(masked, .mode = 1),
+	INPUT(preset),
+	INPUT(taken, .last = -EINVAL),
+	INPUT(only),
+	INPUT(swept),
+	INPUT(erased),
+	INPUT(closed),
+	INPUT(second),
 	{}
 };

@@ -9,6 +9,8 @@
 #include "record.h"
 
 #define KERNEL_OBJECT	1
+/* The offset of "error" in the objects of fixed/requests.c. */
+#define REQUEST_FIELD	24
 
 static void send(struct chunk *chunk)
 {
@@ -154,6 +156,7 @@ void write_failure(const struct tracer *tracer, int number, const char *syscall)
 		.state		= LOG_WHOLE,
 		.via		= tracer->is_request ? VIA_IO_URING : VIA_RESULT,
 		.end		= tracer->is_request ? END_STORES : END_RETURNS,
+		.field		= tracer->is_request ? REQUEST_FIELD : 0,
 		.slot		= number % MAX_SLOTS,
 		.nr_hits	= tracer->nr_hits,
 	};
