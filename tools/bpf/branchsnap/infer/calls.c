@@ -220,7 +220,7 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 	struct machine refused = *machine;
 
 	give_arguments(graph, insn, call, machine);
-	note_handed(graph, insn, machine);
+	note_handed(graph, insn, machine, call);
 	call->made = true;
 	if (call->returned && !call->unimportant && !call->result)
 		kind = CALLEE_REFUSES;

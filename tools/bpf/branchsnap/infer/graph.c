@@ -107,7 +107,7 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 
 	if (call >= 0) {
 		give_arguments(graph, insn, &graph->visit->calls[call], &state->machine);
-		note_handed(graph, insn, &state->machine);
+		note_handed(graph, insn, &state->machine, &graph->visit->calls[call]);
 	}
 	if (call >= 0 && (!graph->outcome || !graph->outcome->stored))
 		result = result_of_call(graph->visit, call, &state->machine);
@@ -174,7 +174,7 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 
 	if (insn->flow == FLOW_NEXT || !taken) {
 		if (insn->flow == FLOW_NEXT)
-			note_handed(graph, insn, &state->machine);
+			note_handed(graph, insn, &state->machine, NULL);
 		machine_run(&state->machine, visit->inquiry->image->arch, insn, taken);
 		return !(here && point->straight) && go_to(graph, state, insn->addr + insn->size);
 	}
@@ -191,7 +191,7 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 	if (insn->flow == FLOW_JUMP && insn_in(visit->function, insn->target))
 		return go_to(graph, state, insn->target);
 	if (point->kind == AT_END && is_sink(visit, insn)) {
-		note_handed(graph, insn, &state->machine);
+		note_handed(graph, insn, &state->machine, NULL);
 		if (here || !point->from)
 			add_ending(graph, state, edge, given_to_sink(visit, &state->machine));
 		return false;

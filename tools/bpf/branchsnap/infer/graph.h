@@ -21,7 +21,7 @@ struct state {
  * @constant: the source of a constant that is the visit's errno, or 0
  * @several: there is another such constant
  * @errno_in_place: the errno has been stored where the caller will look for it
- * @unknown_in_place: so has a value of which nothing is known
+ * @unknown_in_place: so has a value that is not known, and is no callee's
  */
 struct handed {
 	__s32 constant;
@@ -31,12 +31,6 @@ struct handed {
 static inline int nr_constants(struct handed handed)
 {
 	return !!handed.constant + handed.several;
-}
-
-/* Has the errno more likely been loaded or computed than taken from any source that is known? */
-static inline bool has_unknown_source(struct handed handed)
-{
-	return handed.unknown_in_place && !handed.errno_in_place;
 }
 
 /* An instruction that a path has run, and the index of the call that it made, or -1. */
@@ -146,7 +140,8 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 
 /* handed.c */
 
-void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine);
+void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine,
+		 struct call *callee);
 struct handed handed_in(const struct graph *graph);
 
 /* switches.c */

@@ -16,8 +16,9 @@ static bool is_in_place(const struct trace *trace, const struct op *op,
 {
 	enum origin base = machine->values[op->to.reg].origin;
 
+	/* A request's flags come next, and one store may set both. */
 	return op->to.kind == MEMORY && op->to.number == trace->field &&
-	       (trace->field ? base != STACK : base == ARGUMENT);
+	       (trace->field ? base != STACK && op->size >= 4 : base == ARGUMENT && op->size == 4);
 }
 
 static bool is_its_errno(const struct visit *visit, const struct value *value)
@@ -33,16 +34,22 @@ static void hand(struct visit *visit, const struct value *value, struct handed *
 		add_constant(handed, value->source);
 }
 
-/* Note what @insn is about to hand on, in its move and in the calls whose results those are. */
-void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine)
+/* Note what @insn is about to hand on, in its move and in the calls.  @callee may be NULL. */
+void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine,
+		 struct call *callee)
 {
 	bool calls = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP;
 	struct visit *visit = graph->visit;
 	struct handed handed = {};
 
-	for (int i = 0; calls && i < NR_REGS; i++)
-		if (visit->inquiry->image->arch->arguments & 1ULL << i)
-			hand(visit, &machine->values[i], &handed);
+	for (int i = 0; calls && i < NR_REGS; i++) {
+		if (!(visit->inquiry->image->arch->arguments & 1ULL << i))
+			continue;
+
+		hand(visit, &machine->values[i], &handed);
+		if (callee)
+			callee->told |= is_its_errno(visit, &machine->values[i]);
+	}
 
 	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++) {
 		struct value value = { op->a.number, insn->addr, LITERAL, true, 0, 0 };
@@ -54,8 +61,8 @@ void note_handed(struct graph *graph, const struct insn *insn, const struct mach
 		hand(visit, &value, &handed);
 		if (is_in_place(visit->inquiry->trace, op, machine)) {
 			handed.errno_in_place |= is_its_errno(visit, &value);
-			handed.unknown_in_place |= op->size == sizeof(int) && !value.known &&
-						   (value.origin == ANY || value.origin == DERIVED);
+			handed.unknown_in_place |= !value.known && value.origin != RETURNED &&
+						   value.origin != STORED;
 		}
 	}
 

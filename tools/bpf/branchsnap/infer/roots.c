@@ -49,14 +49,17 @@ static struct call server_of(const struct inquiry *inquiry)
 /* The call that has made the errno which was left in a structure, or else the server. */
 static struct call maker_of(struct inquiry *inquiry, bool is_dump, struct outcome *outcome)
 {
-	struct call server = server_of(inquiry), writer = {};
+	struct call server = server_of(inquiry);
+	struct sources sources = {};
 
 	/* The server of a dump returns the errno, but that of io_uring stores it. */
 	if (is_dump && (inquiry->trace->flat || has_returned(&server, outcome->error)))
 		return server;
-	if (!inquiry->trace->flat && count_sources(inquiry, &server, *outcome, &writer) == 1 &&
-	    writer.probed)
-		return writer;
+
+	if (!inquiry->trace->flat)
+		find_sources(&sources, inquiry, &server, *outcome);
+	if (sources.nr == 1 && sources.placed && sources.writer.probed)
+		return sources.writer;
 
 	outcome->stored = true;
 	return server;

@@ -77,6 +77,7 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @given: a path has come to it, and has left @arguments
  * @made: a path has made it
  * @handed: a path has put its result in memory, or has given that to a callee
+ * @told: a path has given it the errno as an argument
  * @result: what it has returned
  * @sink: NULL, or the entry of a sink.  The call then ends in a call of that, not in a return.
  * @ends: how it has given its result to that.  With END_REACHES, the result is REACHED.
@@ -86,7 +87,7 @@ struct call {
 	__u64 function, site;
 	int first, end;
 	bool probed, returned, has_result, unimportant, has_no_errno;
-	bool studied, doubtful, alone, given, made, handed;
+	bool studied, doubtful, alone, given, made, handed, told;
 	__s64 result;
 	const struct step *sink;
 	enum log_end ends;

@@ -82,41 +82,48 @@ static void add_deeper_calls(struct visit *visit)
 	}
 }
 
-/*
- * Count the sources from which the errno of @outcome can have gone to memory during @call, at any
- * depth, as far as two.  @writer is the last of them that is a callee.
- */
-int count_sources(struct inquiry *inquiry, const struct call *call, struct outcome outcome,
-		  struct call *writer)
+/* Add the sources from which the errno can have gone to memory during @call, at any depth. */
+void find_sources(struct sources *sources, struct inquiry *inquiry, const struct call *call,
+		  struct outcome outcome)
 {
 	struct handed handed;
 	struct graph graph;
 	struct visit visit;
-	int nr;
 
 	outcome.stored = true;
 	visit_of(&visit, inquiry, call);
 	visit.outcome = &outcome;
 	find_paths(&graph, &visit, NULL);
-	add_deeper_calls(&visit);
 	handed = handed_in(&graph);
-
-	/* Without a request, a pointer that this call was given can be for anything. */
-	nr = nr_constants(handed) + (inquiry->trace->field && has_unknown_source(handed)) +
-	     (graph.incomplete && call->probed);
 	free_graph(&graph);
+	add_deeper_calls(&visit);
 
-	for (int i = 0; i < visit.nr_calls && nr < 2; i++) {
-		if (is_writer(&visit, &visit.calls[i])) {
-			nr += !visit.calls[i].probed || writer->first != visit.calls[i].first;
-			*writer = visit.calls[i];
-		} else if (may_have_source(&visit, &visit.calls[i])) {
-			nr += count_sources(inquiry, &visit.calls[i], outcome, writer);
+	sources->nr += nr_constants(handed);
+	sources->placed |= handed.errno_in_place || (call->told && handed.unknown_in_place);
+
+	for (int i = 0; i < visit.nr_calls && sources->nr < 2; i++) {
+		struct call *callee = &visit.calls[i];
+
+		callee->told |= call->told;
+		if (is_writer(&visit, callee)) {
+			sources->nr += !callee->probed || sources->writer.first != callee->first;
+			sources->writer = *callee;
+		} else if (may_have_source(&visit, callee) && !(call->told && sources->placed)) {
+			find_sources(sources, inquiry, callee, outcome);
 		}
 	}
 
 	free_visit(&visit);
-	return nr;
+}
+
+static bool has_source(struct search *search, const struct call *call)
+{
+	struct sources sources = {};
+
+	if (may_have_source(search->visit, call))
+		find_sources(&sources, search->visit->inquiry, call, search->outcome);
+
+	return sources.nr;
 }
 
 /* The first call after the last one of the sink. */
@@ -139,12 +146,9 @@ void add_writers(struct search *search)
 
 	add_deeper_calls(visit);
 	for (int i = visit->nr_calls; i-- > first;) {
-		struct call *call = &visit->calls[i], writer = {};
-
-		if (is_writer(visit, call))
+		if (is_writer(visit, &visit->calls[i]))
 			add_callee(search, CAUSE_CALLEE, i, rank++);
-		else if (may_have_source(visit, call) &&
-			 count_sources(visit->inquiry, call, search->outcome, &writer))
+		else if (has_source(search, &visit->calls[i]))
 			add_callee(search, CAUSE_STORED, i, 1);
 	}
 }
@@ -156,14 +160,14 @@ bool has_other_source(const struct search *search)
 	bool aside = search->visit->inquiry->trace->field, explained = false;
 
 	for (int i = 0; i < search->nr; i++)
-		explained |= search->causes[i].kind == CAUSE_CHECK;
+		explained |= search->causes[i].kind != CAUSE_CALLEE;
 
 	/* Any pointer looks like "errp".  So that counts only if the errno has gone elsewhere. */
 	for (int i = 0; i < search->graph.nr_endings; i++)
 		aside |= search->outcome.stored && search->graph.endings[i].stored.known;
 
 	return nr_constants(handed) > (explained && is_literal_errno(&search->result)) ||
-	       (aside && has_unknown_source(handed));
+	       (aside && handed.unknown_in_place && !handed.errno_in_place);
 }
 
 /* Is @call an earlier one of the sink, with the same errno?  That is so if it is not known. */
