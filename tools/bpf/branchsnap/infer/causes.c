@@ -140,6 +140,10 @@ void explain_ending(struct search *search, const struct ending *ending)
 	}
 
 	if (result->origin == STORED) {
+		struct call *call = &search->visit->calls[result->source];
+
+		call->unknown = call->unknown ?:
+				sources_of(search->visit, call, cell_of(result)).unknown;
 		add_callee(search, CAUSE_STORED, result->source, 0);
 		return;
 	}
@@ -276,6 +280,8 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 		add_all(search, visit->call.function, reason);
 	else if (reason)
 		add_unknown(search, visit->call.function, reason);
+	if (outcome->stored && visit->call.unknown)
+		add_unknown(search, visit->call.unknown, REASON_MEMORY);
 }
 
 /* The last fork at which a success could have gone around the direct @call, or 0. */

@@ -115,21 +115,8 @@ void add_always(struct search *search);
 
 /* writers.c */
 
-/**
- * struct sources - where an errno in memory can be from
- * @nr: how many constants and writers there are.  The count stops at two.
- * @placed: the errno has been seen to go where the caller will look for it
- * @writer: the last writer
- */
-struct sources {
-	int nr;
-	bool placed;
-	struct call writer;
-};
-
 bool may_store(struct visit *caller, const struct call *call);
-void find_sources(struct sources *sources, struct inquiry *inquiry, const struct call *call,
-		  struct outcome outcome);
+bool is_writer(struct visit *visit, struct call *call);
 void add_writers(struct search *search);
 bool has_other_source(const struct search *search);
 bool add_from_batch(struct search *search);

@@ -47,6 +47,7 @@ void free_graph(struct graph *graph)
 	free(graph->endings);
 	free(graph->loose_ends);
 	free(graph->moves);
+	free(graph->accesses);
 }
 
 /* The condition codes that @fork tests. */
@@ -69,12 +70,12 @@ static void add_move(struct graph *graph, const struct state *state)
 }
 
 static void add_ending(struct graph *graph, const struct state *state, struct edge edge,
-		       struct value result)
+		       struct value result, struct handed handed)
 {
 	edge.end = graph->nr_moves;
 	graph->endings = grow(graph->endings, graph->nr_endings, sizeof(*graph->endings));
 	graph->endings[graph->nr_endings++] = (struct ending) {
-		edge, result, state->machine.values[HANDED_OVER]
+		edge, result, state->machine.values[HANDED_OVER], handed
 	};
 }
 
@@ -85,6 +86,7 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 	const struct waypoint *point = &graph->visit->points[state->point];
 	struct value result = state->machine.values[result_register(arch, graph->outcome)];
 	const struct insn *insn = state->insn;
+	struct handed handed = {};
 	int call = point->call;
 
 	edge.end = graph->nr_moves;
@@ -107,14 +109,14 @@ static void leave(struct graph *graph, const struct state *state, struct edge ed
 
 	if (call >= 0) {
 		give_arguments(graph, insn, &graph->visit->calls[call], &state->machine);
-		note_handed(graph, insn, &state->machine, &graph->visit->calls[call]);
+		handed = note_handed(graph, insn, &state->machine, &graph->visit->calls[call]);
 	}
 	if (call >= 0 && (!graph->outcome || !graph->outcome->stored))
 		result = result_of_call(graph->visit, call, &state->machine);
 	else if (call >= 0 && !result.known)
 		result = (struct value) { .source = call, .origin = STORED };
 
-	add_ending(graph, state, edge, result);
+	add_ending(graph, state, edge, result, handed);
 }
 
 static bool go_to(struct graph *graph, struct state *state, __u64 addr)
@@ -191,9 +193,11 @@ static bool step(struct graph *graph, struct state *state, enum truth taken, str
 	if (insn->flow == FLOW_JUMP && insn_in(visit->function, insn->target))
 		return go_to(graph, state, insn->target);
 	if (point->kind == AT_END && is_sink(visit, insn)) {
-		note_handed(graph, insn, &state->machine, NULL);
+		struct handed handed = note_handed(graph, insn, &state->machine, NULL);
+
 		if (here || !point->from)
-			add_ending(graph, state, edge, given_to_sink(visit, &state->machine));
+			add_ending(graph, state, edge, given_to_sink(visit, &state->machine),
+				   handed);
 		return false;
 	}
 	if (insn->flow == FLOW_CALL)

@@ -20,12 +20,23 @@ struct state {
  * struct handed - what some moves have put in memory, or have given to a callee that could
  * @constant: the source of a constant that is the visit's errno, or 0
  * @several: there is another such constant
- * @errno_in_place: the errno has been stored where the caller will look for it
- * @unknown_in_place: so has a value that is not known, and is no callee's
+ * @access: for one move, 1 + the index of its access to the cell, or 0
  */
 struct handed {
 	__s32 constant;
-	bool several, errno_in_place, unknown_in_place;
+	bool several;
+	int access;
+};
+
+/*
+ * An instruction at @addr that may change the visit's cell.  A store has one value, and may be
+ * @certain to be to the cell.  If it makes a @call, the @values are the arguments.
+ */
+struct access {
+	__u64 addr;
+	int call;
+	bool certain;
+	struct value values[MAX_ARGUMENTS];
 };
 
 static inline int nr_constants(struct handed handed)
@@ -64,10 +75,14 @@ struct fork {
 	int distance;		/* for plan.c: 1 + how many forks come after it, or 0 */
 };
 
-/* The end of a path: its last edge, what the function returns there, and its last stored errno. */
+/*
+ * The end of a path: its last edge, what the function returns there, its last stored errno, and
+ * what it has handed to a tail call.
+ */
 struct ending {
 	struct edge edge;
 	struct value result, stored;
+	struct handed handed;
 };
 
 /*
@@ -82,7 +97,9 @@ struct graph {
 	struct ending *endings;
 	struct edge *loose_ends;
 	struct move *moves;
-	int nr_forks, nr_endings, nr_loose_ends, nr_moves, room;
+	struct access *accesses;
+	int nr_forks, nr_endings, nr_loose_ends, nr_moves, nr_accesses, room;
+	__u64 escape;		/* an instruction that takes the address of the cell, or 0 */
 	void *known;
 	bool strict, strained;
 	bool lenient;		/* a recorded branch overrules what the machine has worked out */
@@ -140,9 +157,28 @@ void run_call(struct graph *graph, const struct insn *insn, int index, struct ma
 
 /* handed.c */
 
-void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine,
-		 struct call *callee);
+struct handed note_handed(struct graph *graph, const struct insn *insn,
+			  const struct machine *machine, const struct call *callee);
 struct handed handed_in(const struct graph *graph);
+
+/* cells.c */
+
+/**
+ * struct sources - where the errno in a cell can be from
+ * @writer: a callee with a probe that has returned it, if @writer.probed
+ * @others: so has another callee, or it is a constant
+ * @unknown: the address of an instruction that may have put any value there, or 0
+ */
+struct sources {
+	struct call writer;
+	bool others;
+	__u64 unknown;
+};
+
+int note_access(struct graph *graph, const struct insn *insn, const struct machine *machine,
+		const struct call *callee);
+struct cell cell_of(const struct value *value);
+struct sources sources_of(struct visit *caller, const struct call *call, struct cell cell);
 
 /* switches.c */
 

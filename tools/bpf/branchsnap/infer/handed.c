@@ -10,46 +10,26 @@ static void add_constant(struct handed *handed, __s32 source)
 	handed->constant = source ?: handed->constant;
 }
 
-/* Is @op a store where the caller will look for an errno: in its request, or else at "*errp"? */
-static bool is_in_place(const struct trace *trace, const struct op *op,
-			const struct machine *machine)
-{
-	enum origin base = machine->values[op->to.reg].origin;
-
-	/* A request's flags come next, and one store may set both. */
-	return op->to.kind == MEMORY && op->to.number == trace->field &&
-	       (trace->field ? base != STACK && op->size >= 4 : base == ARGUMENT && op->size == 4);
-}
-
-static bool is_its_errno(const struct visit *visit, const struct value *value)
-{
-	return visit->outcome && value->known && (int)value->number == visit->outcome->error;
-}
-
 static void hand(struct visit *visit, const struct value *value, struct handed *handed)
 {
 	if (is_from_call(value))
 		visit->calls[value->source].handed = true;
-	if (is_literal_errno(value) && is_its_errno(visit, value))
+	if (is_literal_errno(value) && visit->outcome &&
+	    (int)value->number == visit->outcome->error)
 		add_constant(handed, value->source);
 }
 
 /* Note what @insn is about to hand on, in its move and in the calls.  @callee may be NULL. */
-void note_handed(struct graph *graph, const struct insn *insn, const struct machine *machine,
-		 struct call *callee)
+struct handed note_handed(struct graph *graph, const struct insn *insn,
+			  const struct machine *machine, const struct call *callee)
 {
+	struct handed handed = { .access = note_access(graph, insn, machine, callee) };
 	bool calls = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP;
 	struct visit *visit = graph->visit;
-	struct handed handed = {};
 
-	for (int i = 0; calls && i < NR_REGS; i++) {
-		if (!(visit->inquiry->image->arch->arguments & 1ULL << i))
-			continue;
-
-		hand(visit, &machine->values[i], &handed);
-		if (callee)
-			callee->told |= is_its_errno(visit, &machine->values[i]);
-	}
+	for (int i = 0; calls && i < NR_REGS; i++)
+		if (visit->inquiry->image->arch->arguments & 1ULL << i)
+			hand(visit, &machine->values[i], &handed);
 
 	for (const struct op *op = insn->ops; !calls && op < insn->ops + insn->nr_ops; op++) {
 		struct value value = { op->a.number, insn->addr, LITERAL, true, 0, 0 };
@@ -59,28 +39,24 @@ void note_handed(struct graph *graph, const struct insn *insn, const struct mach
 
 		value = op->a.kind == CONSTANT ? value : machine->values[op->a.reg];
 		hand(visit, &value, &handed);
-		if (is_in_place(visit->inquiry->trace, op, machine)) {
-			handed.errno_in_place |= is_its_errno(visit, &value);
-			handed.unknown_in_place |= !value.known && value.origin != RETURNED &&
-						   value.origin != STORED;
-		}
 	}
 
 	/* A fork has no move. */
 	if (graph->nr_moves && graph->moves[graph->nr_moves - 1].insn == insn)
 		graph->moves[graph->nr_moves - 1].handed = handed;
+	return handed;
+}
+
+static void add_handed(struct handed *sum, const struct handed *handed)
+{
+	add_constant(sum, handed->constant);
+	sum->several |= handed->several;
 }
 
 static void add_edge(const struct graph *graph, struct edge edge, bool *seen, struct handed *sum)
 {
-	for (int i = edge.first; i < edge.end; i++) {
-		const struct handed *handed = &graph->moves[i].handed;
-
-		add_constant(sum, handed->constant);
-		sum->several |= handed->several;
-		sum->errno_in_place |= handed->errno_in_place;
-		sum->unknown_in_place |= handed->unknown_in_place;
-	}
+	for (int i = edge.first; i < edge.end; i++)
+		add_handed(sum, &graph->moves[i].handed);
 
 	if (!edge.fork || seen[edge.fork->index])
 		return;
@@ -96,8 +72,10 @@ struct handed handed_in(const struct graph *graph)
 	bool *seen = must(calloc(graph->nr_forks + 1, sizeof(*seen)));
 	struct handed sum = {};
 
-	for (int i = 0; i < graph->nr_endings; i++)
+	for (int i = 0; i < graph->nr_endings; i++) {
+		add_handed(&sum, &graph->endings[i].handed);
 		add_edge(graph, graph->endings[i].edge, seen, &sum);
+	}
 
 	free(seen);
 	return sum;

@@ -145,7 +145,7 @@ static bool loads_default(struct search *search, const struct ending *ending)
  */
 bool add_keepers(struct search *search, const struct ending *ending)
 {
-	struct ending stored = { ending->edge, ending->stored, ending->stored };
+	struct ending stored = { ending->edge, ending->stored, ending->stored, {} };
 
 	if (!search->outcome.error)
 		return false;

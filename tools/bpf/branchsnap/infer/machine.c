@@ -144,8 +144,10 @@ static struct value fetch(const struct machine *machine, struct operand operand,
 			found = *value;
 			break;
 		}
-		if (value->origin == STORED && distance < value->size)
+		if (value->origin == STORED && distance < value->size) {
 			found = *value;
+			found.number += distance;
+		}
 	}
 
 	found.size = 0;
@@ -407,9 +409,11 @@ void machine_call(struct machine *machine, const struct arch *arch, enum callee_
 		/* On a path not taken, forget little: a lost errno would count as a success. */
 		if (arch->arguments & 1ULL << i && value->origin == STACK &&
 		    locate(machine, (struct operand) { MEMORY, i, 0 }, &offset) &&
-		    (kind == CALLEE_REFUSES || !holds_errno(machine, i)))
+		    (kind == CALLEE_REFUSES || !holds_errno(machine, i))) {
+			stored.flags = stored.origin == STORED ? 1 + i : 0;
 			store(machine, offset, result.origin == RETURNED ? ARGUMENT_SIZE : 1,
 			      stored);
+		}
 
 		if (arch->clobbered & 1ULL << i && (i >= REG_FLAGS || !may_be_spared(value)))
 			set_register(machine, i, i < REG_FLAGS ? other : (struct value) {});

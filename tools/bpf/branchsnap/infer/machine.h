@@ -30,12 +30,12 @@ enum origin {
 
 /**
  * struct value - what we know of a register or a variable.  It has no padding.
- * @number: the value, if @known
+ * @number: the value, if @known.  For what is STORED, its offset from the callee's pointer.
  * @source: the index of the call that it came from, or an ARGUMENT's register.  For a
  *	LITERAL errno, the low half of the address of the instruction that made it.
  * @origin: an enum origin
  * @known: @number is valid, or for condition codes, @flags is
- * @flags: the FLAG_* that a comparison has set
+ * @flags: the FLAG_* that a comparison has set.  For what is STORED, 1 + that pointer's register.
  * @size: of a variable in memory
  */
 struct value {

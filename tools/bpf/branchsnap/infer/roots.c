@@ -47,20 +47,26 @@ static struct call server_of(const struct inquiry *inquiry)
 }
 
 /* The call that has made the errno which was left in a structure, or else the server. */
-static struct call maker_of(struct inquiry *inquiry, bool is_dump, struct outcome *outcome)
+static struct call maker_of(struct inquiry *inquiry, const struct failure_chunk *failure,
+			    struct outcome *outcome)
 {
+	struct cell cell = { 1ULL << inquiry->image->arch->first_argument, failure->field, true };
+	struct visit caller = { .inquiry = inquiry, .outcome = outcome };
 	struct call server = server_of(inquiry);
 	struct sources sources = {};
 
+	server.site = server.function;
+
 	/* The server of a dump returns the errno, but that of io_uring stores it. */
-	if (is_dump && (inquiry->trace->flat || has_returned(&server, outcome->error)))
+	if (failure->via != VIA_NETLINK)
+		sources = sources_of(&caller, &server, cell);
+	else if (inquiry->trace->flat || has_returned(&server, outcome->error))
 		return server;
 
-	if (!inquiry->trace->flat)
-		find_sources(&sources, inquiry, &server, *outcome);
-	if (sources.nr == 1 && sources.placed && sources.writer.probed)
+	if (sources.writer.probed && !sources.others && !sources.unknown)
 		return sources.writer;
 
+	server.unknown = sources.unknown;
 	outcome->stored = true;
 	return server;
 }
@@ -73,7 +79,7 @@ struct call root_of(struct inquiry *inquiry, const struct failure_chunk *failure
 	*outcome = outcome_for(failure->result);
 	switch (failure->end) {
 	case END_STORES:
-		return maker_of(inquiry, failure->via == VIA_NETLINK, outcome);
+		return maker_of(inquiry, failure, outcome);
 	case END_DECIDES:
 		*outcome = outcome_for(root.result);
 		if (failure->via == VIA_SIGNAL && failure->result == -SIGBUS)

@@ -18,7 +18,10 @@ bool may_switch(const struct visit *visit, const struct state *state)
 		return false;
 	if (stack->origin != STACK || stack->number)
 		return true;
-	if (point->kind == AT_END && point->call >= 0)
+
+	/* The way to a tail call matters only for what is stored on it. */
+	if (point->kind == AT_END && point->call >= 0 &&
+	    !(visit->outcome && visit->outcome->stored))
 		return false;
 
 	while (insn > visit->function->insns && state->insn - --insn < TABLE_LOOKUP)

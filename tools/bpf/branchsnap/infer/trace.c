@@ -228,7 +228,7 @@ bool trace_of(struct trace *trace, const struct setting *setting,
 	struct open_call open[MAX_NESTING];
 	int depth = 0;
 
-	*trace = (struct trace) { .field = failure->field };
+	*trace = (struct trace) {};
 	if (!failure->nr_hits || failure->hits->kind != HIT_ENTRY || failure->end == END_STACK ||
 	    failure->hits[failure->nr_hits - 1].kind != HIT_RETURN)
 		return false;

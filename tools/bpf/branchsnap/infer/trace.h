@@ -23,6 +23,7 @@
  * @looked_at: for a STEP_ENTRY, that @argument has been worked out
  * @argument: if the function has returned one of its arguments, that register.  LOADED if it has
  *	only loaded its result from memory.  Or else -1.
+ * @round: for a STEP_ENTRY, the last search of the trace that has come to it
  */
 struct step {
 	enum { STEP_BRANCH, STEP_GAP, STEP_BLIND, STEP_ENTRY, STEP_RETURN, STEP_FORK } kind;
@@ -31,7 +32,7 @@ struct step {
 	__s64 result;
 	const struct hit *arguments;
 	bool is_tail_call, unseen, unimportant, looked_at;
-	int argument;
+	int argument, round;
 };
 
 #define LOADED		(-2)
@@ -44,7 +45,7 @@ struct trace {
 	bool filtered;		/* some were left out, as they were recorded with another filter */
 	bool watched;		/* it has forks */
 	bool flat;		/* a call may seem to be inside the one before it */
-	int field;		/* as in the failure_chunk */
+	int round;		/* counts the searches for an errno in memory */
 	int sink;		/* the STEP_ENTRY of the sink in which the log ends, or 0 */
 	struct breakpoints armed;
 };
@@ -77,8 +78,8 @@ bool trace_of(struct trace *trace, const struct setting *setting,
  * @given: a path has come to it, and has left @arguments
  * @made: a path has made it
  * @handed: a path has put its result in memory, or has given that to a callee
- * @told: a path has given it the errno as an argument
  * @result: what it has returned
+ * @unknown: an instruction that may have stored any value where its errno was found, or 0
  * @sink: NULL, or the entry of a sink.  The call then ends in a call of that, not in a return.
  * @ends: how it has given its result to that.  With END_REACHES, the result is REACHED.
  * @arguments: if no probe has seen any, those on which all of the caller's paths agree
@@ -87,8 +88,9 @@ struct call {
 	__u64 function, site;
 	int first, end;
 	bool probed, returned, has_result, unimportant, has_no_errno;
-	bool studied, doubtful, alone, given, made, handed, told;
+	bool studied, doubtful, alone, given, made, handed;
 	__s64 result;
+	__u64 unknown;
 	const struct step *sink;
 	enum log_end ends;
 	struct hit arguments[MAX_ARGUMENTS + 1];
@@ -136,6 +138,13 @@ struct waypoint {
 /* Each hit of a WATCHED fork is a waypoint.  A path that comes to it without one is CUT there. */
 enum { WATCHED = 1, WATCHED_CUT = 2 };
 
+/* A cell is at @offset from the arguments in @holders.  If @shared, other pointers lead there. */
+struct cell {
+	__u64 holders;
+	int offset;
+	bool shared;
+};
+
 /* A VISIT is one call as its own function has seen it: its waypoints, and the calls it made. */
 struct visit {
 	struct inquiry *inquiry;
@@ -146,6 +155,7 @@ struct visit {
 	bool adrift;		/* its steps cannot be told from those of other calls */
 	__u8 *watched;		/* WATCHED_* for each instruction, or NULL */
 	const struct outcome *outcome;	/* what it has returned, or NULL */
+	const struct cell *cell;	/* that whose accesses are noted, or NULL */
 	const struct call *supposed;	/* the callee whose result is being tried out, or NULL */
 	struct waypoint *points;
 	struct call *calls;

@@ -34,7 +34,7 @@ bool may_store(struct visit *caller, const struct call *call)
 }
 
 /* Can @call have returned the errno, and that have gone to memory? */
-static bool is_writer(struct visit *visit, struct call *call)
+bool is_writer(struct visit *visit, struct call *call)
 {
 	if (call->handed && !visit->inquiry->trace->flat)
 		learn_result(visit, call, 0);
@@ -82,48 +82,35 @@ static void add_deeper_calls(struct visit *visit)
 	}
 }
 
-/* Add the sources from which the errno can have gone to memory during @call, at any depth. */
-void find_sources(struct sources *sources, struct inquiry *inquiry, const struct call *call,
-		  struct outcome outcome)
+/* Can the errno have gone to memory during @call, at any depth? */
+static bool find_source(struct visit *caller, const struct call *call)
 {
-	struct handed handed;
+	struct trace *trace = caller->inquiry->trace;
+	struct outcome outcome = *caller->outcome;
 	struct graph graph;
 	struct visit visit;
+	bool found;
+
+	/* The steps of a call without a probe may include those of others. */
+	if (!may_have_source(caller, call) ||
+	    (call->probed && trace->steps[call->first - 1].round == trace->round))
+		return false;
+	if (call->probed)
+		trace->steps[call->first - 1].round = trace->round;
 
 	outcome.stored = true;
-	visit_of(&visit, inquiry, call);
+	visit_of(&visit, caller->inquiry, call);
 	visit.outcome = &outcome;
 	find_paths(&graph, &visit, NULL);
-	handed = handed_in(&graph);
+	found = nr_constants(handed_in(&graph));
 	free_graph(&graph);
 	add_deeper_calls(&visit);
 
-	sources->nr += nr_constants(handed);
-	sources->placed |= handed.errno_in_place || (call->told && handed.unknown_in_place);
-
-	for (int i = 0; i < visit.nr_calls && sources->nr < 2; i++) {
-		struct call *callee = &visit.calls[i];
-
-		callee->told |= call->told;
-		if (is_writer(&visit, callee)) {
-			sources->nr += !callee->probed || sources->writer.first != callee->first;
-			sources->writer = *callee;
-		} else if (may_have_source(&visit, callee) && !(call->told && sources->placed)) {
-			find_sources(sources, inquiry, callee, outcome);
-		}
-	}
+	for (int i = 0; i < visit.nr_calls && !found; i++)
+		found = is_writer(&visit, &visit.calls[i]) || find_source(&visit, &visit.calls[i]);
 
 	free_visit(&visit);
-}
-
-static bool has_source(struct search *search, const struct call *call)
-{
-	struct sources sources = {};
-
-	if (may_have_source(search->visit, call))
-		find_sources(&sources, search->visit->inquiry, call, search->outcome);
-
-	return sources.nr;
+	return found;
 }
 
 /* The first call after the last one of the sink. */
@@ -146,9 +133,10 @@ void add_writers(struct search *search)
 
 	add_deeper_calls(visit);
 	for (int i = visit->nr_calls; i-- > first;) {
+		visit->inquiry->trace->round++;
 		if (is_writer(visit, &visit->calls[i]))
 			add_callee(search, CAUSE_CALLEE, i, rank++);
-		else if (has_source(search, &visit->calls[i]))
+		else if (find_source(visit, &visit->calls[i]))
 			add_callee(search, CAUSE_STORED, i, 1);
 	}
 }
@@ -156,18 +144,13 @@ void add_writers(struct search *search)
 /* Has the function itself handed on anything else that can be the errno? */
 bool has_other_source(const struct search *search)
 {
-	struct handed handed = handed_in(&search->graph);
-	bool aside = search->visit->inquiry->trace->field, explained = false;
+	bool explained = false;
 
 	for (int i = 0; i < search->nr; i++)
 		explained |= search->causes[i].kind != CAUSE_CALLEE;
 
-	/* Any pointer looks like "errp".  So that counts only if the errno has gone elsewhere. */
-	for (int i = 0; i < search->graph.nr_endings; i++)
-		aside |= search->outcome.stored && search->graph.endings[i].stored.known;
-
-	return nr_constants(handed) > (explained && is_literal_errno(&search->result)) ||
-	       (aside && handed.unknown_in_place && !handed.errno_in_place);
+	return nr_constants(handed_in(&search->graph)) >
+	       (explained && is_literal_errno(&search->result));
 }
 
 /* Is @call an earlier one of the sink, with the same errno?  That is so if it is not known. */

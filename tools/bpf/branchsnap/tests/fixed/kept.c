@@ -797,6 +797,49 @@ long sys_pend(struct object *obj, unsigned int cmd, int len, long pos, unsigned 
 	return pend(obj, &err) ? 0 : err;
 }
 
+noinline struct object *take_pending(struct object *obj, int *errp)
+{
+	touch(obj);
+	*errp = -obj->last;	/* case 46 sys_inpend 22 */
+	return NULL;
+}
+
+noinline struct object *outer_pending(struct object *obj, int *errp)
+{
+	struct object *found;
+
+	obj->error = optional(obj);
+	found = take_pending(obj, errp);
+	touch(obj);
+	return found;
+}
+
+long sys_inpend(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return outer_pending(obj, &err) ? 0 : err;
+}
+
+noinline struct object *default_pending(struct object *obj, int *errp)
+{
+	if (!obj->owner)
+		*errp = -EINVAL;
+	touch(obj);
+	if (obj->last) {	/* case 47 sys_overpend 22 */
+		*errp = -obj->last;
+		touch(obj);
+	}
+	return NULL;
+}
+
+long sys_overpend(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return default_pending(obj, &err) ? 0 : err;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -845,5 +888,7 @@ const struct input inputs[] = {
 	INPUT(sys_leaf),
 	INPUT(sys_relent),
 	INPUT(sys_pend, .last = EINVAL),
+	INPUT(sys_inpend, .last = EINVAL),
+	INPUT(sys_overpend, .last = EINVAL),
 	{}
 };

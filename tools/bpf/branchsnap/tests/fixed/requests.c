@@ -10,6 +10,7 @@ struct object {
 	long limit;
 	int error, last;
 	int (*serve)(struct object *obj);
+	struct object *peer;
 };
 
 /* The recorder knows a request by this prefix, and takes its errno from the result. */
@@ -467,6 +468,278 @@ done:
 	return 0;
 }
 
+static noinline void fetch(struct object *obj)
+{
+	touch(obj);
+	obj->error = -obj->last;	/* case 32 sys_ringcallee 22 */
+}
+
+REQUEST(callee)
+{
+	obj->stamp = optional(obj);
+	fetch(obj);
+	return 0;
+}
+
+noinline void lend(struct object *obj, int *errp)
+{
+	touch(obj);
+	*errp = -obj->last;	/* case 33 sys_ringlent 22 */
+}
+
+REQUEST(lent)
+{
+	int err;
+
+	obj->stamp = optional(obj);
+	lend(obj, &err);
+	obj->error = err;
+	return 0;
+}
+
+REQUEST(over)
+{
+	obj->error = optional(obj);
+	touch(obj);
+	obj->error = -obj->last;	/* case 34 sys_ringover 22 */
+	return 0;
+}
+
+REQUEST(peer)
+{
+	obj->peer->error = optional(obj);
+	touch(obj);
+	obj->error = -obj->last;	/* case 35 sys_ringpeer 22 */
+	return 0;
+}
+
+noinline int positive(struct object *obj)
+{
+	if (obj->mode)		/* case 36 sys_ringnegated 22 */
+		return EINVAL;
+	touch(obj);
+	return 0;
+}
+
+REQUEST(negated)
+{
+	notify(obj, optional(obj));
+	obj->error = -positive(obj);
+	return 0;
+}
+
+static noinline void check_length(struct object *obj)
+{
+	touch(obj);
+	if (obj->mode)		/* case 37 sys_ringtold 22 */
+		obj->error = -EINVAL;
+}
+
+noinline void transfer(struct object *obj, int hint)
+{
+	obj->error = obj->limit;
+	check_length(obj);
+	obj->stamp += hint;
+}
+
+REQUEST(told)
+{
+	transfer(obj, optional(obj));
+	return 0;
+}
+
+noinline struct object *pend(struct object *obj, int *errp)
+{
+	if (obj->last) {	/* case 38 sys_ringpending 22 */
+		*errp = -obj->last;
+		touch(obj);
+	}
+	if (!obj->owner)
+		obj->stamp = -EINVAL;
+	touch(obj);
+	return NULL;
+}
+
+static noinline int receive(struct object *obj)
+{
+	int err;
+
+	return pend(obj, &err) ? 0 : err;
+}
+
+REQUEST(pending)
+{
+	obj->error = receive(obj);
+	return 0;
+}
+
+noinline unsigned int status(struct object *obj)
+{
+	touch(obj);
+	return obj->last;	/* case 39 sys_ringreported 22 */
+}
+
+REQUEST(reported)
+{
+	obj->stamp = optional(obj);
+	obj->error = status(obj);
+	return 0;
+}
+
+noinline void lend_early(struct object *obj, int *errp)
+{
+	touch(obj);
+	if (obj->mode)		/* case 40 sys_ringdropped 22 */
+		*errp = -EINVAL;
+}
+
+REQUEST(dropped)
+{
+	int err = 0;
+
+	obj->stamp = optional(obj);
+	lend_early(obj, &err);
+	obj->error = err;
+	return 0;
+}
+
+REQUEST(replaced)
+{
+	if (!obj->owner)
+		obj->error = -EINVAL;
+	touch(obj);
+	obj->error = -obj->last;	/* case 41 sys_ringreplaced 22 */
+	return 0;
+}
+
+REQUEST(computed)
+{
+	obj->stamp = optional(obj);
+	complete(obj, -obj->last);	/* case 42 sys_ringcomputed 22 */
+	return 0;
+}
+
+static noinline int shadowed(struct object *obj)
+{
+	if (obj->limit < 11)	/* case 43 sys_ringshadow 22 */
+		return -EINVAL;
+	notify(obj, 11);
+	return 0;
+}
+
+noinline int outer_early(struct object *obj, int *errp)
+{
+	*errp = shadowed(obj);
+	return 0;
+}
+
+REQUEST(shadow)
+{
+	int err;
+
+	outer_early(obj, &err);
+	obj->stamp = optional(obj);
+	obj->error = err;
+	return 0;
+}
+
+static noinline void choose(struct object *obj)
+{
+	switch (obj->mode) {	/* case 44 sys_ringswitched 22 */
+	case 1:
+		obj->limit = 3;
+		break;
+	case 2:
+		obj->stamp += 7;
+		break;
+	case 3:
+		obj->last ^= 9;
+		break;
+	case 4:
+		obj->owner <<= 2;
+		break;
+	case 5:
+		obj->error = -EINVAL;
+		break;
+	case 6:
+		obj->limit *= 5;
+		break;
+	case 7:
+		obj->stamp *= 11;
+		break;
+	}
+	touch(obj);
+}
+
+REQUEST(switched)
+{
+	obj->error = optional(obj);
+	choose(obj);
+	return 0;
+}
+
+noinline void put_error(struct object *obj, int *errp)
+{
+	touch(obj);
+	*errp = -obj->last;	/* case 45 sys_ringpointed 22 */
+}
+
+REQUEST(pointed)
+{
+	obj->error = optional(obj);
+	put_error(obj, &obj->error);
+	return 0;
+}
+
+static noinline int lone(struct object *obj)
+{
+	if (obj->limit < 12)	/* case 46 sys_ringnested 22 */
+		return -EINVAL;
+	notify(obj, 12);
+	return 0;
+}
+
+noinline bool level0(struct object *obj)
+{
+	touch(obj);
+	return obj->mode;
+}
+
+/* The steps of each call without a probe include the call that comes next. */
+#define LEVEL(name, next)			\
+	noinline bool name(struct object *obj)	\
+	{					\
+		delay_notrace(1);		\
+		delay_notrace(1);		\
+		delay_notrace(1);		\
+		delay_notrace(1);		\
+		return next(obj) && obj->stamp;	\
+	}
+
+LEVEL(level1, level0)
+LEVEL(level2, level1)
+LEVEL(level3, level2)
+LEVEL(level4, level3)
+LEVEL(level5, level4)
+LEVEL(level6, level5)
+LEVEL(level7, level6)
+LEVEL(level8, level7)
+
+REQUEST(nested)
+{
+	obj->error = lone(obj);
+	obj->stamp = level8(obj);
+	return 0;
+}
+
+REQUEST(beneath)
+{
+	if (obj->mode)		/* case 47 sys_ringbeneath 22 */
+		obj->error = -EINVAL;
+	obj->stamp = level8(obj);
+	return 0;
+}
+
 #define INPUT(name, fields...) \
 	{ .syscall = sys_ring##name, .obj = &(struct object) { .serve = name, fields } }
 
@@ -502,5 +775,21 @@ const struct input inputs[] = {
 	INPUT(erased),
 	INPUT(closed),
 	INPUT(second),
+	INPUT(callee, .last = EINVAL),
+	INPUT(lent, .last = EINVAL),
+	INPUT(over, .last = EINVAL),
+	INPUT(peer, .last = EINVAL, .peer = &(struct object) {}),
+	INPUT(negated, .mode = 1),
+	INPUT(told, .mode = 1),
+	INPUT(pending, .last = EINVAL),
+	INPUT(reported, .last = -EINVAL),
+	INPUT(dropped, .mode = 1),
+	INPUT(replaced, .last = EINVAL),
+	INPUT(computed, .last = EINVAL),
+	INPUT(shadow),
+	INPUT(switched, .mode = 5),
+	INPUT(pointed, .last = EINVAL),
+	INPUT(nested),
+	INPUT(beneath, .mode = 1),
 	{}
 };

@@ -96,8 +96,8 @@ enum means { ALL_BRANCHES, CALLS_ONLY, NO_RECORDER, FLAT };
  * @hits: the log of the current system call
  * @pieces: the piece of each hit
  * @nr_hits: how many those are
- * @is_request: the system call stands for a request of io_uring.  Its log keeps all calls, as a
- *	real one does only once the request has an errno.
+ * @is_request: the system call stands for a request of io_uring.  A real log keeps all calls once
+ *	the request has an errno.  Here, those with "early" in their name have ended before that.
  */
 struct tracer {
 	const struct vmlinux *vmlinux;

@@ -105,9 +105,10 @@ static bool is_important(__s64 result, enum result_kind kind)
 static void add_return(struct tracer *tracer, const struct open_call *call, __u64 raw_result)
 {
 	__u64 function = tracer->hits[call->hit].function;
-	enum result_kind kind = toy_symbol_at(tracer->vmlinux, function)->kind;
-	__s64 result = narrow(raw_result, kind);
-	bool important = is_important(result, kind) || tracer->is_request;
+	const struct toy_symbol *symbol = toy_symbol_at(tracer->vmlinux, function);
+	__s64 result = narrow(raw_result, symbol->kind);
+	bool important = is_important(result, symbol->kind) ||
+			 (tracer->is_request && !strstr(symbol->name, "early"));
 
 	if (tracer->means == FLAT && tracer->probed_depth > 1) {
 		tracer->probed_depth--;

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What was the last to be stored in a CELL: the place in memory where a caller looks for an errno.
+ *
+ * The search goes back along a call's paths, and into its callees, as far as a store that is
+ * certain to be to the cell.  Any value on the way can be what the caller has found.
+ */
+#include "infer/causes.h"
+
+/**
+ * struct effect - what a call may have left in the cell, beyond the sources that are noted
+ * @holders: those of the cell for which this was worked out
+ * @arguments: a bit for each register whose argument it may have left there
+ * @known: it has been worked out
+ * @certain: each of its paths stores something there
+ */
+struct effect {
+	__u64 holders, arguments;
+	bool known, certain;
+};
+
+/**
+ * struct pass - the search in one call
+ * @sources: what has been found in all calls
+ * @visit: the call
+ * @graph: its paths
+ * @effect: its own, so far
+ * @callees: those of its callees
+ * @depth: how many callers it has in this search
+ */
+struct pass {
+	struct sources *sources;
+	struct visit visit;
+	struct graph graph;
+	struct effect effect, *callees;
+	int depth;
+};
+
+static struct effect search_call(struct sources *sources, struct visit *caller,
+				 const struct call *call, struct cell cell, int depth);
+
+static bool is_holder(const struct cell *cell, const struct value *value)
+{
+	return value->origin == ARGUMENT && cell->holders & 1ULL << value->source;
+}
+
+static struct access *add_access(struct graph *graph, const struct insn *insn, int call)
+{
+	graph->visit->inquiry->budget -= 16;
+	graph->accesses = grow(graph->accesses, graph->nr_accesses, sizeof(*graph->accesses));
+	graph->accesses[graph->nr_accesses] = (struct access) { .addr = insn->addr, .call = call };
+	return &graph->accesses[graph->nr_accesses++];
+}
+
+static struct value operand_value(const struct machine *machine, struct operand operand)
+{
+	if (operand.kind == CONSTANT)
+		return (struct value) { .number = operand.number, .origin = LITERAL, .known = 1 };
+
+	return operand.kind == REGISTER ? machine->values[operand.reg] : (struct value) {};
+}
+
+/* Note how @insn may change the visit's cell.  Return: 1 + the index of that access, or 0. */
+int note_access(struct graph *graph, const struct insn *insn, const struct machine *machine,
+		const struct call *callee)
+{
+	const struct arch *arch = graph->visit->inquiry->image->arch;
+	const struct cell *cell = graph->visit->cell;
+	struct access *access = NULL;
+
+	if (!cell)
+		return 0;
+
+	if (callee) {
+		access = add_access(graph, insn, callee - graph->visit->calls);
+		for (int i = 0, nr = 0; i < NR_REGS; i++)
+			if (arch->arguments & 1ULL << i)
+				access->values[nr++] = machine->values[i];
+	}
+
+	for (const struct op *op = insn->ops; !callee && op < insn->ops + insn->nr_ops; op++) {
+		const struct value *base = &machine->values[op->to.reg];
+		struct value a = operand_value(machine, op->a);
+
+		/* One store may set the next field too. */
+		if (op->to.kind == MEMORY && op->to.number == cell->offset && op->size >= 4 &&
+		    (is_holder(cell, base) || (cell->shared && base->origin != STACK))) {
+			access = add_access(graph, insn, -1);
+			access->certain = is_holder(cell, base);
+			*access->values = op->code == OP_MOVE ? a : (struct value) {};
+		}
+
+		/* The machine does not follow a pointer to the cell itself. */
+		if (op->code == OP_ADD && is_holder(cell, &a) && op->b.kind == CONSTANT &&
+		    op->b.number == cell->offset)
+			graph->escape = insn->addr;
+	}
+
+	return access ? graph->nr_accesses : 0;
+}
+
+/* The cell of the callee that has left @value in its caller's variable. */
+struct cell cell_of(const struct value *value)
+{
+	return (struct cell) { value->flags ? 1ULL << (value->flags - 1) : 0, value->number, 0 };
+}
+
+/* Add the source of @value.  Return: false if it may be the errno, and has no known source. */
+static bool add_value(struct pass *pass, const struct value *value)
+{
+	struct sources *sources = pass->sources;
+	struct visit *visit = &pass->visit;
+	struct call *call;
+
+	if (value->known && (int)value->number != visit->outcome->error)
+		return true;
+
+	if (value->origin == ARGUMENT) {
+		pass->effect.arguments |= 1ULL << value->source;
+		return true;
+	}
+
+	if (value->origin == LITERAL) {
+		sources->others = true;
+		return true;
+	}
+
+	if (value->origin == STORED) {
+		sources->others = true;
+		return value->flags && !search_call(sources, visit, &visit->calls[value->source],
+						    cell_of(value), pass->depth).arguments;
+	}
+
+	if (value->origin != RETURNED && (value->origin != DERIVED || !value->known))
+		return false;
+
+	call = &visit->calls[value->source];
+	if (!is_writer(visit, call))
+		return !value->known && call->has_result && !call->doubtful;
+
+	if (!call->probed || (sources->writer.probed && sources->writer.first != call->first))
+		sources->others = true;
+	else
+		sources->writer = *call;
+	return true;
+}
+
+/* Code without a probe has made the calls with one that are among the steps of @call. */
+static void search_beneath(struct pass *pass, const struct call *call)
+{
+	struct inquiry *inquiry = pass->visit.inquiry;
+	struct cell cell = { 0, pass->visit.cell->offset, true };
+
+	inquiry->budget -= (call->end - call->first) / 16;
+	for (int i = call->first; i < call->end; i++) {
+		struct call callee;
+
+		if (inquiry->trace->steps[i].kind != STEP_ENTRY)
+			continue;
+
+		callee = call_at(inquiry->trace, i);
+		callee.site = inquiry->trace->steps[i].from - 1;
+		if (inquiry->trace->steps[i].round != inquiry->trace->round &&
+		    search_call(pass->sources, &pass->visit, &callee, cell, pass->depth).arguments)
+			pass->sources->unknown = call->site;
+		i = callee.end;
+	}
+}
+
+/* Return: true if the call at @access is certain to have stored in the cell. */
+static bool pass_call(struct pass *pass, const struct access *access)
+{
+	__u64 arguments = pass->visit.inquiry->image->arch->arguments;
+	struct effect *effect = &pass->callees[access->call];
+	struct call *call = &pass->visit.calls[access->call];
+	struct cell cell = *pass->visit.cell;
+
+	call->site = access->addr;
+	cell.holders = 0;
+	for (int i = 0, nr = 0; i < NR_REGS; i++)
+		if (arguments & 1ULL << i && is_holder(pass->visit.cell, &access->values[nr++]))
+			cell.holders |= 1ULL << i;
+
+	if (!cell.holders && cell.shared && !call->probed)
+		search_beneath(pass, call);
+	if (!cell.holders && (!cell.shared || !call->probed))
+		return false;
+
+	if (!effect->known || effect->holders != cell.holders)
+		*effect = search_call(pass->sources, &pass->visit, call, cell, pass->depth);
+
+	for (int i = 0, nr = 0; i < NR_REGS; nr += arguments >> i++ & 1)
+		if (effect->arguments & 1ULL << i && !add_value(pass, &access->values[nr]))
+			pass->sources->unknown = access->addr;
+
+	return effect->certain;
+}
+
+/* Return: true if nothing that was stored before @handed can have lasted. */
+static bool pass_access(struct pass *pass, const struct handed *handed)
+{
+	const struct access *access;
+
+	if (!handed->access)
+		return false;
+
+	access = &pass->graph.accesses[handed->access - 1];
+	if (access->call >= 0)
+		return pass_call(pass, access);
+
+	if (!add_value(pass, access->values))
+		pass->sources->unknown = access->addr;
+	return access->certain;
+}
+
+static void pass_back(struct pass *pass)
+{
+	const struct graph *graph = &pass->graph;
+	bool *seen = must(calloc(graph->nr_forks + 1, sizeof(*seen)));
+	struct edge *edges = NULL;
+	int nr = 0;
+
+	for (int i = 0; i < graph->nr_endings; i++) {
+		if (pass_access(pass, &graph->endings[i].handed))
+			continue;
+
+		edges = grow(edges, nr, sizeof(*edges));
+		edges[nr++] = graph->endings[i].edge;
+	}
+
+	for (int i = 0; i < nr; i++) {
+		struct edge edge = edges[i];
+
+		while (edge.end > edge.first &&
+		       !pass_access(pass, &graph->moves[edge.end - 1].handed))
+			edge.end--;
+		if (edge.end > edge.first || (edge.fork && seen[edge.fork->index]))
+			continue;
+
+		pass->effect.certain &= !!edge.fork;
+		for (int j = 0; edge.fork && j < edge.fork->nr_edges; j++) {
+			seen[edge.fork->index] = true;
+			edges = grow(edges, nr, sizeof(*edges));
+			edges[nr++] = edge.fork->edges[j];
+		}
+	}
+
+	free(edges);
+	free(seen);
+}
+
+static struct effect search_call(struct sources *sources, struct visit *caller,
+				 const struct call *call, struct cell cell, int depth)
+{
+	struct pass pass = { sources, .effect = { cell.holders, 0, true, 0 }, .depth = depth + 1 };
+	struct trace *trace = caller->inquiry->trace;
+	struct outcome outcome = *caller->outcome;
+
+	if (call->probed)
+		trace->steps[call->first - 1].round = trace->round;
+
+	/* A log has all calls that have ended with an errno in the request. */
+	if (call->unimportant && cell.shared)
+		return pass.effect;
+	if (call->unimportant || depth == MAX_DEPTH || caller->inquiry->budget <= 0) {
+		sources->unknown = call->site;
+		return pass.effect;
+	}
+
+	outcome.stored = true;
+	visit_of(&pass.visit, caller->inquiry, call);
+	pass.visit.outcome = &outcome;
+	pass.visit.cell = &cell;
+	find_paths(&pass.graph, &pass.visit, NULL);
+	pass.callees = must(calloc(pass.visit.nr_calls + 1, sizeof(*pass.callees)));
+	pass.effect.certain = pass.graph.nr_endings && !pass.graph.incomplete;
+	pass_back(&pass);
+
+	if (cell.holders && (pass.graph.incomplete || !pass.graph.nr_endings))
+		sources->unknown = call->site;
+	sources->unknown = pass.graph.escape ?: sources->unknown;
+
+	free(pass.callees);
+	free_graph(&pass.graph);
+	free_visit(&pass.visit);
+	return pass.effect;
+}
+
+/* Where the errno of @caller can be from, if its @call has left that in @cell. */
+struct sources sources_of(struct visit *caller, const struct call *call, struct cell cell)
+{
+	struct sources sources = {};
+
+	caller->inquiry->trace->round++;
+	if (!caller->inquiry->trace->flat && cell.holders &&
+	    search_call(&sources, caller, call, cell, 0).arguments)
+		sources.others = true;
+
+	return sources;
+}
