@@ -142,8 +142,9 @@ void explain_ending(struct search *search, const struct ending *ending)
 	if (result->origin == STORED) {
 		struct call *call = &search->visit->calls[result->source];
 
-		call->unknown = call->unknown ?:
-				sources_of(search->visit, call, cell_of(result)).unknown;
+		/* The search for the caller's own cell has covered a callee that shares it. */
+		if (!call->unknown && (result->flags || !search->outcome.stored))
+			call->unknown = sources_of(search->visit, call, cell_of(result)).unknown;
 		add_callee(search, CAUSE_STORED, result->source, 0);
 		return;
 	}

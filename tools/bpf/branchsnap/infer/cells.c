@@ -9,13 +9,14 @@
 
 /**
  * struct effect - what a call may have left in the cell, beyond the sources that are noted
- * @holders: those of the cell for which this was worked out
+ * @cell: that for which this was worked out
  * @arguments: a bit for each register whose argument it may have left there
  * @known: it has been worked out
  * @certain: each of its paths stores something there
  */
 struct effect {
-	__u64 holders, arguments;
+	struct cell cell;
+	__u64 arguments;
 	bool known, certain;
 };
 
@@ -39,9 +40,12 @@ struct pass {
 static struct effect search_call(struct sources *sources, struct visit *caller,
 				 const struct call *call, struct cell cell, int depth);
 
-static bool is_holder(const struct cell *cell, const struct value *value)
+/* Return: true if @value is known to be @distance from the pointer in the holders of @cell. */
+static bool is_near(const struct cell *cell, const struct value *value, __s64 *distance)
 {
-	return value->origin == ARGUMENT && cell->holders & 1ULL << value->source;
+	*distance = value->origin == MEMBER ? value->number : 0;
+	return (value->origin == ARGUMENT || value->origin == MEMBER) &&
+	       cell->holders & 1ULL << value->source;
 }
 
 static struct access *add_access(struct graph *graph, const struct insn *insn, int call)
@@ -81,28 +85,40 @@ int note_access(struct graph *graph, const struct insn *insn, const struct machi
 	for (const struct op *op = insn->ops; !callee && op < insn->ops + insn->nr_ops; op++) {
 		const struct value *base = &machine->values[op->to.reg];
 		struct value a = operand_value(machine, op->a);
+		bool certain, possible;
+		__s64 distance;
+
+		if (op->to.kind != MEMORY)
+			continue;
+
+		graph->saved |= is_near(cell, &a, &distance);
+		certain = is_near(cell, base, &distance);
+		possible = cell->shared ? base->origin != STACK :
+					  graph->saved && base->origin == ANY;
 
 		/* One store may set the next field too. */
-		if (op->to.kind == MEMORY && op->to.number == cell->offset && op->size >= 4 &&
-		    (is_holder(cell, base) || (cell->shared && base->origin != STACK))) {
+		if (op->size >= 4 && (certain ? op->to.number + distance == cell->offset :
+						possible && op->to.number == cell->field)) {
 			access = add_access(graph, insn, -1);
-			access->certain = is_holder(cell, base);
+			access->certain = certain;
 			*access->values = op->code == OP_MOVE ? a : (struct value) {};
 		}
-
-		/* The machine does not follow a pointer to the cell itself. */
-		if (op->code == OP_ADD && is_holder(cell, &a) && op->b.kind == CONSTANT &&
-		    op->b.number == cell->offset)
-			graph->escape = insn->addr;
 	}
 
 	return access ? graph->nr_accesses : 0;
 }
 
-/* The cell of the callee that has left @value in its caller's variable. */
+/* The cell of the callee that has left @value in its caller's variable, or in a structure. */
 struct cell cell_of(const struct value *value)
 {
-	return (struct cell) { value->flags ? 1ULL << (value->flags - 1) : 0, value->number, 0 };
+	__u64 holders = value->flags ? 1ULL << (value->flags - 1) : 0;
+
+	return (struct cell) { holders, value->number, value->number, !holders };
+}
+
+static bool may_be_errno(const struct pass *pass, const struct value *value)
+{
+	return !value->known || (int)value->number == pass->visit.outcome->error;
 }
 
 /* Add the source of @value.  Return: false if it may be the errno, and has no known source. */
@@ -112,7 +128,7 @@ static bool add_value(struct pass *pass, const struct value *value)
 	struct visit *visit = &pass->visit;
 	struct call *call;
 
-	if (value->known && (int)value->number != visit->outcome->error)
+	if (!may_be_errno(pass, value))
 		return true;
 
 	if (value->origin == ARGUMENT) {
@@ -149,10 +165,10 @@ static bool add_value(struct pass *pass, const struct value *value)
 static void search_beneath(struct pass *pass, const struct call *call)
 {
 	struct inquiry *inquiry = pass->visit.inquiry;
-	struct cell cell = { 0, pass->visit.cell->offset, true };
+	struct cell cell = { .field = pass->visit.cell->field, .shared = true };
 
 	inquiry->budget -= (call->end - call->first) / 16;
-	for (int i = call->first; i < call->end; i++) {
+	for (int i = call->first; i < call->end && inquiry->budget > 0; i++) {
 		struct call callee;
 
 		if (inquiry->trace->steps[i].kind != STEP_ENTRY)
@@ -167,26 +183,55 @@ static void search_beneath(struct pass *pass, const struct call *call)
 	}
 }
 
+/* The cell as the callee at @access sees it: from the pointer that comes closest to it. */
+static struct cell lend_cell(struct pass *pass, const struct access *access, bool *lends_stack)
+{
+	__u64 arguments = pass->visit.inquiry->image->arch->arguments;
+	const struct cell *own = pass->visit.cell;
+	const struct value *value = access->values;
+	struct cell cell = { 0, own->field, own->field, own->shared };
+	__s64 distance;
+
+	for (int i = 0; i < NR_REGS; value += arguments >> i++ & 1) {
+		if (!(arguments & 1ULL << i))
+			continue;
+
+		*lends_stack |= value->origin == STACK;
+		if (!is_near(own, value, &distance))
+			continue;
+
+		if (cell.holders && own->offset - distance != cell.offset && !own->shared)
+			pass->sources->unknown = access->addr;
+		if (!cell.holders || llabs(own->offset - distance) < abs(cell.offset))
+			cell = (struct cell) { 0, own->offset - distance, own->field, own->shared };
+		if (own->offset - distance == cell.offset)
+			cell.holders |= 1ULL << i;
+	}
+
+	return cell;
+}
+
 /* Return: true if the call at @access is certain to have stored in the cell. */
 static bool pass_call(struct pass *pass, const struct access *access)
 {
 	__u64 arguments = pass->visit.inquiry->image->arch->arguments;
 	struct effect *effect = &pass->callees[access->call];
 	struct call *call = &pass->visit.calls[access->call];
-	struct cell cell = *pass->visit.cell;
+	bool lends_stack = false;
+	struct cell cell = lend_cell(pass, access, &lends_stack);
 
 	call->site = access->addr;
-	cell.holders = 0;
-	for (int i = 0, nr = 0; i < NR_REGS; i++)
-		if (arguments & 1ULL << i && is_holder(pass->visit.cell, &access->values[nr++]))
-			cell.holders |= 1ULL << i;
 
+	/* The pointer may be in a structure that the callee gets. */
+	if (!cell.holders && !cell.shared && lends_stack && pass->graph.saved)
+		pass->sources->unknown = access->addr;
 	if (!cell.holders && cell.shared && !call->probed)
 		search_beneath(pass, call);
-	if (!cell.holders && (!cell.shared || !call->probed))
+	if (!cell.holders && (!cell.shared || !(call->probed || pass->visit.call.probed)))
 		return false;
 
-	if (!effect->known || effect->holders != cell.holders)
+	if (!effect->known || effect->cell.holders != cell.holders ||
+	    effect->cell.offset != cell.offset)
 		*effect = search_call(pass->sources, &pass->visit, call, cell, pass->depth);
 
 	for (int i = 0, nr = 0; i < NR_REGS; nr += arguments >> i++ & 1)
@@ -210,6 +255,7 @@ static bool pass_access(struct pass *pass, const struct handed *handed)
 
 	if (!add_value(pass, access->values))
 		pass->sources->unknown = access->addr;
+	pass->sources->placed |= access->certain && may_be_errno(pass, access->values);
 	return access->certain;
 }
 
@@ -252,7 +298,7 @@ static void pass_back(struct pass *pass)
 static struct effect search_call(struct sources *sources, struct visit *caller,
 				 const struct call *call, struct cell cell, int depth)
 {
-	struct pass pass = { sources, .effect = { cell.holders, 0, true, 0 }, .depth = depth + 1 };
+	struct pass pass = { sources, .effect = { cell, 0, true, 0 }, .depth = depth + 1 };
 	struct trace *trace = caller->inquiry->trace;
 	struct outcome outcome = *caller->outcome;
 
@@ -278,7 +324,6 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 
 	if (cell.holders && (pass.graph.incomplete || !pass.graph.nr_endings))
 		sources->unknown = call->site;
-	sources->unknown = pass.graph.escape ?: sources->unknown;
 
 	free(pass.callees);
 	free_graph(&pass.graph);
@@ -292,9 +337,12 @@ struct sources sources_of(struct visit *caller, const struct call *call, struct 
 	struct sources sources = {};
 
 	caller->inquiry->trace->round++;
-	if (!caller->inquiry->trace->flat && cell.holders &&
-	    search_call(&sources, caller, call, cell, 0).arguments)
-		sources.others = true;
+	if (search_call(&sources, caller, call, cell, 0).arguments)
+		sources.unknown = sources.unknown ?: call->site;
+
+	/* If none is seen, the errno is from before the call or from another CPU. */
+	if (!(sources.others || sources.writer.probed) || (cell.holders && !sources.placed))
+		sources.unknown = sources.unknown ?: call->site;
 
 	return sources;
 }

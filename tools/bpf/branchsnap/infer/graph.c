@@ -330,6 +330,7 @@ static void explore(struct graph *graph)
 	int kept = 0;
 
 	machine_start(&state.machine, visit->inquiry->image->arch, arguments_of(visit));
+	state.machine.holders = visit->cell ? visit->cell->holders : 0;
 	if (state.insn)
 		advance(graph, &state, (struct edge) {});
 

@@ -99,7 +99,7 @@ struct graph {
 	struct move *moves;
 	struct access *accesses;
 	int nr_forks, nr_endings, nr_loose_ends, nr_moves, nr_accesses, room;
-	__u64 escape;		/* an instruction that takes the address of the cell, or 0 */
+	bool saved;		/* a pointer to the cell has been put in memory */
 	void *known;
 	bool strict, strained;
 	bool lenient;		/* a recorded branch overrules what the machine has worked out */
@@ -166,12 +166,13 @@ struct handed handed_in(const struct graph *graph);
 /**
  * struct sources - where the errno in a cell can be from
  * @writer: a callee with a probe that has returned it, if @writer.probed
- * @others: so has another callee, or it is a constant
+ * @others: there is any other source, such as a second callee or a constant
+ * @placed: a store that may be of the errno is certain to be to the cell
  * @unknown: the address of an instruction that may have put any value there, or 0
  */
 struct sources {
 	struct call writer;
-	bool others;
+	bool others, placed;
 	__u64 unknown;
 };
 

@@ -153,6 +153,11 @@ bool add_keepers(struct search *search, const struct ending *ending)
 	search->in_memory = true;
 	if (stored.result.origin == STORED &&
 	    may_store(search->visit, &search->visit->calls[stored.result.source])) {
+		const struct insn *load = stored.result.flags ? NULL : load_of(search, ending);
+
+		for (int i = 0; load && i < load->nr_ops; i++)
+			if (load->ops[i].a.kind == MEMORY)
+				stored.result.number = load->ops[i].a.number;
 		explain_ending(search, &stored);
 		return true;
 	}

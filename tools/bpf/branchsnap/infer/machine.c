@@ -126,6 +126,7 @@ static void store(struct machine *machine, __s64 offset, int size, struct value 
 
 static struct value fetch(const struct machine *machine, struct operand operand, int size)
 {
+	__u64 nearest = ARGUMENT_SIZE;
 	struct value found = {};
 	__s64 offset;
 
@@ -144,9 +145,10 @@ static struct value fetch(const struct machine *machine, struct operand operand,
 			found = *value;
 			break;
 		}
-		if (value->origin == STORED && distance < value->size) {
+		if (value->origin == STORED && distance < value->size && distance <= nearest) {
 			found = *value;
 			found.number += distance;
+			nearest = distance;
 		}
 	}
 
@@ -328,6 +330,11 @@ static void assign(struct machine *machine, const struct insn *insn, const struc
 		machine->values[HANDED_OVER] = value;
 }
 
+static bool is_holder(const struct machine *machine, const struct value *value)
+{
+	return value->origin == ARGUMENT && machine->holders & 1ULL << value->source;
+}
+
 /* @condition is the outcome for an OP_SELECT. */
 void machine_run(struct machine *machine, const struct arch *arch, const struct insn *insn,
 		 enum truth condition)
@@ -348,6 +355,8 @@ void machine_run(struct machine *machine, const struct arch *arch, const struct 
 			a = resize(condition ? a : b, op);
 		else if (op->code == OP_MOVE || op->code == OP_EXTEND)
 			a = resize(a, op);
+		else if (op->code == OP_ADD && op->b.kind == CONSTANT && is_holder(machine, &a))
+			a = (struct value) { b.number, a.source, MEMBER, false, 0, 0 };
 		else
 			a = evaluate(op, a, b);
 

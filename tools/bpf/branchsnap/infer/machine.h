@@ -22,6 +22,7 @@ enum origin {
 	LITERAL,	/* a small constant in the code */
 	STACK,		/* an address: @number from the stack pointer at the entry */
 	ARGUMENT,	/* what the caller has put in the register @source */
+	MEMBER,		/* an address: @number from the argument in @source, which is a holder */
 	GIVEN,		/* computed from arguments that are known, in @source steps */
 	RETURNED,	/* the result of a call */
 	DERIVED,	/* computed from the result of a call */
@@ -49,12 +50,14 @@ struct value {
 
 /*
  * @values has the registers, and then the variables in memory that are at @offsets.  @arguments
- * is NULL, or those that a probe has seen.  They end at a hit of another kind.
+ * is NULL, or those that a probe has seen.  They end at a hit of another kind.  @holders has a
+ * bit for each argument whose members' addresses are to be followed.
  */
 struct machine {
 	struct value values[NR_VALUES];
 	__s32 offsets[MAX_VARIABLES];
 	const struct hit *arguments;
+	__u64 holders;
 };
 
 static inline bool is_from_call(const struct value *value)

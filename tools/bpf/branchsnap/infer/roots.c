@@ -50,18 +50,21 @@ static struct call server_of(const struct inquiry *inquiry)
 static struct call maker_of(struct inquiry *inquiry, const struct failure_chunk *failure,
 			    struct outcome *outcome)
 {
-	struct cell cell = { 1ULL << inquiry->image->arch->first_argument, failure->field, true };
+	__u64 request = 1ULL << inquiry->image->arch->first_argument;
+	struct cell cell = { request, failure->field, failure->field, true };
 	struct visit caller = { .inquiry = inquiry, .outcome = outcome };
 	struct call server = server_of(inquiry);
-	struct sources sources = {};
+	struct sources sources = { .unknown = server.function };
 
 	server.site = server.function;
 
 	/* The server of a dump returns the errno, but that of io_uring stores it. */
-	if (failure->via != VIA_NETLINK)
-		sources = sources_of(&caller, &server, cell);
-	else if (inquiry->trace->flat || has_returned(&server, outcome->error))
+	if (failure->via == VIA_NETLINK &&
+	    (inquiry->trace->flat || has_returned(&server, outcome->error)))
 		return server;
+
+	if (failure->field)
+		sources = sources_of(&caller, &server, cell);
 
 	if (sources.writer.probed && !sources.others && !sources.unknown)
 		return sources.writer;

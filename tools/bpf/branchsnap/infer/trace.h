@@ -138,10 +138,10 @@ struct waypoint {
 /* Each hit of a WATCHED fork is a waypoint.  A path that comes to it without one is CUT there. */
 enum { WATCHED = 1, WATCHED_CUT = 2 };
 
-/* A cell is at @offset from the arguments in @holders.  If @shared, other pointers lead there. */
+/* A cell is at @offset from the arguments in @holders, and if @shared at @field from others. */
 struct cell {
 	__u64 holders;
-	int offset;
+	int offset, field;
 	bool shared;
 };
 

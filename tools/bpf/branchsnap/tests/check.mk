@@ -67,8 +67,8 @@ ORDINARY := $(CHECK)fixed/ordinary-gcc-x86 $(CHECK)fixed/ordinary-clang-x86
 MISLEADING := $(CHECK)fixed/misleading-gcc-x86 $(CHECK)fixed/misleading-clang-arm64
 MINUS := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/minus-$(cc)-,x86 arm64))
 MACROS := $(subst /minus-,/macros-,$(MINUS)) $(subst /minus-,/arms-,$(MINUS))
-KEPT := $(subst /minus-,/kept-,$(MINUS)) $(subst /minus-,/requests-,$(MINUS))
 OPAQUE := $(foreach cc,gcc clang,$(addprefix $(CHECK)fixed/opaque-$(cc)-,x86 arm64 powerpc))
+KEPT := $(subst /opaque-,/kept-,$(OPAQUE)) $(subst /opaque-,/requests-,$(OPAQUE))
 
 $(CHECK)seed$(SEED)/%/capture: $(CHECK)generate tests/batch.sh $(BATCH_NEEDS)
 	@tests/batch.sh $(CHECK) $(@D) $(SEED) $* 30

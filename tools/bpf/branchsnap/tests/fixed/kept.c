@@ -840,6 +840,199 @@ long sys_overpend(struct object *obj, unsigned int cmd, int len, long pos, unsig
 	return default_pending(obj, &err) ? 0 : err;
 }
 
+noinline struct object *give_up(struct object *obj, int *errp, int error)
+{
+	obj->last = optional(obj);
+	*errp = error;
+	return NULL;
+}
+
+long sys_argued(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return give_up(obj, &err, -obj->last) ? 0 : err;	/* case 48 sys_argued 22 */
+}
+
+noinline struct object *wait_pending(struct object *obj, int *errp)
+{
+	if (!obj->owner) {
+		notify(obj, 1);
+		*errp = -EINVAL;
+	}
+	touch(obj);
+	if (obj->last) {	/* case 49 sys_waited 22 */
+		*errp = -obj->last;
+		touch(obj);
+	}
+	return NULL;
+}
+
+long sys_waited(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return wait_pending(obj, &err) ? 0 : err;
+}
+
+struct result {
+	long value;
+	int error;
+};
+
+noinline struct object *resolve(long *key, struct result *result, struct object *obj)
+{
+	obj->stamp = optional(obj);
+	result->error = -obj->last;	/* case 50 sys_adjacent 22 */
+	result->value = *key;
+	return NULL;
+}
+
+long sys_adjacent(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	long key = pos;
+	struct result result;
+
+	return resolve(&key, &result, obj) ? 0 : result.error;
+}
+
+noinline struct object *resolve_back(struct result *result, long *key, struct object *obj)
+{
+	obj->stamp = optional(obj);
+	result->error = -obj->last;	/* case 51 sys_beside 22 */
+	result->value = *key;
+	return NULL;
+}
+
+long sys_beside(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	long key = pos;
+	struct result result;
+
+	return resolve_back(&result, &key, obj) ? 0 : result.error;
+}
+
+noinline struct object *leave_alone(struct object *obj, int *errp)
+{
+	obj->stamp = optional(obj);
+	if (obj->mode)
+		*errp = 0;
+	return NULL;
+}
+
+long sys_untouched(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err = -obj->last;	/* case 52 sys_untouched 22 */
+
+	return leave_alone(obj, &err) ? 0 : err;
+}
+
+struct context {
+	struct object *obj;
+	int *errp;
+};
+
+noinline void in_context(struct context *context)
+{
+	touch(context->obj);
+	*context->errp = -context->obj->last;	/* case 53 sys_context 22 */
+}
+
+noinline struct object *with_context(struct object *obj, int *errp)
+{
+	struct context context = { obj, errp };
+
+	*errp = optional(obj);
+	in_context(&context);
+	return NULL;
+}
+
+long sys_context(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return with_context(obj, &err) ? 0 : err;
+}
+
+noinline struct object *pend_field(struct object *obj)
+{
+	obj->stamp = optional(obj);
+	obj->error = -obj->last;	/* case 54 sys_heap 22 */
+	return NULL;
+}
+
+long sys_heap(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	return pend_field(obj) ? 0 : obj->error;
+}
+
+noinline long fetch_one(struct object *obj, int which)
+{
+	touch(obj);
+	return obj->size + which;
+}
+
+#define SPILL(variable)	({ asm volatile("" : "+m" (variable)); })
+
+/* More values are spilled than the machine has variables, and errp is the first. */
+noinline struct object *crowd(struct object *obj, int *errp)
+{
+	long a, b, c, d, e, f, g, h;
+	int *kept = errp;
+
+	SPILL(kept);
+	a = fetch_one(obj, 2);
+	SPILL(a);
+	b = fetch_one(obj, 3);
+	SPILL(b);
+	c = fetch_one(obj, 4);
+	SPILL(c);
+	d = fetch_one(obj, 5);
+	SPILL(d);
+	e = fetch_one(obj, 6);
+	SPILL(e);
+	f = fetch_one(obj, 7);
+	SPILL(f);
+	g = fetch_one(obj, 8);
+	SPILL(g);
+	h = fetch_one(obj, 9);
+	SPILL(h);
+	SPILL(kept);
+	obj->size = a + b + c + d + e + f + g + h;
+	touch(obj);
+	if (obj->last) {	/* case 55 sys_crowded 22 */
+		*kept = -obj->last;
+		touch(obj);
+	}
+	obj->stamp = optional(obj);
+	return NULL;
+}
+
+long sys_crowded(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return crowd(obj, &err) ? 0 : err;
+}
+
+noinline struct object *refill(struct object *obj, int *errp, int error)
+{
+	if (!obj->owner) {
+		notify(obj, 1);
+		*errp = -EINVAL;
+	}
+	touch(obj);
+	*errp = error;
+	return NULL;
+}
+
+long sys_refilled(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return refill(obj, &err, -obj->last) ? 0 : err;	/* case 56 sys_refilled 22 */
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -890,5 +1083,14 @@ const struct input inputs[] = {
 	INPUT(sys_pend, .last = EINVAL),
 	INPUT(sys_inpend, .last = EINVAL),
 	INPUT(sys_overpend, .last = EINVAL),
+	INPUT(sys_argued, .last = EINVAL),
+	INPUT(sys_waited, .last = EINVAL),
+	INPUT(sys_adjacent, .last = EINVAL),
+	INPUT(sys_beside, .last = EINVAL),
+	INPUT(sys_untouched, .last = EINVAL),
+	INPUT(sys_context, .last = EINVAL),
+	INPUT(sys_heap, .last = EINVAL),
+	INPUT(sys_crowded, .last = EINVAL),
+	INPUT(sys_refilled, .last = EINVAL),
 	{}
 };

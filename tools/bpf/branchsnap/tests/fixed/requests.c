@@ -515,10 +515,13 @@ REQUEST(peer)
 
 noinline int positive(struct object *obj)
 {
+	int error = 0;
+
 	if (obj->mode)		/* case 36 sys_ringnegated 22 */
-		return EINVAL;
-	touch(obj);
-	return 0;
+		error = EINVAL;
+	else
+		touch(obj);
+	return error;
 }
 
 REQUEST(negated)
@@ -706,24 +709,24 @@ noinline bool level0(struct object *obj)
 }
 
 /* The steps of each call without a probe include the call that comes next. */
-#define LEVEL(name, next)			\
-	noinline bool name(struct object *obj)	\
-	{					\
-		delay_notrace(1);		\
-		delay_notrace(1);		\
-		delay_notrace(1);		\
-		delay_notrace(1);		\
-		return next(obj) && obj->stamp;	\
+#define LEVEL(n, next)					\
+	noinline bool level##n(struct object *obj)	\
+	{						\
+		delay_notrace(1);			\
+		delay_notrace(1);			\
+		delay_notrace(1);			\
+		delay_notrace(1);			\
+		return level##next(obj) && obj->stamp;	\
 	}
 
-LEVEL(level1, level0)
-LEVEL(level2, level1)
-LEVEL(level3, level2)
-LEVEL(level4, level3)
-LEVEL(level5, level4)
-LEVEL(level6, level5)
-LEVEL(level7, level6)
-LEVEL(level8, level7)
+LEVEL(1, 0)
+LEVEL(2, 1)
+LEVEL(3, 2)
+LEVEL(4, 3)
+LEVEL(5, 4)
+LEVEL(6, 5)
+LEVEL(7, 6)
+LEVEL(8, 7)
 
 REQUEST(nested)
 {
@@ -738,6 +741,80 @@ REQUEST(beneath)
 		obj->error = -EINVAL;
 	obj->stamp = level8(obj);
 	return 0;
+}
+
+/* The errno is left over, or another CPU has stored it. */
+REQUEST(stale)
+{
+	obj->last = optional(obj);
+	return 0;		/* case 48 sys_ringstale 22 */
+}
+
+REQUEST(overruled)
+{
+	if (!obj->owner) {
+		notify(obj, 1);
+		obj->error = -EINVAL;
+	}
+	touch(obj);
+	obj->error = -obj->last;	/* case 49 sys_ringoverruled 22 */
+	return 0;
+}
+
+noinline void conclude(long *limit)
+{
+	struct object *obj = (void *)limit - __builtin_offsetof(struct object, limit);
+
+	touch(obj);
+	obj->error = -obj->last;	/* case 50 sys_ringcontained 22 */
+}
+
+REQUEST(contained)
+{
+	obj->error = optional(obj);
+	conclude(&obj->limit);
+	return 0;
+}
+
+noinline void wake_notrace(struct object *peer)
+{
+	peer->peer->error = -peer->last;	/* case 51 sys_ringwoken 22 */
+}
+
+REQUEST(woken)
+{
+	obj->peer->peer = obj;
+	obj->error = optional(obj);
+	wake_notrace(obj->peer);
+	return 0;
+}
+
+static noinline int first_try(struct object *obj)
+{
+	if (obj->limit < 13)
+		return -EINVAL;
+	notify(obj, 13);
+	return 0;
+}
+
+REQUEST(fallback)
+{
+	int ret = first_try(obj);
+
+	if (ret && obj->mode)	/* case 52 sys_ringfallback 22 */
+		ret = -EINVAL;
+	else
+		ret = obj->limit;
+	touch(obj);
+	obj->error = ret;
+	return 0;
+}
+
+REQUEST(linked)
+{
+	obj->peer->error = optional(obj);
+	touch(obj);
+	return 0;		/* case 53 sys_ringlinked 22 */
 }
 
 #define INPUT(name, fields...) \
@@ -791,5 +868,11 @@ const struct input inputs[] = {
 	INPUT(pointed, .last = EINVAL),
 	INPUT(nested),
 	INPUT(beneath, .mode = 1),
+	INPUT(stale, .error = -EINVAL),
+	INPUT(overruled, .last = EINVAL),
+	INPUT(contained, .last = EINVAL),
+	INPUT(woken, .peer = &(struct object) { .last = EINVAL }),
+	INPUT(fallback, .mode = 1),
+	INPUT(linked, .error = -EINVAL, .peer = &(struct object) {}),
 	{}
 };
