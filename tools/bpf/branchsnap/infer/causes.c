@@ -256,7 +256,8 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 	}
 	if (!visit->call.unimportant)
 		search_paths(search, outcome);
-	if (search->nr && (outcome->stored || visit->call.ends == END_LEAVES))
+	if ((search->nr || visit->call.unknown) &&
+	    (outcome->stored || visit->call.ends == END_LEAVES))
 		search->in_memory = true;
 	if (search->in_memory)
 		add_writers(search);

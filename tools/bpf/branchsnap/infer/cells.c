@@ -174,9 +174,8 @@ static void search_beneath(struct pass *pass, const struct call *call)
 		if (inquiry->trace->steps[i].kind != STEP_ENTRY)
 			continue;
 
-		callee = call_at(inquiry->trace, i);
-		callee.site = inquiry->trace->steps[i].from - 1;
-		if (inquiry->trace->steps[i].round != inquiry->trace->round &&
+		if (call_beneath(inquiry, call, i, &callee) &&
+		    inquiry->trace->steps[i].round != inquiry->trace->round &&
 		    search_call(pass->sources, &pass->visit, &callee, cell, pass->depth).arguments)
 			pass->sources->unknown = call->site;
 		i = callee.end;

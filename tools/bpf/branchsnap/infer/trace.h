@@ -164,6 +164,8 @@ struct visit {
 
 void visit_of(struct visit *visit, struct inquiry *inquiry, const struct call *call);
 int add_call(struct visit *visit, struct call call);
+bool call_beneath(const struct inquiry *inquiry, const struct call *call, int entry,
+		  struct call *callee);
 bool call_from(struct visit *visit, const struct insn *insn, struct call *call);
 void free_visit(struct visit *visit);
 

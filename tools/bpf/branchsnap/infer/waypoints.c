@@ -252,6 +252,22 @@ bool call_from(struct visit *visit, const struct insn *insn, struct call *call)
 	return false;
 }
 
+/*
+ * Find the @callee at the step @entry of @call.  Return: false if it is no part of that.  The steps
+ * of a call without a probe may include the other calls that its caller has made.
+ */
+bool call_beneath(const struct inquiry *inquiry, const struct call *call, int entry,
+		  struct call *callee)
+{
+	__u64 from = inquiry->trace->steps[entry].from;
+	struct insn site;
+
+	*callee = call_at(inquiry->trace, entry);
+	callee->site = from - 1;
+	return call->probed || !same_function(inquiry->image, call->site, from - 1) ||
+	       !insn_before(inquiry->image, from, &site) || site.addr == call->site;
+}
+
 /* @entry is the step at which a probed function was entered for a tail call, or 0. */
 static void end_visit(struct builder *builder, int entry)
 {

@@ -74,9 +74,7 @@ static void add_deeper_calls(struct visit *visit)
 		if (trace->steps[i].kind != STEP_ENTRY)
 			continue;
 
-		call = call_at(trace, i);
-		call.site = trace->steps[i].from - 1;
-		if (!is_covered(visit, i))
+		if (call_beneath(visit->inquiry, &visit->call, i, &call) && !is_covered(visit, i))
 			add_call(visit, call);
 		i = call.end;
 	}
