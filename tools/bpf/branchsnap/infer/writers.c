@@ -127,7 +127,9 @@ static int first_call(const struct visit *visit)
 void add_writers(struct search *search)
 {
 	struct visit *visit = search->visit;
-	int first = first_call(visit), rank = 0;
+	int first = first_call(visit);
+	/* If the store has not been found, a callee that was seen to fail is the best guess. */
+	int rank = visit->call.unknown ? -1 : 0;
 
 	add_deeper_calls(visit);
 	for (int i = visit->nr_calls; i-- > first;) {
