@@ -91,7 +91,13 @@ int note_access(struct graph *graph, const struct insn *insn, const struct machi
 		if (op->to.kind != MEMORY)
 			continue;
 
-		graph->saved |= is_near(cell, &a, &distance);
+		if (is_near(cell, &a, &distance)) {
+			graph->saved = true;
+			/* The machine follows an argument onto the stack, but no other pointer. */
+			if (!cell->shared && (a.origin == MEMBER || base->origin != STACK))
+				graph->escape = insn->addr;
+		}
+
 		certain = is_near(cell, base, &distance);
 		possible = cell->shared ? base->origin != STACK :
 					  graph->saved && base->origin == ANY;
@@ -226,7 +232,7 @@ static bool pass_call(struct pass *pass, const struct access *access)
 		pass->sources->unknown = access->addr;
 	if (!cell.holders && cell.shared && !call->probed)
 		search_beneath(pass, call);
-	if (!cell.holders && (!cell.shared || !(call->probed || pass->visit.call.probed)))
+	if (!cell.holders && !cell.shared)
 		return false;
 
 	if (!effect->known || effect->cell.holders != cell.holders ||
@@ -299,7 +305,9 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 {
 	struct pass pass = { sources, .effect = { cell, 0, true, 0 }, .depth = depth + 1 };
 	struct trace *trace = caller->inquiry->trace;
-	struct outcome outcome = *caller->outcome;
+	struct outcome outcome = *caller->outcome, returned = outcome_for(call->result);
+	/* A server stores nothing on the paths that ask for a retry, and its result tells those. */
+	bool serves = !depth && cell.shared && call->returned && call->has_result;
 
 	if (call->probed)
 		trace->steps[call->first - 1].round = trace->round;
@@ -316,13 +324,14 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 	visit_of(&pass.visit, caller->inquiry, call);
 	pass.visit.outcome = &outcome;
 	pass.visit.cell = &cell;
-	find_paths(&pass.graph, &pass.visit, NULL);
+	find_paths(&pass.graph, &pass.visit, serves ? &returned : NULL);
 	pass.callees = must(calloc(pass.visit.nr_calls + 1, sizeof(*pass.callees)));
 	pass.effect.certain = pass.graph.nr_endings && !pass.graph.incomplete;
 	pass_back(&pass);
 
 	if (cell.holders && (pass.graph.incomplete || !pass.graph.nr_endings))
 		sources->unknown = call->site;
+	sources->unknown = pass.graph.escape ?: sources->unknown;
 
 	free(pass.callees);
 	free_graph(&pass.graph);
@@ -334,13 +343,14 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 struct sources sources_of(struct visit *caller, const struct call *call, struct cell cell)
 {
 	struct sources sources = {};
+	struct effect effect;
 
 	caller->inquiry->trace->round++;
-	if (search_call(&sources, caller, call, cell, 0).arguments)
-		sources.unknown = sources.unknown ?: call->site;
+	effect = search_call(&sources, caller, call, cell, 0);
 
-	/* If none is seen, the errno is from before the call or from another CPU. */
-	if (!(sources.others || sources.writer.probed) || (cell.holders && !sources.placed))
+	/* Unless a store is seen, the errno may be from before the call or from another CPU. */
+	if (effect.arguments || !(sources.others || sources.writer.probed) || !sources.placed ||
+	    (cell.shared && !effect.certain))
 		sources.unknown = sources.unknown ?: call->site;
 
 	return sources;

@@ -100,6 +100,7 @@ struct graph {
 	struct access *accesses;
 	int nr_forks, nr_endings, nr_loose_ends, nr_moves, nr_accesses, room;
 	bool saved;		/* a pointer to the cell has been put in memory */
+	__u64 escape;		/* an instruction that has put one where it is not followed, or 0 */
 	void *known;
 	bool strict, strained;
 	bool lenient;		/* a recorded branch overrules what the machine has worked out */

@@ -141,11 +141,15 @@ static struct value fetch(const struct machine *machine, struct operand operand,
 		const struct value *value = &machine->values[NR_REGS + i];
 		__u64 distance = offset - machine->offsets[i];
 
-		if (!distance && (size <= value->size || value->origin == STORED)) {
+		if (!distance && value->size != ARGUMENT_SIZE &&
+		    (size <= value->size || value->origin == STORED)) {
 			found = *value;
 			break;
 		}
-		if (value->origin == STORED && distance < value->size && distance <= nearest) {
+
+		/* The last call that can have stored there counts, by its nearest pointer. */
+		if (value->origin == STORED && distance < value->size &&
+		    (value->source != found.source || distance <= nearest)) {
 			found = *value;
 			found.number += distance;
 			nearest = distance;

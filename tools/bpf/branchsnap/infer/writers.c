@@ -80,12 +80,23 @@ static void add_deeper_calls(struct visit *visit)
 	}
 }
 
+/* How many constants that are the errno may @visit have handed on, whatever it has stored last? */
+static int count_constants(struct visit *visit)
+{
+	struct graph graph;
+	int nr;
+
+	find_paths(&graph, visit, NULL);
+	nr = nr_constants(handed_in(&graph));
+	free_graph(&graph);
+	return nr;
+}
+
 /* Can the errno have gone to memory during @call, at any depth? */
 static bool find_source(struct visit *caller, const struct call *call)
 {
 	struct trace *trace = caller->inquiry->trace;
 	struct outcome outcome = *caller->outcome;
-	struct graph graph;
 	struct visit visit;
 	bool found;
 
@@ -99,9 +110,7 @@ static bool find_source(struct visit *caller, const struct call *call)
 	outcome.stored = true;
 	visit_of(&visit, caller->inquiry, call);
 	visit.outcome = &outcome;
-	find_paths(&graph, &visit, NULL);
-	found = nr_constants(handed_in(&graph));
-	free_graph(&graph);
+	found = count_constants(&visit);
 	add_deeper_calls(&visit);
 
 	for (int i = 0; i < visit.nr_calls && !found; i++)
@@ -144,13 +153,14 @@ void add_writers(struct search *search)
 /* Has the function itself handed on anything else that can be the errno? */
 bool has_other_source(const struct search *search)
 {
+	int nr = search->outcome.stored ? count_constants(search->visit) :
+					  nr_constants(handed_in(&search->graph));
 	bool explained = false;
 
 	for (int i = 0; i < search->nr; i++)
 		explained |= search->causes[i].kind != CAUSE_CALLEE;
 
-	return nr_constants(handed_in(&search->graph)) >
-	       (explained && is_literal_errno(&search->result));
+	return nr > (explained && is_literal_errno(&search->result));
 }
 
 /* Is @call an earlier one of the sink, with the same errno?  That is so if it is not known. */

@@ -11,6 +11,7 @@ struct object {
 	int error, last, errors[4];
 	struct object *peer;
 	long size;
+	int *errp;
 };
 
 static noinline int optional(struct object *obj)
@@ -1033,6 +1034,184 @@ long sys_refilled(struct object *obj, unsigned int cmd, int len, long pos, unsig
 	return refill(obj, &err, -obj->last) ? 0 : err;	/* case 56 sys_refilled 22 */
 }
 
+struct lookup {
+	long key;
+	struct result result;
+};
+
+noinline struct object *try_result(struct object *obj, struct result *result)
+{
+	result->error = optional(obj);
+	touch(obj);
+	return NULL;
+}
+
+noinline struct object *try_error(struct object *obj, int *errp)
+{
+	*errp = optional(obj);
+	touch(obj);
+	return NULL;
+}
+
+noinline struct object *try_lookup(struct object *obj, struct lookup *lookup)
+{
+	if (obj->mode) {	/* case 57 sys_nearer 22, case 58 sys_nearest 22 */
+		lookup->result.error = -EINVAL;
+		notify(obj, 1);
+		return NULL;
+	}
+	lookup->result.error = 0;
+	touch(obj);
+	return obj;
+}
+
+long sys_nearer(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct lookup lookup;
+
+	if (try_result(obj, &lookup.result))
+		return 0;
+	return try_lookup(obj, &lookup) ? 0 : lookup.result.error;
+}
+
+long sys_nearest(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct lookup lookup;
+
+	if (try_error(obj, &lookup.result.error))
+		return 0;
+	return try_lookup(obj, &lookup) ? 0 : lookup.result.error;
+}
+
+noinline struct object *tell_peer(struct object *obj)
+{
+	if (!obj->owner) {
+		obj->peer->error = -EINVAL;
+		notify(obj, 1);
+		return NULL;
+	}
+	touch(obj);
+	return obj;
+}
+
+long sys_told(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	return tell_peer(obj) ? 0 : obj->error;	/* case 59 sys_told 22 */
+}
+
+noinline struct object *tell(struct object *obj)
+{
+	if (!obj->owner) {
+		obj->error = -EINVAL;
+		notify(obj, 1);
+		return NULL;
+	}
+	return obj;
+}
+
+long sys_retold(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (tell(obj))
+		return 0;
+	obj->error = -obj->last;	/* case 60 sys_retold 22 */
+	touch(obj);
+	return obj->error;
+}
+
+noinline int settle(struct object *obj)
+{
+	touch(obj);
+	obj->error = -obj->last;	/* case 61 sys_settled 22, case 62 sys_quiet 22 */
+	return obj->limit;
+}
+
+long sys_settled(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	if (tell(obj))
+		return 0;
+	obj->stamp = settle(obj);
+	return obj->error;
+}
+
+noinline struct object *try_and_settle(struct object *obj)
+{
+	obj->error = optional(obj);
+	obj->stamp = settle(obj);
+	return NULL;
+}
+
+long sys_quiet(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	return try_and_settle(obj) ? 0 : obj->error;
+}
+
+noinline void put_parked(struct object *obj)
+{
+	touch(obj);
+	*obj->errp = -obj->last;	/* case 63 sys_parked 22 */
+}
+
+noinline struct object *park(struct object *obj, int *errp)
+{
+	obj->errp = errp;
+	*errp = optional(obj);
+	put_parked(obj);
+	return NULL;
+}
+
+long sys_parked(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	return park(obj, &err) ? 0 : err;
+}
+
+noinline struct object *put_reloaded(struct object *obj, int *errp)
+{
+	obj->errp = errp;
+	asm volatile("" ::: "memory");
+	*obj->errp = -obj->last;	/* case 64 sys_reloaded 22 */
+	return NULL;
+}
+
+noinline struct object *lend_member(struct object *obj, struct result *result)
+{
+	result->error = optional(obj);
+	obj->peer = put_reloaded(obj, &result->error);
+	return NULL;
+}
+
+long sys_reloaded(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct result result;
+
+	return lend_member(obj, &result) ? 0 : result.error;
+}
+
+noinline struct object *put_last(struct object *obj, int *errp)
+{
+	*errp = -obj->last;	/* case 65 sys_spilt 22 */
+	return NULL;
+}
+
+noinline struct object *lend_spilt(struct object *obj, struct result *result)
+{
+	int *errp = &result->error;
+
+	result->error = optional(obj);
+	asm volatile("" : "+m" (errp));
+	touch(obj);
+	obj->peer = put_last(obj, errp);
+	return NULL;
+}
+
+long sys_spilt(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct result result;
+
+	return lend_spilt(obj, &result) ? 0 : result.error;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -1092,5 +1271,14 @@ const struct input inputs[] = {
 	INPUT(sys_heap, .last = EINVAL),
 	INPUT(sys_crowded, .last = EINVAL),
 	INPUT(sys_refilled, .last = EINVAL),
+	INPUT(sys_nearer, .mode = 1),
+	INPUT(sys_nearest, .mode = 1),
+	INPUT(sys_told, .error = -EINVAL, .peer = &(struct object) {}),
+	INPUT(sys_retold, .last = EINVAL),
+	INPUT(sys_settled, .last = EINVAL),
+	INPUT(sys_quiet, .last = EINVAL),
+	INPUT(sys_parked, .last = EINVAL),
+	INPUT(sys_reloaded, .last = EINVAL),
+	INPUT(sys_spilt, .last = EINVAL),
 	{}
 };

@@ -817,6 +817,51 @@ REQUEST(linked)
 	return 0;		/* case 53 sys_ringlinked 22 */
 }
 
+REQUEST(unset)
+{
+	touch(obj);
+	if (obj->mode) {	/* case 54 sys_ringunset 22 */
+		obj->error = -EINVAL;
+		obj->stamp = -1;
+		return 0;
+	}
+	if (!obj->limit) {
+		obj->error = -EINVAL;
+		return 0;
+	}
+	notify(obj, 1);
+	return 0;
+}
+
+REQUEST(skipped)
+{
+	int ret = optional(obj);
+
+	if (obj->mode)
+		obj->error = ret;
+	touch(obj);
+	return 0;		/* case 55 sys_ringskipped 22 */
+}
+
+noinline void rouse_notrace(struct object *peer)
+{
+	peer->peer->error = -peer->last;	/* case 56 sys_ringroused 22 */
+}
+
+noinline void kick_notrace(struct object *peer)
+{
+	rouse_notrace(peer);
+	peer->stamp++;
+}
+
+REQUEST(roused)
+{
+	obj->peer->peer = obj;
+	obj->error = optional(obj);
+	kick_notrace(obj->peer);
+	return 0;
+}
+
 #define INPUT(name, fields...) \
 	{ .syscall = sys_ring##name, .obj = &(struct object) { .serve = name, fields } }
 
@@ -874,5 +919,8 @@ const struct input inputs[] = {
 	INPUT(woken, .peer = &(struct object) { .last = EINVAL }),
 	INPUT(fallback, .mode = 1),
 	INPUT(linked, .error = -EINVAL, .peer = &(struct object) {}),
+	INPUT(unset, .mode = 1, .limit = 1),
+	INPUT(skipped, .error = -EINVAL),
+	INPUT(roused, .peer = &(struct object) { .last = EINVAL }),
 	{}
 };
