@@ -26,8 +26,8 @@
 #define TRIGGER		1
 #define MAX_LINKS	32
 #define SNAPSHOTS_PER_OPEN	10
-/* How much kernel memory may grow without being a leak, as allocator caches keep some. */
-#define SLACK_KB	8192
+/* How much kernel memory may grow without being a leak, as the kernel's caches keep some. */
+#define SLACK_KB	2048
 #define WARM_UP_SECONDS	5
 
 struct totals *totals;
@@ -237,16 +237,11 @@ static const struct {
 
 static long kernel_memory_kb(void)
 {
-	FILE *file;
-	long kb = 0;
+	FILE *file = popen("kernel-memory", "r");
+	long kb;
 
-	/* Wait for RCU, and empty KASAN's quarantine. */
-	file = popen("sleep 3; for cache in /sys/kernel/slab/*/shrink; do echo 1 >$cache; done\n"
-		     "awk '/^(SUnreclaim|Percpu)/ { kb += $2 } END { print kb }' /proc/meminfo",
-		     "r");
-	if (!file || fscanf(file, "%ld", &kb) != 1)
-		errx(1, "cannot read /proc/meminfo");
-	pclose(file);
+	if (!file || fscanf(file, "%ld", &kb) != 1 || pclose(file))
+		errx(1, "kernel-memory has failed");
 	return kb;
 }
 
