@@ -174,10 +174,12 @@ void add_function(__u64 site, const char *name, const char *module)
 /* Where the code is that @module has only until its initialization has ended, or 0. */
 static __u64 init_text_of(const char *module)
 {
-	char text[32];
+	int fd = open_module_file(module, "sections/.init.text");
+	char text[32] = "";
+	bool found = read(fd, text, sizeof(text) - 1) > 0;
 
-	read_module_file(module, "sections/.init.text", text, sizeof(text));
-	return strtoull(text, NULL, 16);
+	close(fd);
+	return found ? strtoull(text, NULL, 16) : 0;
 }
 
 /* The kernel takes no probes yet on a module that is loading, and none on code that is to go. */

@@ -329,7 +329,7 @@ void take_exit(const struct exit_message *message, bool is_command);
 
 void take_module(const struct module_message *message, bool probe);
 bool modules_are_current(void);
-void read_module_file(const char *module, const char *file, char *text, size_t size);
+int open_module_file(const char *module, const char *file);
 
 /* sideband.c */
 

@@ -27,19 +27,13 @@ bool modules_are_current(void)
 	return __atomic_load_n(&skel->bss->unloads, __ATOMIC_ACQUIRE) == unloads;
 }
 
-/* Read the start of one of @module's files in sysfs.  @text is empty if there is none. */
-void read_module_file(const char *module, const char *file, char *text, size_t size)
+/* Open one of @module's files in sysfs.  Reads fail once it has gone, even if it comes again. */
+int open_module_file(const char *module, const char *file)
 {
 	char path[128];
-	int fd;
 
 	snprintf(path, sizeof(path), "module/%s/%s", module, file);
-	fd = open_in_sysfs(path);
-	memset(text, 0, size);
-	if (fd >= 0 && read(fd, text, size - 1) < 0)
-		*text = '\0';
-
-	close(fd);
+	return open_in_sysfs(path);
 }
 
 /* Return: a copy of the kernel's memory, with zeros for what cannot be read and at the end. */

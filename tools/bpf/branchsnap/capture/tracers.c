@@ -18,7 +18,7 @@
 /* The probes on a group of functions.  A module's are attached by a @thread of their own. */
 struct attachment {
 	struct attachment *next;
-	const char *module;
+	int state;		/* the module's initstate in sysfs */
 	unsigned long *addrs;
 	__u64 *cookies;
 	size_t nr;
@@ -128,13 +128,12 @@ static void free_lists(struct attachment *group)
 	free(group->cookies);
 }
 
-/* The first letter of "coming", "live" or "going".  0 if @module is gone. */
-static char state_of(const char *module)
+/* The first letter of "coming", "live" or "going".  0 if the module is gone. */
+static char state_of(const struct attachment *group)
 {
-	char state[2];
+	char letter;
 
-	read_module_file(module, "initstate", state, sizeof(state));
-	return *state;
+	return pread(group->state, &letter, 1, 0) == 1 ? letter : 0;
 }
 
 /* Linux refuses probes on a module that is not live.  6.1 takes them, and may then free it. */
@@ -142,13 +141,14 @@ static void *attach_when_live(void *attachment)
 {
 	struct attachment *group = attachment;
 
-	while (tracer != TRACER_PERF && state_of(group->module) == 'c' && !detaching)
+	while (tracer != TRACER_PERF && state_of(group) == 'c' && !detaching)
 		usleep(10000);
 
 	group->link = -1;
-	if (tracer == TRACER_PERF || state_of(group->module) == 'l')
+	if (tracer == TRACER_PERF || state_of(group) == 'l')
 		attach(group);
 
+	close(group->state);
 	free_lists(group);
 	return NULL;
 }
@@ -194,8 +194,10 @@ void attach_module(int first, int end)
 {
 	struct attachment *group = prepare(first, end, false);
 
-	group->module = group->nr ? functions[first].module : NULL;
-	if (!group->nr || pthread_create(&group->thread, NULL, attach_when_live, group)) {
+	group->state = group->nr ? open_module_file(functions[first].module, "initstate") : -1;
+	if (!group->nr || !modules_are_current() ||
+	    pthread_create(&group->thread, NULL, attach_when_live, group)) {
+		close(group->state);
 		free_lists(group);
 		free(group);
 		return;
