@@ -9,10 +9,7 @@
 
 #include "cli/cli.h"
 
-#define ERESTARTSYS		512
-#define ERESTARTNOHAND		514
-#define ERESTART_RESTARTBLOCK	516
-#define MAX_NAME		512
+#define MAX_NAME	512
 
 static bool is_named(const char *pattern, enum mode mode, const char *object, const char *name)
 {

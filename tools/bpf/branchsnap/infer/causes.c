@@ -197,6 +197,7 @@ static void check_endings(struct search *search)
 static void explain_endings(struct search *search)
 {
 	check_endings(search);
+	add_rivals(search);
 	for (int i = 0; i < search->graph.nr_endings && !search->visit->inquiry->wishes->nr; i++)
 		explain_ending(search, &search->graph.endings[i]);
 }

@@ -43,7 +43,10 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 /* Return: true if @value is known to be @distance from the pointer in the holders of @cell. */
 static bool is_near(const struct cell *cell, const struct value *value, __s64 *distance)
 {
-	*distance = value->origin == MEMBER ? value->number : 0;
+	*distance = value->origin == MEMBER || value->origin == STACK ? value->number : 0;
+	if (cell->own)
+		return value->origin == STACK;
+
 	return (value->origin == ARGUMENT || value->origin == MEMBER) &&
 	       cell->holders & 1ULL << value->source;
 }
@@ -56,10 +59,11 @@ static struct access *add_access(struct graph *graph, const struct insn *insn, i
 	return &graph->accesses[graph->nr_accesses++];
 }
 
-static struct value operand_value(const struct machine *machine, struct operand operand)
+static struct value operand_value(const struct machine *machine, const struct insn *insn,
+				  struct operand operand)
 {
 	if (operand.kind == CONSTANT)
-		return (struct value) { .number = operand.number, .origin = LITERAL, .known = 1 };
+		return (struct value) { operand.number, insn->addr, LITERAL, true, 0, 0 };
 
 	return operand.kind == REGISTER ? machine->values[operand.reg] : (struct value) {};
 }
@@ -84,14 +88,14 @@ int note_access(struct graph *graph, const struct insn *insn, const struct machi
 
 	for (const struct op *op = insn->ops; !callee && op < insn->ops + insn->nr_ops; op++) {
 		const struct value *base = &machine->values[op->to.reg];
-		struct value a = operand_value(machine, op->a);
+		struct value a = operand_value(machine, insn, op->a);
 		bool certain, possible;
 		__s64 distance;
 
 		if (op->to.kind != MEMORY)
 			continue;
 
-		if (is_near(cell, &a, &distance)) {
+		if (!cell->own && is_near(cell, &a, &distance)) {
 			graph->saved = true;
 			/* The machine follows an argument onto the stack, but no other pointer. */
 			if (!cell->shared && (a.origin == MEMBER || base->origin != STACK))
@@ -119,7 +123,7 @@ struct cell cell_of(const struct value *value)
 {
 	__u64 holders = value->flags ? 1ULL << (value->flags - 1) : 0;
 
-	return (struct cell) { holders, value->number, value->number, !holders };
+	return (struct cell) { holders, value->number, value->number, !holders, false };
 }
 
 static bool may_be_errno(const struct pass *pass, const struct value *value)
@@ -194,7 +198,7 @@ static struct cell lend_cell(struct pass *pass, const struct access *access, boo
 	__u64 arguments = pass->visit.inquiry->image->arch->arguments;
 	const struct cell *own = pass->visit.cell;
 	const struct value *value = access->values;
-	struct cell cell = { 0, own->field, own->field, own->shared };
+	struct cell cell = { 0, own->field, own->field, own->shared, false };
 	__s64 distance;
 
 	for (int i = 0; i < NR_REGS; value += arguments >> i++ & 1) {
@@ -207,8 +211,10 @@ static struct cell lend_cell(struct pass *pass, const struct access *access, boo
 
 		if (cell.holders && own->offset - distance != cell.offset && !own->shared)
 			pass->sources->unknown = access->addr;
-		if (!cell.holders || llabs(own->offset - distance) < abs(cell.offset))
-			cell = (struct cell) { 0, own->offset - distance, own->field, own->shared };
+		if (!cell.holders || llabs(own->offset - distance) < abs(cell.offset)) {
+			cell.holders = 0;
+			cell.offset = own->offset - distance;
+		}
 		if (own->offset - distance == cell.offset)
 			cell.holders |= 1ULL << i;
 	}
@@ -246,15 +252,11 @@ static bool pass_call(struct pass *pass, const struct access *access)
 	return effect->certain;
 }
 
-/* Return: true if nothing that was stored before @handed can have lasted. */
-static bool pass_access(struct pass *pass, const struct handed *handed)
+/* Return: true if nothing that was stored before @access can have lasted. */
+static bool pass_access(void *data, const struct access *access)
 {
-	const struct access *access;
+	struct pass *pass = data;
 
-	if (!handed->access)
-		return false;
-
-	access = &pass->graph.accesses[handed->access - 1];
 	if (access->call >= 0)
 		return pass_call(pass, access);
 
@@ -264,15 +266,18 @@ static bool pass_access(struct pass *pass, const struct handed *handed)
 	return access->certain;
 }
 
-static void pass_back(struct pass *pass)
+/* Go back along each path until an access @stops that.  Return: true if one has on all paths. */
+bool pass_back(const struct graph *graph, bool (*stops)(void *data, const struct access *access),
+	       void *data)
 {
-	const struct graph *graph = &pass->graph;
-	bool *seen = must(calloc(graph->nr_forks + 1, sizeof(*seen)));
+	bool *seen = must(calloc(graph->nr_forks + 1, sizeof(*seen))), all = true;
 	struct edge *edges = NULL;
 	int nr = 0;
 
 	for (int i = 0; i < graph->nr_endings; i++) {
-		if (pass_access(pass, &graph->endings[i].handed))
+		int access = graph->endings[i].handed.access;
+
+		if (access && stops(data, &graph->accesses[access - 1]))
 			continue;
 
 		edges = grow(edges, nr, sizeof(*edges));
@@ -282,13 +287,16 @@ static void pass_back(struct pass *pass)
 	for (int i = 0; i < nr; i++) {
 		struct edge edge = edges[i];
 
-		while (edge.end > edge.first &&
-		       !pass_access(pass, &graph->moves[edge.end - 1].handed))
-			edge.end--;
+		for (; edge.end > edge.first; edge.end--) {
+			int access = graph->moves[edge.end - 1].handed.access;
+
+			if (access && stops(data, &graph->accesses[access - 1]))
+				break;
+		}
 		if (edge.end > edge.first || (edge.fork && seen[edge.fork->index]))
 			continue;
 
-		pass->effect.certain &= !!edge.fork;
+		all &= !!edge.fork;
 		for (int j = 0; edge.fork && j < edge.fork->nr_edges; j++) {
 			seen[edge.fork->index] = true;
 			edges = grow(edges, nr, sizeof(*edges));
@@ -298,6 +306,7 @@ static void pass_back(struct pass *pass)
 
 	free(edges);
 	free(seen);
+	return all;
 }
 
 static struct effect search_call(struct sources *sources, struct visit *caller,
@@ -306,8 +315,8 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 	struct pass pass = { sources, .effect = { cell, 0, true, 0 }, .depth = depth + 1 };
 	struct trace *trace = caller->inquiry->trace;
 	struct outcome outcome = *caller->outcome, returned = outcome_for(call->result);
-	/* A server stores nothing on the paths that ask for a retry, and its result tells those. */
-	bool serves = !depth && cell.shared && call->returned && call->has_result;
+	/* A callee may store nothing if it succeeds or asks for a retry, which its result tells. */
+	bool known = !depth && call->returned && call->has_result;
 
 	if (call->probed)
 		trace->steps[call->first - 1].round = trace->round;
@@ -324,10 +333,10 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 	visit_of(&pass.visit, caller->inquiry, call);
 	pass.visit.outcome = &outcome;
 	pass.visit.cell = &cell;
-	find_paths(&pass.graph, &pass.visit, serves ? &returned : NULL);
+	find_paths(&pass.graph, &pass.visit, known ? &returned : NULL);
 	pass.callees = must(calloc(pass.visit.nr_calls + 1, sizeof(*pass.callees)));
-	pass.effect.certain = pass.graph.nr_endings && !pass.graph.incomplete;
-	pass_back(&pass);
+	pass.effect.certain = pass_back(&pass.graph, pass_access, &pass) &&
+			      pass.graph.nr_endings && !pass.graph.incomplete;
 
 	if (cell.holders && (pass.graph.incomplete || !pass.graph.nr_endings))
 		sources->unknown = call->site;
@@ -347,6 +356,9 @@ struct sources sources_of(struct visit *caller, const struct call *call, struct 
 
 	caller->inquiry->trace->round++;
 	effect = search_call(&sources, caller, call, cell, 0);
+	sources.possible = effect.arguments || sources.others || sources.writer.probed ||
+			   sources.unknown;
+	sources.certain = effect.certain;
 
 	/* Unless a store is seen, the errno may be from before the call or from another CPU. */
 	if (effect.arguments || !(sources.others || sources.writer.probed) || !sources.placed ||

@@ -48,6 +48,7 @@ void free_graph(struct graph *graph)
 	free(graph->loose_ends);
 	free(graph->moves);
 	free(graph->accesses);
+	free(graph->loads);
 }
 
 /* The condition codes that @fork tests. */

@@ -98,7 +98,8 @@ struct graph {
 	struct edge *loose_ends;
 	struct move *moves;
 	struct access *accesses;
-	int nr_forks, nr_endings, nr_loose_ends, nr_moves, nr_accesses, room;
+	struct load *loads;	/* of errnos, from variables that a callee may have got */
+	int nr_forks, nr_endings, nr_loose_ends, nr_moves, nr_accesses, nr_loads, room;
 	bool saved;		/* a pointer to the cell has been put in memory */
 	__u64 escape;		/* an instruction that has put one where it is not followed, or 0 */
 	void *known;
@@ -169,18 +170,29 @@ struct handed handed_in(const struct graph *graph);
  * @writer: a callee with a probe that has returned it, if @writer.probed
  * @others: there is any other source, such as a second callee or a constant
  * @placed: a store that may be of the errno is certain to be to the cell
+ * @possible: the call may have left the errno there at all
+ * @certain: each of its paths stores something there
  * @unknown: the address of an instruction that may have put any value there, or 0
  */
 struct sources {
 	struct call writer;
-	bool others, placed;
+	bool others, placed, possible, certain;
 	__u64 unknown;
 };
 
 int note_access(struct graph *graph, const struct insn *insn, const struct machine *machine,
 		const struct call *callee);
 struct cell cell_of(const struct value *value);
+bool pass_back(const struct graph *graph, bool (*stops)(void *data, const struct access *access),
+	       void *data);
 struct sources sources_of(struct visit *caller, const struct call *call, struct cell cell);
+
+/* rivals.c */
+
+struct search;
+
+void note_loads(struct graph *graph, const struct insn *insn, const struct machine *machine);
+void add_rivals(struct search *search);
 
 /* switches.c */
 

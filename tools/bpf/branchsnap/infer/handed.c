@@ -41,6 +41,9 @@ struct handed note_handed(struct graph *graph, const struct insn *insn,
 		hand(visit, &value, &handed);
 	}
 
+	if (!calls)
+		note_loads(graph, insn, machine);
+
 	/* A fork has no move. */
 	if (graph->nr_moves && graph->moves[graph->nr_moves - 1].insn == insn)
 		graph->moves[graph->nr_moves - 1].handed = handed;

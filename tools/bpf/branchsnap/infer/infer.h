@@ -20,6 +20,7 @@
  *	prospects.c	what a fork's other direction could have led to, and
  *	suspects.c	which tests in the source the fork may stand for
  *	keepers.c	goes on where a result has come out of memory
+ *	rivals.c	adds what else can have put it in a variable on the stack
  *	plan.c		lists the forks that would tell the remaining causes apart
  *	witnesses.c	adds who has refused, and values.c what the test has looked at
  *

@@ -9,8 +9,6 @@
 
 #include "infer/machine.h"
 
-/* How many bytes a callee is assumed to write at a stack address that it is given. */
-#define ARGUMENT_SIZE	64
 /* Offsets beyond this stand for memory that a register points to: so many bytes for each. */
 #define AREA		0x100000
 /* After this many steps from an argument, a value is forgotten.  It may be a loop's counter. */
@@ -475,6 +473,25 @@ bool machine_chooses(const struct machine *machine, const struct arch *arch,
 		if (may_be_errno(&copy.values[op->to.reg]))
 			return true;
 	}
+
+	return false;
+}
+
+/* Is @operand a variable on the stack that may have an errno, and that a callee may have got? */
+bool machine_lent(const struct machine *machine, struct operand operand, int size,
+		  struct load *load)
+{
+	__s64 offset;
+
+	if (operand.kind != MEMORY || machine->values[operand.reg].origin != STACK ||
+	    !locate(machine, operand, &offset))
+		return false;
+
+	*load = (struct load) { fetch(machine, operand, size), offset };
+	for (int i = 0; may_be_errno(&load->value) && i < MAX_VARIABLES; i++)
+		if (machine->values[NR_REGS + i].origin == STORED &&
+		    (__u64)offset - machine->offsets[i] < ARGUMENT_SIZE)
+			return true;
 
 	return false;
 }

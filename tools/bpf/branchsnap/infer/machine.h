@@ -10,6 +10,8 @@
 #include "format/format.h"
 
 #define MAX_VARIABLES	8
+/* How many bytes a callee is assumed to write at a stack address that it is given. */
+#define ARGUMENT_SIZE	64
 /* After the registers and variables, a value for the last errno that was stored for the caller. */
 #define HANDED_OVER	(NR_REGS + MAX_VARIABLES)
 #define NR_VALUES	(HANDED_OVER + 1)
@@ -60,6 +62,12 @@ struct machine {
 	__u64 holders;
 };
 
+/* What was read at an @offset on the stack. */
+struct load {
+	struct value value;
+	int offset;
+};
+
 static inline bool is_from_call(const struct value *value)
 {
 	return value->origin == RETURNED || value->origin == DERIVED;
@@ -86,6 +94,8 @@ void machine_call(struct machine *machine, const struct arch *arch, enum callee_
 enum truth machine_test(const struct machine *machine, const struct insn *insn);
 bool machine_chooses(const struct machine *machine, const struct arch *arch,
 		     const struct insn *insn);
+bool machine_lent(const struct machine *machine, struct operand operand, int size,
+		  struct load *load);
 void machine_forget(struct machine *machine, int call);
 void machine_forget_arguments(struct machine *machine);
 void machine_fault(struct machine *machine);

@@ -3,6 +3,7 @@
  * Which call in a log is to be explained, and for what outcome.  For a system call that is the
  * first.  Other failures have not come back as its result, and have other evidence too.
  */
+#include <errno.h>
 #include <signal.h>
 
 #include "infer/causes.h"
@@ -46,12 +47,40 @@ static struct call server_of(const struct inquiry *inquiry)
 	return call_at(inquiry->trace, 0);
 }
 
+/* io_uring makes an EINTR of these, after the @server has returned.  Sets @outcome if one fits. */
+static void add_restarts(struct sources *sources, struct visit *caller, const struct call *server,
+			 struct cell cell, struct outcome *outcome)
+{
+	static const int restarts[] = {
+		ERESTARTSYS, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(restarts); i++) {
+		struct outcome restart = outcome_for(-restarts[i]);
+		bool found = sources->others || sources->writer.probed;
+		struct sources more;
+
+		caller->outcome = &restart;
+		more = sources_of(caller, server, cell);
+		if (!more.others && !more.writer.probed)
+			continue;
+
+		if (!found || more.writer.probed) {
+			*sources = more;
+			*outcome = restart;
+		}
+		if (found)
+			sources->unknown = server->site;
+	}
+	caller->outcome = outcome;
+}
+
 /* The call that has made the errno which was left in a structure, or else the server. */
 static struct call maker_of(struct inquiry *inquiry, const struct failure_chunk *failure,
 			    struct outcome *outcome)
 {
 	__u64 request = 1ULL << inquiry->image->arch->first_argument;
-	struct cell cell = { request, failure->field, failure->field, true };
+	struct cell cell = { request, failure->field, failure->field, true, false };
 	struct visit caller = { .inquiry = inquiry, .outcome = outcome };
 	struct call server = server_of(inquiry);
 	struct sources sources = { .unknown = server.function };
@@ -65,6 +94,8 @@ static struct call maker_of(struct inquiry *inquiry, const struct failure_chunk 
 
 	if (failure->field)
 		sources = sources_of(&caller, &server, cell);
+	if (failure->field && failure->via == VIA_IO_URING && outcome->error == -EINTR)
+		add_restarts(&sources, &caller, &server, cell, outcome);
 
 	if (sources.writer.probed && !sources.others && !sources.unknown)
 		return sources.writer;

@@ -138,11 +138,14 @@ struct waypoint {
 /* Each hit of a WATCHED fork is a waypoint.  A path that comes to it without one is CUT there. */
 enum { WATCHED = 1, WATCHED_CUT = 2 };
 
-/* A cell is at @offset from the arguments in @holders, and if @shared at @field from others. */
+/*
+ * A cell is at @offset from the arguments in @holders, and if @shared at @field from others.  A
+ * function's @own variable is at that offset on its stack.
+ */
 struct cell {
 	__u64 holders;
 	int offset, field;
-	bool shared;
+	bool shared, own;
 };
 
 /* A VISIT is one call as its own function has seen it: its waypoints, and the calls it made. */

@@ -1212,6 +1212,144 @@ long sys_spilt(struct object *obj, unsigned int cmd, int len, long pos, unsigned
 	return lend_spilt(obj, &result) ? 0 : result.error;
 }
 
+noinline struct object *open_first(struct object *obj, int *errp)
+{
+	if (!obj->owner) {	/* case 66 sys_left 22, case 67 sys_right 22, case 68 sys_stay 22 */
+		*errp = -EINVAL;
+		notify(obj, 1);
+		return NULL;
+	}
+	touch(obj);
+	return obj;
+}
+
+noinline struct object *read_stamp(struct object *obj, int *stamp)
+{
+	*stamp = obj->stamp;
+	touch(obj);
+	return obj;
+}
+
+/* In one of these two, the other variable is just below the errno. */
+long sys_left(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int stamp, err;
+	struct object *found = open_first(obj, &err);
+
+	obj->peer = read_stamp(obj, &stamp);
+	return found ? 0 : err;
+}
+
+long sys_right(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err, stamp;
+	struct object *found = open_first(obj, &err);
+
+	obj->peer = read_stamp(obj, &stamp);
+	return found ? 0 : err;
+}
+
+noinline struct object *open_second(struct object *obj, int *errp)
+{
+	if (obj->mode)
+		*errp = -EINVAL;
+	touch(obj);
+	return NULL;
+}
+
+long sys_stay(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+
+	if (open_first(obj, &err))
+		return 0;
+	return open_second(obj, &err) ? 0 : err;
+}
+
+long sys_computed(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err = -obj->last;	/* case 69 sys_computed 22 */
+
+	return open_second(obj, &err) ? 0 : err;
+}
+
+noinline struct object *redo(struct object *obj, struct lookup *lookup)
+{
+	if (obj->mode) {	/* case 70 sys_moved 22, case 71 sys_tried 22, case 72 sys_set 22 */
+		lookup->result.error = -EINVAL;
+		notify(obj, 1);
+		return NULL;
+	}
+	touch(obj);
+	return obj;
+}
+
+long sys_moved(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct lookup lookup;
+	int err = 0;
+
+	obj->peer = open_first(obj, &err);
+	lookup.result.error = err;
+	return redo(obj, &lookup) ? 0 : lookup.result.error;
+}
+
+long sys_tried(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct lookup lookup;
+
+	lookup.result.error = optional(obj);
+	return redo(obj, &lookup) ? 0 : lookup.result.error;
+}
+
+long sys_set(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct lookup lookup = {};
+
+	if (!obj->owner) {
+		touch(obj);
+		lookup.result.error = -EINVAL;
+	}
+	return redo(obj, &lookup) ? 0 : lookup.result.error;
+}
+
+struct waiter {
+	void (*queue)(struct object *obj, struct waiter *waiter);
+	long queued;
+	int error;
+};
+
+static void queue_once(struct object *obj, struct waiter *waiter)
+{
+	if (waiter->queued++) {	/* case 73 sys_polled 22 */
+		waiter->error = -EINVAL;
+		return;
+	}
+	waiter->error = 0;
+	touch(obj);
+}
+
+noinline unsigned int poll_both(struct object *obj, struct waiter *waiter)
+{
+	waiter->queue(obj, waiter);
+	waiter->queue(obj, waiter);
+	return obj->mode;
+}
+
+/* The store is two calls down, behind a pointer, and no call fails. */
+long sys_polled(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct waiter waiter = { queue_once, 0, -EINVAL };
+	unsigned int ready = poll_both(obj, &waiter);
+
+	if (ready) {
+		touch(obj);
+		waiter.error = 0;
+	}
+	unlock_object(obj);
+	return waiter.error;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -1280,5 +1418,13 @@ const struct input inputs[] = {
 	INPUT(sys_parked, .last = EINVAL),
 	INPUT(sys_reloaded, .last = EINVAL),
 	INPUT(sys_spilt, .last = EINVAL),
+	INPUT(sys_left),
+	INPUT(sys_right),
+	INPUT(sys_stay),
+	INPUT(sys_computed, .last = EINVAL),
+	INPUT(sys_moved, .mode = 1),
+	INPUT(sys_tried, .mode = 1),
+	INPUT(sys_set, .mode = 1),
+	INPUT(sys_polled),
 	{}
 };

@@ -18,7 +18,7 @@ struct object {
 	long sys_ring##name(struct object *obj, unsigned int cmd, int len, long pos,	\
 			    unsigned long flags)					\
 	{										\
-		return obj->serve(obj) ?: obj->error;					\
+		return obj->serve(obj) ?: obj->error == -ERESTARTSYS ? -EINTR : obj->error; \
 	}										\
 	static int name(struct object *obj)
 
@@ -862,6 +862,51 @@ REQUEST(roused)
 	return 0;
 }
 
+noinline int wait_for(struct object *obj)
+{
+	if (obj->mode)	/* case 57 sys_ringwait 4, case 58 sys_ringlate 4, case 59 sys_ringor 4 */
+		return -ERESTARTSYS;
+
+	touch(obj);
+	return 0;
+}
+
+noinline int interrupt(struct object *obj)
+{
+	if (!obj->owner)
+		return -EINTR;
+
+	touch(obj);
+	return 0;
+}
+
+/* The request ends with EINTR, though that is not what its server has stored. */
+REQUEST(wait)
+{
+	obj->error = wait_for(obj);
+	return 0;
+}
+
+REQUEST(late)
+{
+	if (interrupt(obj))
+		obj->stamp++;
+
+	obj->error = wait_for(obj);
+	return 0;
+}
+
+REQUEST(or)
+{
+	int ret = wait_for(obj);
+
+	if (obj->limit)
+		ret = -EINTR;
+
+	obj->error = ret;
+	return 0;
+}
+
 #define INPUT(name, fields...) \
 	{ .syscall = sys_ring##name, .obj = &(struct object) { .serve = name, fields } }
 
@@ -922,5 +967,8 @@ const struct input inputs[] = {
 	INPUT(unset, .mode = 1, .limit = 1),
 	INPUT(skipped, .error = -EINVAL),
 	INPUT(roused, .peer = &(struct object) { .last = EINVAL }),
+	INPUT(wait, .mode = 1),
+	INPUT(late, .mode = 1),
+	INPUT(or, .mode = 1),
 	{}
 };

@@ -20,6 +20,7 @@
 #define EOPNOTSUPP	95
 #define EADDRINUSE	98
 #define ESTALE		116
+#define ERESTARTSYS	512
 
 static inline void *ERR_PTR(long number)
 {
