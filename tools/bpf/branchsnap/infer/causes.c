@@ -285,6 +285,7 @@ void find_causes(struct search *search, struct visit *visit, const struct outcom
 		add_unknown(search, visit->call.function, reason);
 	if (outcome->stored && visit->call.unknown)
 		add_unknown(search, visit->call.unknown, REASON_MEMORY);
+	add_signal_tests(search);
 }
 
 /* The last fork at which a success could have gone around the direct @call, or 0. */

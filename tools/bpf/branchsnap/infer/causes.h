@@ -135,6 +135,11 @@ bool add_keepers(struct search *search, const struct ending *ending);
 void explain_constant(struct search *search, const struct ending *ending);
 bool add_tables(struct search *search, const struct ending *ending);
 
+/* interruptions.c */
+
+void add_signal_tests(struct search *search);
+struct line signal_line_before(struct search *search, int index);
+
 /* roots.c */
 
 struct call root_of(struct inquiry *inquiry, const struct failure_chunk *failure,
