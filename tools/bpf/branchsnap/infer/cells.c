@@ -123,7 +123,7 @@ struct cell cell_of(const struct value *value)
 {
 	__u64 holders = value->flags ? 1ULL << (value->flags - 1) : 0;
 
-	return (struct cell) { holders, value->number, value->number, !holders, false };
+	return (struct cell) { holders, value->number, value->number, !holders, false, false };
 }
 
 static bool may_be_errno(const struct pass *pass, const struct value *value)
@@ -140,6 +140,8 @@ static bool add_value(struct pass *pass, const struct value *value)
 
 	if (!may_be_errno(pass, value))
 		return true;
+	if (visit->cell->blind)
+		return false;
 
 	if (value->origin == ARGUMENT) {
 		pass->effect.arguments |= 1ULL << value->source;
@@ -198,7 +200,7 @@ static struct cell lend_cell(struct pass *pass, const struct access *access, boo
 	__u64 arguments = pass->visit.inquiry->image->arch->arguments;
 	const struct cell *own = pass->visit.cell;
 	const struct value *value = access->values;
-	struct cell cell = { 0, own->field, own->field, own->shared, false };
+	struct cell cell = { 0, own->field, own->field, own->shared, false, own->blind };
 	__s64 distance;
 
 	for (int i = 0; i < NR_REGS; value += arguments >> i++ & 1) {
@@ -309,6 +311,25 @@ bool pass_back(const struct graph *graph, bool (*stops)(void *data, const struct
 	return all;
 }
 
+/* The log has left out what @call did.  Its code may still show that it leaves the cell alone. */
+static struct effect search_code(struct sources *sources, struct visit *caller,
+				 const struct call *call, struct cell cell, int depth)
+{
+	struct call any = {
+		.function = call->function, .site = call->site, .first = call->first,
+		.end = call->first
+	};
+	struct sources found = {};
+	struct cell blind = cell;
+
+	blind.blind = true;
+	search_call(&found, caller, &any, blind, depth);
+	if (found.unknown)
+		sources->unknown = call->site;
+
+	return (struct effect) { cell, 0, true, false };
+}
+
 static struct effect search_call(struct sources *sources, struct visit *caller,
 				 const struct call *call, struct cell cell, int depth)
 {
@@ -324,15 +345,19 @@ static struct effect search_call(struct sources *sources, struct visit *caller,
 	/* A log has all calls that have ended with an errno in the request. */
 	if (call->unimportant && cell.shared)
 		return pass.effect;
-	if (call->unimportant || depth == MAX_DEPTH || caller->inquiry->budget <= 0) {
+	if (depth == MAX_DEPTH || caller->inquiry->budget <= 0 ||
+	    (cell.blind && sources->unknown)) {
 		sources->unknown = call->site;
 		return pass.effect;
 	}
+	if (call->unimportant)
+		return search_code(sources, caller, call, cell, depth);
 
 	outcome.stored = true;
 	visit_of(&pass.visit, caller->inquiry, call);
 	pass.visit.outcome = &outcome;
 	pass.visit.cell = &cell;
+	pass.visit.missed |= cell.blind;
 	find_paths(&pass.graph, &pass.visit, known ? &returned : NULL);
 	pass.callees = must(calloc(pass.visit.nr_calls + 1, sizeof(*pass.callees)));
 	pass.effect.certain = pass_back(&pass.graph, pass_access, &pass) &&

@@ -65,7 +65,8 @@ void add_signal_tests(struct search *search)
 struct line signal_line_before(struct search *search, int index)
 {
 	int test = signal_test_before(search, node_of_call(search, index));
+	struct visit *visit = search->visit;
 
-	return test ? line_of_node(search->visit->function, test, search->visit->calls[index].site) :
+	return test ? line_of_node(visit->function, test, visit->calls[index].site) :
 		      (struct line) {};
 }

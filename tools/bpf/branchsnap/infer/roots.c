@@ -80,7 +80,7 @@ static struct call maker_of(struct inquiry *inquiry, const struct failure_chunk 
 			    struct outcome *outcome)
 {
 	__u64 request = 1ULL << inquiry->image->arch->first_argument;
-	struct cell cell = { request, failure->field, failure->field, true, false };
+	struct cell cell = { request, failure->field, failure->field, true, false, false };
 	struct visit caller = { .inquiry = inquiry, .outcome = outcome };
 	struct call server = server_of(inquiry);
 	struct sources sources = { .unknown = server.function };

@@ -140,12 +140,12 @@ enum { WATCHED = 1, WATCHED_CUT = 2 };
 
 /*
  * A cell is at @offset from the arguments in @holders, and if @shared at @field from others.  A
- * function's @own variable is at that offset on its stack.
+ * function's @own variable is at that offset on its stack.  A @blind search has no log to go by.
  */
 struct cell {
 	__u64 holders;
 	int offset, field;
-	bool shared, own;
+	bool shared, own, blind;
 };
 
 /* A VISIT is one call as its own function has seen it: its waypoints, and the calls it made. */
