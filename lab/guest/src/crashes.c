@@ -89,6 +89,11 @@ static noinline void warns(void)
 	WARN_ON(true);
 }
 
+static noinline void warns_early(void)
+{
+	WARN_ON(true);
+}
+
 #ifdef CONFIG_X86
 static noinline void hits_int3(void)
 {
@@ -123,6 +128,7 @@ static const struct {
 	{ "console", locks_console },
 	{ "nested", nests },
 	{ "warn", warns },
+	{ "early", warns_early },
 #ifdef CONFIG_X86
 	{ "int3", hits_int3 },
 	{ "lockup", locks_up },
