@@ -68,6 +68,23 @@ static struct value operand_value(const struct machine *machine, const struct in
 	return operand.kind == REGISTER ? machine->values[operand.reg] : (struct value) {};
 }
 
+/* @insn stores @value near @base.  Note if that is a pointer to the cell. */
+static void note_pointer(struct graph *graph, const struct insn *insn, const struct value *value,
+			 const struct value *base)
+{
+	const struct cell *cell = graph->visit->cell;
+	__s64 distance;
+
+	if (!is_near(cell, value, &distance) ||
+	    (cell->own && (__u64)cell->offset - distance >= ARGUMENT_SIZE))
+		return;
+
+	graph->saved |= !cell->own;
+	/* The machine follows an argument onto the stack, but no other pointer. */
+	if (!cell->shared && (value->origin != ARGUMENT || base->origin != STACK))
+		graph->escape = insn->addr;
+}
+
 /* Note how @insn may change the visit's cell.  Return: 1 + the index of that access, or 0. */
 int note_access(struct graph *graph, const struct insn *insn, const struct machine *machine,
 		const struct call *callee)
@@ -75,6 +92,7 @@ int note_access(struct graph *graph, const struct insn *insn, const struct machi
 	const struct arch *arch = graph->visit->inquiry->image->arch;
 	const struct cell *cell = graph->visit->cell;
 	struct access *access = NULL;
+	__s64 distance;
 
 	if (!cell)
 		return 0;
@@ -86,32 +104,32 @@ int note_access(struct graph *graph, const struct insn *insn, const struct machi
 				access->values[nr++] = machine->values[i];
 	}
 
+	/* The machine forgets all registers here. */
+	for (int i = 0; insn->opaque && !cell->shared && !cell->own && i < NR_REGS; i++)
+		if (is_near(cell, &machine->values[i], &distance))
+			graph->escape = insn->addr;
+
 	for (const struct op *op = insn->ops; !callee && op < insn->ops + insn->nr_ops; op++) {
 		const struct value *base = &machine->values[op->to.reg];
 		struct value a = operand_value(machine, insn, op->a);
 		bool certain, possible;
-		__s64 distance;
+		__u64 into;
 
 		if (op->to.kind != MEMORY)
 			continue;
 
-		if (!cell->own && is_near(cell, &a, &distance)) {
-			graph->saved = true;
-			/* The machine follows an argument onto the stack, but no other pointer. */
-			if (!cell->shared && (a.origin == MEMBER || base->origin != STACK))
-				graph->escape = insn->addr;
-		}
-
+		note_pointer(graph, insn, &a, base);
 		certain = is_near(cell, base, &distance);
 		possible = cell->shared ? base->origin != STACK :
 					  graph->saved && base->origin == ANY;
+		into = (certain ? cell->offset - distance : cell->field) - (__u64)op->to.number;
 
-		/* One store may set the next field too. */
-		if (op->size >= 4 && (certain ? op->to.number + distance == cell->offset :
-						possible && op->to.number == cell->field)) {
+		/* One store may set the field before or after it too. */
+		if (op->size >= 4 && (certain ? into < (__u64)op->size : possible && !into)) {
 			access = add_access(graph, insn, -1);
 			access->certain = certain;
-			*access->values = op->code == OP_MOVE ? a : (struct value) {};
+			if (op->code == OP_MOVE && (!into || (a.origin == LITERAL && !a.number)))
+				*access->values = a;
 		}
 	}
 

@@ -13,6 +13,7 @@
  * @search: it gets an ending for each
  * @ending: the one whose result is in doubt
  * @offset: the variable's
+ * @escaped: its address is in memory, so any callee may have that
  * @cleared: the callee that the machine has named is shown to store nothing there
  * @earlier: a callee before that one may have
  * @doubtful: and so may something else
@@ -21,7 +22,7 @@ struct contest {
 	struct search *search;
 	struct ending ending;
 	int offset;
-	bool cleared, earlier, doubtful;
+	bool escaped, cleared, earlier, doubtful;
 };
 
 static bool same_source(const struct value *a, const struct value *b)
@@ -91,17 +92,23 @@ static bool pass_callee(struct contest *contest, const struct access *access)
 	bool earlier = named->origin == STORED && call->first < visit->calls[named->source].first;
 	struct sources sources;
 
+	call->site = access->addr;
+	if (contest->escaped && !earlier && !call->unimportant && may_store(visit, call))
+		add_callee(contest->search, CAUSE_STORED, access->call, 0);
 	if (stored.origin != STORED)
 		return false;
 
-	call->site = access->addr;
 	sources = sources_of(visit, call, cell_of(&stored));
 	if (same_source(&stored, named)) {
 		contest->cleared = !sources.possible;
-	} else if (earlier && stored.number ? sources.placed : sources.possible) {
-		add_rival(contest, stored);
-		contest->earlier |= earlier;
-		contest->doubtful |= !earlier;
+	} else if (sources.possible) {
+		bool likely = earlier && (sources.placed || !stored.number);
+
+		/* An earlier callee with another pointer has most often got a neighbour. */
+		if (likely || !earlier || stored.number == named->number)
+			add_rival(contest, stored);
+		contest->earlier |= likely;
+		contest->doubtful |= !likely;
 	}
 
 	return sources.possible && sources.certain;
@@ -155,8 +162,10 @@ static void hold_contest(struct contest *contest)
 	search->visit->cell = NULL;
 
 	keep_endings(&graph, &contest->ending.result, true);
+	contest->escaped = graph.escape;
+	contest->doubtful = graph.escape || graph.incomplete;
 	pass_back(&graph, pass_access, contest);
-	if (contest->cleared && contest->earlier && !contest->doubtful && !graph.incomplete)
+	if (contest->cleared && contest->earlier && !contest->doubtful)
 		keep_endings(&search->graph, &contest->ending.result, false);
 	free_graph(&graph);
 }
@@ -174,7 +183,7 @@ void add_rivals(struct search *search)
 			j++;
 		if (j < graph->nr_endings)
 			hold_contest(&(struct contest) {
-				search, graph->endings[j], graph->loads[i].offset, 0, 0, 0
+				search, graph->endings[j], graph->loads[i].offset, 0, 0, 0, 0
 			});
 	}
 }

@@ -314,7 +314,8 @@ static void explain_causes(struct answer *answer, struct search *search, struct 
 			continue;
 
 		/* If a helper always fails, what has led to its call may be the answer. */
-		if (other->always && causes[i]->kind == CAUSE_CALLEE) {
+		if (other->always && other->verdict.nr_candidates &&
+		    causes[i]->kind == CAUSE_CALLEE) {
 			add_place(&other->verdict, inquiry, way_around(search, causes[i]->call));
 			add_candidate(&other->verdict, signal_line_before(search, causes[i]->call));
 		}

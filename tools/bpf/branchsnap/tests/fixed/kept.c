@@ -1350,6 +1350,129 @@ long sys_polled(struct object *obj, unsigned int cmd, int len, long pos, unsigne
 	return waiter.error;
 }
 
+noinline void overrule(struct object *obj, struct lookup *lookup)
+{
+	lookup->result.error = 0;
+	touch(obj);
+	if (obj->mode)		/* case 74 sys_between 22 */
+		lookup->result.error = -EINVAL;
+	touch(obj);
+}
+
+noinline void release(struct object *obj, struct lookup *lookup)
+{
+	obj->limit = lookup->key;
+	touch(obj);
+}
+
+long sys_between(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct lookup lookup;
+
+	if (!try_result(obj, &lookup.result))
+		overrule(obj, &lookup);
+	release(obj, &lookup);
+	return lookup.result.error;
+}
+
+struct errand {
+	int *errp;
+	struct object *obj;
+};
+
+noinline struct object *run_errand(struct errand *errand)
+{
+	if (errand->obj->mode) {	/* case 75 sys_errand 22 */
+		*errand->errp = -EINVAL;
+		notify(errand->obj, 1);
+		return NULL;
+	}
+	return errand->obj;
+}
+
+long sys_errand(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int err;
+	struct errand errand = { &err, obj };
+
+	if (open_first(obj, &err))
+		return 0;
+	return run_errand(&errand) ? 0 : err;
+}
+
+/* x86 passes the seventh argument on the stack. */
+noinline struct object *seventh(struct object *obj, long a, long b, long c, long d, int *sum,
+				int *errp)
+{
+	*sum = a + b + c + d;
+	if (obj->mode) {	/* case 76 sys_seventh 22 */
+		*errp = -EINVAL;
+		notify(obj, 1);
+		return NULL;
+	}
+	return obj;
+}
+
+long sys_seventh(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	int sum, err;
+
+	if (open_first(obj, &err))
+		return 0;
+	return seventh(obj, cmd, len, pos, flags, &sum, &err) ? 0 : err;
+}
+
+struct pair {
+	int count, error;
+};
+
+/* One store sets both. */
+noinline void reset_pair(struct object *obj, struct pair *pair)
+{
+	touch(obj);
+	if (obj->mode) {	/* case 77 sys_wide 22 */
+		pair->count = 0;
+		pair->error = -EINVAL;
+	}
+}
+
+long sys_wide(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	struct pair pair;
+
+	if (open_first(obj, &pair.error))
+		return 0;
+	reset_pair(obj, &pair);
+	return pair.error;
+}
+
+noinline bool toy_signal_pending(struct object *obj)
+{
+	touch(obj);
+	return obj->last;
+}
+
+enum { GIVEN_UP = -4 };
+
+noinline int resign(struct object *obj)
+{
+	touch(obj);
+	return GIVEN_UP;
+}
+
+/* The test for a signal has nothing to do with it. */
+long sys_resigned(struct object *obj, unsigned int cmd, int len, long pos, unsigned long flags)
+{
+	long ret = 0;
+
+	if (toy_signal_pending(obj))
+		notify(obj, 2);
+	if (obj->mode)		/* case 78 sys_resigned 4 */
+		ret = resign(obj);
+	touch(obj);
+	return ret;
+}
+
 #define INPUT(call, fields...) { .syscall = call, .obj = &(struct object) { fields } }
 
 const struct input inputs[] = {
@@ -1426,5 +1549,10 @@ const struct input inputs[] = {
 	INPUT(sys_tried, .mode = 1),
 	INPUT(sys_set, .mode = 1),
 	INPUT(sys_polled),
+	INPUT(sys_between, .mode = 1),
+	INPUT(sys_errand, .mode = 1),
+	INPUT(sys_seventh, .mode = 1),
+	INPUT(sys_wide, .mode = 1),
+	INPUT(sys_resigned, .mode = 1),
 	{}
 };
