@@ -313,7 +313,7 @@ static bool run_loads(int seed, long seconds, long opens, long snapshots)
 {
 	time_t end = time(NULL) + seconds;
 	bool failed = false;
-	int status;
+	int status, pid;
 
 	totals->stop = false;
 	start_loads(seed);
@@ -326,6 +326,10 @@ static bool run_loads(int seed, long seconds, long opens, long snapshots)
 	totals->stop = true;
 	while (wait(&status) > 0)
 		failed |= status;
+
+	/* The map would keep each process's ring. */
+	while (!bpf_map__get_next_key(skel->maps.rings, NULL, &pid, sizeof(pid)))
+		bpf_map__delete_elem(skel->maps.rings, &pid, sizeof(pid), 0);
 
 	return !failed && !skel->bss->faults;
 }
